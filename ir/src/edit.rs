@@ -1,0 +1,316 @@
+//! The ways to change a function. Each keeps definitions and uses up to date, and costs only what it touches.
+
+use cranelift_entity::PrimaryMap;
+
+use crate::function::{BlockData, Origin, StatementData, ValueData};
+use crate::{Atom, BlockId, FuncId, Function, LocId, Op, Rhs, SSADef, Slot, SlotId, SsaId, Statement, StmtId, Type};
+
+/// Where to put a statement.
+#[derive(Clone, Copy, Debug)]
+pub enum Position {
+    Before(StmtId),
+    After(StmtId),
+    Start(BlockId),
+    End(BlockId),
+}
+
+impl Function {
+    /// A function with these parameters and an empty entry block.
+    pub fn new(id: FuncId, params: &[Type]) -> Function {
+        let mut blocks = PrimaryMap::new();
+        let entry = blocks.push(BlockData { placed: true, label: Some("entry".into()), ..BlockData::default() });
+        let (slots, values, statements) = Default::default();
+        let mut function =
+            Function { id, slots, params: Vec::new(), values, statements, blocks, entry, last_block: entry };
+        for &typ in params {
+            let param = function.reserve_value();
+            function.values[param].origin = Origin::Param(typ);
+            function.params.push(param);
+        }
+        function
+    }
+
+    /// An id that statements may use before a definition gives it a meaning.
+    pub fn reserve_value(&mut self) -> SsaId {
+        self.values.push(ValueData { origin: Origin::Undefined, name: None, use_count: 0, users: Vec::new() })
+    }
+
+    pub fn set_name(&mut self, value: SsaId, name: &str) {
+        self.values[value].name = Some(name.into());
+    }
+
+    pub fn set_type(&mut self, value: SsaId, typ: Type) {
+        match &mut self.values[value].origin {
+            Origin::Def(id) => {
+                if let Statement::Def(def) = &mut self.statements[*id].statement {
+                    def.typ = typ;
+                }
+            }
+            origin => *origin = Origin::Param(typ),
+        }
+    }
+
+    pub fn add_slot(&mut self, name: &str, typ: Type) -> SlotId {
+        self.slots.push(Slot { name: name.to_owned(), typ })
+    }
+
+    /// A block that statements may name before [`Function::place_block`] makes it part of the function.
+    pub fn reserve_block(&mut self, label: Option<&str>) -> BlockId {
+        self.blocks.push(BlockData { label: label.map(Into::into), ..BlockData::default() })
+    }
+
+    /// Puts a reserved block after another, or last.
+    pub fn place_block(&mut self, block: BlockId, after: Option<BlockId>) {
+        let previous = after.unwrap_or(self.last_block);
+        let next = self.blocks[previous].next.replace(block);
+        match next {
+            Some(next) => self.blocks[next].previous = Some(block),
+            None => self.last_block = block,
+        }
+        let data = &mut self.blocks[block];
+        (data.placed, data.previous, data.next) = (true, Some(previous), next);
+    }
+
+    /// An empty block after another, and as cold as it.
+    pub fn add_block_after(&mut self, after: BlockId) -> BlockId {
+        let block = self.reserve_block(None);
+        self.place_block(block, Some(after));
+        self.set_cold(block, self.is_cold(after));
+        block
+    }
+
+    pub fn set_label(&mut self, block: BlockId, label: &str) {
+        self.blocks[block].label = Some(label.into());
+    }
+
+    pub fn set_cold(&mut self, block: BlockId, cold: bool) {
+        self.blocks[block].cold = cold;
+    }
+
+    /// Removes a block other than the entry, with its statements. Phis that name it are the caller's to mend.
+    pub fn remove_block(&mut self, block: BlockId) {
+        while let Some(last) = self.last(block) {
+            self.remove(last);
+        }
+        let BlockData { previous, next, .. } = std::mem::take(&mut self.blocks[block]);
+        let previous = previous.expect("the entry block stays");
+        self.blocks[previous].next = next;
+        match next {
+            Some(next) => self.blocks[next].previous = Some(previous),
+            None => self.last_block = previous,
+        }
+    }
+
+    /// The first place where a definition's value can be used.
+    pub fn just_after(&self, id: StmtId) -> Position {
+        if self[id].is_phi() { Position::Before(self.first_after_phis(self.block_of(id))) } else { Position::After(id) }
+    }
+
+    /// Adds a statement, with the location of its neighbour if the position names one.
+    pub fn insert(&mut self, position: Position, statement: Statement) -> StmtId {
+        let location = match position {
+            Position::Before(neighbour) | Position::After(neighbour) => self.location(neighbour),
+            Position::Start(_) | Position::End(_) => None,
+        };
+        let id = self.statements.push(StatementData { statement, location, block: None, previous: None, next: None });
+        self.link(id, position);
+        self.register(id);
+        id
+    }
+
+    pub fn insert_def(&mut self, position: Position, typ: Type, rhs: Rhs) -> SsaId {
+        let id = self.reserve_value();
+        self.insert(position, Statement::Def(SSADef { id, typ, rhs }));
+        id
+    }
+
+    pub fn insert_op(&mut self, position: Position, typ: Type, op: Op, operands: &[Atom]) -> Atom {
+        self.insert_def(position, typ, Rhs::op(op, operands)).into()
+    }
+
+    pub fn set_location(&mut self, id: StmtId, location: Option<LocId>) {
+        self.statements[id].location = location;
+    }
+
+    pub fn remove(&mut self, id: StmtId) {
+        self.unregister(id);
+        self.unlink(id);
+    }
+
+    pub fn move_to(&mut self, id: StmtId, position: Position) {
+        self.unlink(id);
+        self.link(id, position);
+    }
+
+    /// Changes a statement in place.
+    pub fn update(&mut self, id: StmtId, change: impl FnOnce(&mut Statement)) {
+        self.unregister(id);
+        change(&mut self.statements[id].statement);
+        self.register(id);
+    }
+
+    pub fn replace(&mut self, id: StmtId, statement: Statement) {
+        self.update(id, |old| *old = statement);
+    }
+
+    /// Gives a definition another right-hand side.
+    pub fn set_rhs(&mut self, id: StmtId, rhs: Rhs) {
+        let &SSADef { id: value, typ, .. } = self.def(id);
+        self.replace(id, Statement::Def(SSADef { id: value, typ, rhs }));
+    }
+
+    pub fn replace_uses(&mut self, value: SsaId, replacement: Atom) {
+        let users = self.users(value);
+        self.values[value].users.clear();
+        self.values[value].use_count = 0;
+        for user in users {
+            for operand in self.statements[user].statement.operands_mut().filter(|atom| **atom == value.into()) {
+                *operand = replacement;
+                if let Atom::Value(new) = replacement {
+                    self.values[new].note_use(user);
+                }
+            }
+        }
+    }
+
+    /// Removes a definition; what used its value uses `replacement`.
+    pub fn replace_def(&mut self, id: StmtId, replacement: Atom) {
+        let value = self.def(id).id;
+        self.remove(id);
+        self.replace_uses(value, replacement);
+    }
+
+    /// Moves what follows a statement into a new block. The old block is left without a terminator.
+    pub fn split_after(&mut self, id: StmtId) -> BlockId {
+        let block = self.block_of(id);
+        let rest = self.add_block_after(block);
+        while let Some(next) = self.next(id) {
+            self.move_to(next, Position::End(rest));
+        }
+        for successor in self.distinct_successors(rest) {
+            self.rename_predecessor(successor, block, rest);
+        }
+        rest
+    }
+
+    /// Puts a new block on the way from one block to another.
+    pub fn split_edge(&mut self, from: BlockId, to: BlockId) -> BlockId {
+        let between = self.add_block_after(from);
+        self.set_cold(between, self.is_cold(from) || self.is_cold(to));
+        self.insert(Position::End(between), Statement::Jump(to));
+        self.retarget(from, to, between);
+        self.rename_predecessor(to, from, between);
+        between
+    }
+
+    /// Makes a block go to `new` wherever it went to `old`. Phis are the caller's to mend.
+    pub fn retarget(&mut self, block: BlockId, old: BlockId, new: BlockId) {
+        let terminator = self.terminator(block);
+        for target in self.statements[terminator].statement.targets_mut().iter_mut().filter(|target| **target == old) {
+            *target = new;
+        }
+    }
+
+    /// Gives a block a terminator with some or none of its old targets, and mends the phis of those it leaves.
+    pub fn set_terminator(&mut self, block: BlockId, terminator: Statement) {
+        for left in self.distinct_successors(block) {
+            if !terminator.targets().contains(&left) {
+                self.retain_predecessors(left, |predecessor| predecessor != block);
+            }
+        }
+        self.replace(self.terminator(block), terminator);
+    }
+
+    pub fn rename_predecessor(&mut self, block: BlockId, old: BlockId, new: BlockId) {
+        for phi in self.phis(block).collect::<Vec<_>>() {
+            self.inputs_mut(phi).iter_mut().filter(|input| input.0 == old).for_each(|input| input.0 = new);
+        }
+    }
+
+    /// Drops the inputs of the block's phis that come from any other predecessors.
+    pub fn retain_predecessors(&mut self, block: BlockId, keep: impl Fn(BlockId) -> bool) {
+        for phi in self.phis(block).collect::<Vec<_>>() {
+            let dropped: Vec<_> = self.inputs_mut(phi).extract_if(.., |input| !keep(input.0)).collect();
+            for value in dropped.into_iter().filter_map(|input| input.1.as_value()) {
+                self.values[value].use_count -= 1;
+            }
+        }
+    }
+
+    pub fn add_phi_input(&mut self, phi: StmtId, predecessor: BlockId, input: Atom) {
+        self.inputs_mut(phi).push((predecessor, input));
+        if let Atom::Value(value) = input {
+            self.values[value].note_use(phi);
+        }
+    }
+
+    fn inputs_mut(&mut self, phi: StmtId) -> &mut Vec<(BlockId, Atom)> {
+        match &mut self.statements[phi].statement {
+            Statement::Def(SSADef { rhs: Rhs::Phi(inputs), .. }) => inputs,
+            _ => panic!("{phi} is not a phi"),
+        }
+    }
+
+    fn register(&mut self, id: StmtId) {
+        let statement = &self.statements[id].statement;
+        // A second definition of a value does not take it over, and so the verifier can tell.
+        if let Some(def) = statement.as_def()
+            && self.values[def.id].origin == Origin::Undefined
+        {
+            self.values[def.id].origin = Origin::Def(id);
+        }
+        for value in statement.uses() {
+            self.values[value].note_use(id);
+        }
+    }
+
+    fn unregister(&mut self, id: StmtId) {
+        let statement = &self.statements[id].statement;
+        if let Some(def) = statement.as_def()
+            && self.values[def.id].origin == Origin::Def(id)
+        {
+            self.values[def.id].origin = Origin::Undefined;
+        }
+        for value in statement.uses() {
+            self.values[value].use_count -= 1;
+        }
+    }
+
+    fn link(&mut self, id: StmtId, position: Position) {
+        let (block, previous, next) = match position {
+            Position::Before(next) => (self.block_of(next), self.statements[next].previous, Some(next)),
+            Position::After(previous) => (self.block_of(previous), Some(previous), self.next(previous)),
+            Position::Start(block) => (block, None, self.blocks[block].first),
+            Position::End(block) => (block, self.last(block), None),
+        };
+        self.statements[id].block = Some(block);
+        self.connect(block, previous, Some(id));
+        self.connect(block, Some(id), next);
+    }
+
+    fn unlink(&mut self, id: StmtId) {
+        let StatementData { previous, next, .. } = self.statements[id];
+        self.connect(self.block_of(id), previous, next);
+        self.statements[id].block = None;
+    }
+
+    fn connect(&mut self, block: BlockId, previous: Option<StmtId>, next: Option<StmtId>) {
+        match previous {
+            Some(previous) => self.statements[previous].next = next,
+            None => self.blocks[block].first = next,
+        }
+        match next {
+            Some(next) => self.statements[next].previous = previous,
+            None => self.blocks[block].last = previous,
+        }
+    }
+}
+
+impl ValueData {
+    fn note_use(&mut self, user: StmtId) {
+        self.use_count += 1;
+        if self.users.last() != Some(&user) {
+            self.users.push(user);
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! A function's body, and the ways to read it. `edit.rs` has the ways to change it.
+//!
+//! What a statement is lives apart from where it sits: blocks and statements are doubly linked lists over ids.
+
+use std::iter::successors;
+
+use cranelift_entity::PrimaryMap;
+
+use crate::{Atom, BlockId, FuncId, LocId, SSADef, SlotId, SsaId, Statement, StmtId, Type};
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub id: FuncId,
+    pub slots: PrimaryMap<SlotId, Slot>,
+    pub(crate) params: Vec<SsaId>,
+    pub(crate) values: PrimaryMap<SsaId, ValueData>,
+    pub(crate) statements: PrimaryMap<StmtId, StatementData>,
+    pub(crate) blocks: PrimaryMap<BlockId, BlockData>,
+    pub(crate) entry: BlockId,
+    pub(crate) last_block: BlockId,
+}
+
+/// A mutable local. The `ssa` pass replaces slots with phis.
+#[derive(Clone, Debug)]
+pub struct Slot {
+    pub name: String,
+    pub typ: Type,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Origin {
+    Undefined,
+    Param(Type),
+    Def(StmtId),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ValueData {
+    pub origin: Origin,
+    pub name: Option<Box<str>>,
+    pub use_count: u32,
+    /// Every user, and perhaps former ones: they are left in so that dropping a use takes constant time.
+    pub users: Vec<StmtId>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct StatementData {
+    pub statement: Statement,
+    pub location: Option<LocId>,
+    /// None once removed.
+    pub block: Option<BlockId>,
+    pub previous: Option<StmtId>,
+    pub next: Option<StmtId>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct BlockData {
+    pub label: Option<Box<str>>,
+    pub cold: bool,
+    pub placed: bool,
+    pub first: Option<StmtId>,
+    pub last: Option<StmtId>,
+    pub previous: Option<BlockId>,
+    pub next: Option<BlockId>,
+}
+
+impl std::ops::Index<StmtId> for Function {
+    type Output = Statement;
+
+    fn index(&self, id: StmtId) -> &Statement {
+        &self.statements[id].statement
+    }
+}
+
+impl Function {
+    pub fn params(&self) -> &[SsaId] {
+        &self.params
+    }
+
+    /// The first block. Nothing may jump to it.
+    pub fn entry(&self) -> BlockId {
+        self.entry
+    }
+
+    pub fn blocks(&self) -> impl Iterator<Item = BlockId> {
+        successors(Some(self.entry), |&block| self.blocks[block].next)
+    }
+
+    /// Whether the block is part of the function: it has been placed and not removed.
+    pub fn has_block(&self, block: BlockId) -> bool {
+        self.blocks[block].placed
+    }
+
+    pub fn label(&self, block: BlockId) -> Option<&str> {
+        self.blocks[block].label.as_deref()
+    }
+
+    /// Whether the block is expected to run rarely. This is a hint, and changes no result.
+    pub fn is_cold(&self, block: BlockId) -> bool {
+        self.blocks[block].cold
+    }
+
+    pub fn statements(&self, block: BlockId) -> impl Iterator<Item = StmtId> {
+        successors(self.blocks[block].first, |&id| self.next(id))
+    }
+
+    pub fn statements_backwards(&self, block: BlockId) -> impl Iterator<Item = StmtId> {
+        successors(self.blocks[block].last, |&id| self.statements[id].previous)
+    }
+
+    pub fn all_statements(&self) -> impl Iterator<Item = StmtId> {
+        self.blocks().flat_map(|block| self.statements(block))
+    }
+
+    pub fn phis(&self, block: BlockId) -> impl Iterator<Item = StmtId> {
+        self.statements(block).take_while(|&id| self[id].is_phi())
+    }
+
+    pub fn first_after_phis(&self, block: BlockId) -> StmtId {
+        self.statements(block).find(|&id| !self[id].is_phi()).expect("a block ends in a terminator")
+    }
+
+    pub fn next(&self, id: StmtId) -> Option<StmtId> {
+        self.statements[id].next
+    }
+
+    pub fn last(&self, block: BlockId) -> Option<StmtId> {
+        self.blocks[block].last
+    }
+
+    /// The last statement of a block of a verified function.
+    pub fn terminator(&self, block: BlockId) -> StmtId {
+        self.last(block).expect("a block ends in a terminator")
+    }
+
+    /// The targets of the block's terminator, which may repeat.
+    pub fn successors(&self, block: BlockId) -> &[BlockId] {
+        self.last(block).map_or(&[], |last| self[last].targets())
+    }
+
+    pub fn distinct_successors(&self, block: BlockId) -> Vec<BlockId> {
+        let mut successors = self.successors(block).to_vec();
+        successors.sort_unstable();
+        successors.dedup();
+        successors
+    }
+
+    pub fn contains(&self, id: StmtId) -> bool {
+        self.statements[id].block.is_some()
+    }
+
+    pub fn block_of(&self, id: StmtId) -> BlockId {
+        self.statements[id].block.expect("the statement has not been removed")
+    }
+
+    pub fn location(&self, id: StmtId) -> Option<LocId> {
+        self.statements[id].location
+    }
+
+    /// The statement that defines a value. A parameter has none.
+    pub fn definition(&self, value: SsaId) -> Option<StmtId> {
+        if let Origin::Def(id) = self.values[value].origin { Some(id) } else { None }
+    }
+
+    /// The block where a value comes to be.
+    pub fn home(&self, value: SsaId) -> BlockId {
+        self.definition(value).map_or(self.entry, |id| self.block_of(id))
+    }
+
+    /// The definition that a statement is known to be.
+    pub fn def(&self, id: StmtId) -> &SSADef {
+        self[id].as_def().expect("the statement is a definition")
+    }
+
+    pub fn is_defined(&self, value: SsaId) -> bool {
+        self.values[value].origin != Origin::Undefined
+    }
+
+    pub fn name(&self, value: SsaId) -> Option<&str> {
+        self.values[value].name.as_deref()
+    }
+
+    /// Symbols and undefined values stand for no value, so their type is `never`.
+    pub fn type_of(&self, atom: impl Into<Atom>) -> Type {
+        match atom.into() {
+            Atom::Value(value) => match self.values[value].origin {
+                Origin::Param(typ) => typ,
+                Origin::Def(id) => self.def(id).typ,
+                Origin::Undefined => Type::NEVER,
+            },
+            Atom::Const(constant) => constant.typ(),
+            Atom::Symbol(_) => Type::NEVER,
+        }
+    }
+
+    /// Whether flat IR must `box` an operand to use it as a `wanted`. Constants box for free, if they fit.
+    pub fn needs_box(&self, atom: Atom, wanted: Type) -> bool {
+        let typ = self.type_of(atom);
+        typ.widens_to_box(wanted) && (atom.as_value().is_some() || typ == Type::WIDE)
+    }
+
+    pub fn use_count(&self, value: SsaId) -> usize {
+        self.values[value].use_count as usize
+    }
+
+    /// The statements that use a value, each once.
+    pub fn users(&self, value: SsaId) -> Vec<StmtId> {
+        let mut users = self.values[value].users.clone();
+        users.sort_unstable();
+        users.dedup();
+        users.retain(|&user| self.contains(user) && self[user].uses().any(|used| used == value));
+        users
+    }
+
+    /// One more than the highest index of any value, for sizing side tables.
+    pub fn value_capacity(&self) -> usize {
+        self.values.len()
+    }
+
+    /// What each phi of `block` takes when control comes from `predecessor`.
+    pub fn phi_inputs(&self, predecessor: BlockId, block: BlockId) -> impl Iterator<Item = (SsaId, Atom)> {
+        self.phis(block).map(move |phi| {
+            let input = self[phi].as_phi().into_iter().flatten().find(|input| input.0 == predecessor);
+            (self.def(phi).id, input.expect("a phi has an input for each predecessor").1)
+        })
+    }
+}

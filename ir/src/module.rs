@@ -1,0 +1,383 @@
+//! A whole program: its declarations, its functions' bodies, its entry points and its host section.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use rustc_hash::FxHashMap;
+
+use crate::{
+    Atom, Const, Effects, ExternId, FieldId, FuncId, Function, GlobalId, LocId, Op, Scope, ShapeId, Symbol, TextId,
+    Type,
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    /// Kept apart from the bodies, so that a pass can edit a body while it reads or adds declarations.
+    pub symbols: Symbols,
+    pub bodies: Bodies,
+    /// The functions that the host may call, besides `@main`.
+    pub entries: Vec<FuncId>,
+    pub host: Option<HostSection>,
+    /// Whether the module is in flat form: no slot, no yield, and explicit boxing and ownership.
+    pub flat: bool,
+}
+
+/// What a front end's host needs to know to run the module. Nothing else looks inside.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HostSection {
+    pub name: String,
+    pub text: String,
+}
+
+impl Module {
+    pub fn scope(&self, id: FuncId) -> Scope<'_> {
+        Scope { symbols: &self.symbols, function: &self.bodies[id] }
+    }
+
+    pub fn main(&self) -> Option<FuncId> {
+        self.symbols.function_named("main").filter(|&id| self.bodies.contains(id))
+    }
+
+    /// The functions that can be called from outside: entry points and resume functions. A module with no entry
+    /// point and no host is a library, and exposes all.
+    pub fn roots(&self) -> Vec<FuncId> {
+        let mut roots: Vec<FuncId> = self.entries.iter().copied().chain(self.main()).collect();
+        if roots.is_empty() && self.host.is_none() {
+            return self.bodies.ids();
+        }
+        roots.extend(self.symbols.shapes.values().filter_map(|shape| shape.resume));
+        roots.sort_unstable();
+        roots.dedup();
+        roots
+    }
+}
+
+/// The body of each function that has not been removed.
+#[derive(Clone, Debug, Default)]
+pub struct Bodies(SecondaryMap<FuncId, Option<Function>>);
+
+impl Bodies {
+    pub fn contains(&self, id: FuncId) -> bool {
+        self.0[id].is_some()
+    }
+
+    pub fn insert(&mut self, function: Function) {
+        let id = function.id;
+        self.0[id] = Some(function);
+    }
+
+    pub fn remove(&mut self, id: FuncId) -> Function {
+        self.0[id].take().expect("the function has a body")
+    }
+
+    pub fn ids(&self) -> Vec<FuncId> {
+        self.iter().map(|function| function.id).collect()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Function> {
+        self.0.values().flatten()
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Function> {
+        self.0.values_mut().flatten()
+    }
+}
+
+impl std::ops::Index<FuncId> for Bodies {
+    type Output = Function;
+
+    fn index(&self, id: FuncId) -> &Function {
+        self.0[id].as_ref().expect("the function has a body")
+    }
+}
+
+impl std::ops::IndexMut<FuncId> for Bodies {
+    fn index_mut(&mut self, id: FuncId) -> &mut Function {
+        self.0[id].as_mut().expect("the function has a body")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Signature {
+    pub params: Vec<Type>,
+    pub result: Type,
+}
+
+impl Signature {
+    pub fn new(params: impl IntoIterator<Item = Type>, result: Type) -> Signature {
+        Signature { params: params.into_iter().collect(), result }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct FuncDecl {
+    pub name: String,
+    pub signature: Signature,
+    /// Whether it stands for a primitive of some language, and is to be inlined wherever it is called.
+    pub inline: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct ExternDecl {
+    pub name: String,
+    pub signature: Signature,
+    pub effects: Effects,
+}
+
+/// Who may write a global or field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// Nobody, once it has its first value.
+    Const,
+    /// The program alone, so passes may narrow its type.
+    Var,
+    /// The host too, with any value of the declared type.
+    Shared,
+}
+
+/// The value that a global or field starts with.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Init {
+    Const(Const),
+    /// A new list.
+    List(Vec<Const>),
+    /// A new record, all of whose fields have initial values. For globals only.
+    Record(ShapeId),
+}
+
+impl Init {
+    pub fn typ(&self) -> Type {
+        match self {
+            Init::Const(constant) => constant.typ(),
+            Init::List(_) => Type::LIST,
+            Init::Record(shape) => Type::record(*shape),
+        }
+    }
+}
+
+/// A global, or a field of each record of a shape.
+#[derive(Clone, Debug)]
+pub struct Cell {
+    pub name: String,
+    pub typ: Type,
+    pub access: Access,
+    /// A global must have one. A field without one gets its value from `new`.
+    pub init: Option<Init>,
+}
+
+impl Cell {
+    pub fn new(name: &str, access: Access, typ: Type, init: Option<Init>) -> Cell {
+        Cell { name: name.to_owned(), typ, access, init }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Field {
+    pub shape: ShapeId,
+    pub index: usize,
+    pub cell: Cell,
+}
+
+#[derive(Clone, Debug)]
+pub struct Shape {
+    pub name: String,
+    pub fields: Vec<FieldId>,
+    /// For the frame of a suspended call, the function that takes it one step further. See [`frame`].
+    pub resume: Option<FuncId>,
+}
+
+/// How a function that has become a state machine talks to whoever runs it.
+///
+/// The resume function takes the frame, leaves a value in the frame's field [`MAILBOX`](frame::MAILBOX), and returns
+/// one of three signals that says what that value is.
+pub mod frame {
+    /// The index of a shared field of type `any`.
+    pub const MAILBOX: usize = 0;
+    /// The call is over, and the mailbox holds its result.
+    pub const RETURNED: i64 = 0;
+    /// The task is suspended, and the mailbox holds what it yields.
+    pub const YIELDED: i64 = 1;
+    /// The mailbox holds a callee's frame. Run that, put its result in the mailbox, and resume.
+    pub const CALLED: i64 = 2;
+}
+
+/// A global, or one field of any record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Place {
+    Global(GlobalId),
+    Field(FieldId),
+}
+
+impl Place {
+    pub fn named_by(symbol: Symbol) -> Option<Place> {
+        match symbol {
+            Symbol::Global(id) => Some(Place::Global(id)),
+            Symbol::Field(id) => Some(Place::Field(id)),
+            _ => None,
+        }
+    }
+
+    /// The place that a `load`, `store`, `get` or `set` names.
+    pub fn accessed_by(op: Op, operands: &[Atom]) -> Option<Place> {
+        match (op, operands) {
+            (Op::Load | Op::Store, [symbol, ..]) | (Op::Get | Op::Set, [_, symbol, ..]) => {
+                Place::named_by(symbol.as_symbol()?)
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Where a statement came from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Location {
+    /// The function that it was written in, if any.
+    pub function: Option<FuncId>,
+    pub site: Site,
+    /// The call whose inlining brought it to where it is now.
+    pub inlined_at: Option<LocId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Site {
+    /// A line (from 1) and the bytes of the source text.
+    Text { line: usize, span: Range<usize> },
+    /// A description, for sources that are not text.
+    Label(Arc<str>),
+}
+
+/// Everything in a module that a statement can name. Names are unique: a taken one gets a suffix.
+#[derive(Clone, Debug, Default)]
+pub struct Symbols {
+    pub funcs: PrimaryMap<FuncId, FuncDecl>,
+    pub externs: PrimaryMap<ExternId, ExternDecl>,
+    pub globals: PrimaryMap<GlobalId, Cell>,
+    pub shapes: PrimaryMap<ShapeId, Shape>,
+    pub fields: PrimaryMap<FieldId, Field>,
+    pub locations: PrimaryMap<LocId, Location>,
+    /// Where each declaration came from, if that is known.
+    pub declared_at: FxHashMap<Symbol, LocId>,
+    texts: PrimaryMap<TextId, Arc<[u16]>>,
+    text_ids: FxHashMap<Arc<[u16]>, TextId>,
+    by_name: FxHashMap<String, Symbol>,
+}
+
+impl Symbols {
+    pub fn lookup(&self, name: &str) -> Option<Symbol> {
+        self.by_name.get(name).copied()
+    }
+
+    pub fn function_named(&self, name: &str) -> Option<FuncId> {
+        if let Symbol::Func(id) = self.lookup(name)? { Some(id) } else { None }
+    }
+
+    /// The name of a symbol of the module. Slots and types have none here.
+    pub fn name(&self, symbol: Symbol) -> Option<&str> {
+        match symbol {
+            Symbol::Func(id) => Some(&self.funcs[id].name),
+            Symbol::Extern(id) => Some(&self.externs[id].name),
+            Symbol::Global(id) => Some(&self.globals[id].name),
+            Symbol::Shape(id) => Some(&self.shapes[id].name),
+            Symbol::Field(id) => Some(&self.fields[id].cell.name),
+            Symbol::Slot(_) | Symbol::Type(_) => None,
+        }
+    }
+
+    fn claim_name(&mut self, wanted: &str, symbol: Symbol) -> String {
+        let mut name = wanted.to_owned();
+        let mut suffix = self.by_name.len();
+        while self.by_name.contains_key(&name) {
+            name = format!("{wanted}.{suffix}");
+            suffix += 1;
+        }
+        self.by_name.insert(name.clone(), symbol);
+        name
+    }
+
+    pub fn add_function(&mut self, name: &str, signature: Signature) -> FuncId {
+        let name = self.claim_name(name, Symbol::Func(self.funcs.next_key()));
+        self.funcs.push(FuncDecl { name, signature, inline: false })
+    }
+
+    pub fn add_extern(&mut self, name: &str, signature: Signature, effects: Effects) -> ExternId {
+        let name = self.claim_name(name, Symbol::Extern(self.externs.next_key()));
+        self.externs.push(ExternDecl { name, signature, effects })
+    }
+
+    pub fn add_global(&mut self, mut cell: Cell) -> GlobalId {
+        cell.name = self.claim_name(&cell.name, Symbol::Global(self.globals.next_key()));
+        self.globals.push(cell)
+    }
+
+    pub fn add_shape(&mut self, name: &str) -> ShapeId {
+        let name = self.claim_name(name, Symbol::Shape(self.shapes.next_key()));
+        self.shapes.push(Shape { name, fields: Vec::new(), resume: None })
+    }
+
+    pub fn add_field(&mut self, shape: ShapeId, mut cell: Cell) -> FieldId {
+        let id = self.fields.next_key();
+        cell.name = self.claim_name(&cell.name, Symbol::Field(id));
+        let fields = &mut self.shapes[shape].fields;
+        fields.push(id);
+        self.fields.push(Field { shape, index: fields.len() - 1, cell })
+    }
+
+    pub fn intern(&mut self, units: &[u16]) -> TextId {
+        if let Some(&id) = self.text_ids.get(units) {
+            return id;
+        }
+        let id = self.texts.push(units.into());
+        self.text_ids.insert(self.texts[id].clone(), id);
+        id
+    }
+
+    pub fn intern_str(&mut self, text: &str) -> TextId {
+        self.intern(&text.encode_utf16().collect::<Vec<_>>())
+    }
+
+    /// Every string constant, as UTF-16 that need not be well formed.
+    pub fn texts(&self) -> &PrimaryMap<TextId, Arc<[u16]>> {
+        &self.texts
+    }
+
+    pub fn signature(&self, callee: Symbol) -> Option<&Signature> {
+        match callee {
+            Symbol::Func(id) => Some(&self.funcs[id].signature),
+            Symbol::Extern(id) => Some(&self.externs[id].signature),
+            _ => None,
+        }
+    }
+
+    pub fn cell(&self, place: Place) -> &Cell {
+        match place {
+            Place::Global(id) => &self.globals[id],
+            Place::Field(id) => &self.fields[id].cell,
+        }
+    }
+
+    pub fn cell_mut(&mut self, place: Place) -> &mut Cell {
+        match place {
+            Place::Global(id) => &mut self.globals[id],
+            Place::Field(id) => &mut self.fields[id].cell,
+        }
+    }
+
+    pub fn is_const(&self, place: Place) -> bool {
+        self.cell(place).access == Access::Const
+    }
+
+    pub fn places(&self) -> impl Iterator<Item = Place> + use<> {
+        self.globals.keys().map(Place::Global).chain(self.fields.keys().map(Place::Field))
+    }
+
+    /// The fields that `new` must be given values for, in order.
+    pub fn required_fields(&self, shape: ShapeId) -> impl Iterator<Item = FieldId> {
+        self.shapes[shape].fields.iter().copied().filter(|&field| self.fields[field].cell.init.is_none())
+    }
+
+    /// The function that resumes values of this type, if they are frames.
+    pub fn resumer_of(&self, typ: Type) -> Option<FuncId> {
+        self.shapes[typ.shape()?].resume
+    }
+}

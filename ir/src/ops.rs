@@ -1,0 +1,212 @@
+//! The operation table. The parser, the printer, the verifier and the reference page all read it.
+
+use crate::Type;
+
+bitflags::bitflags! {
+    /// What an operation or extern may do besides giving its result.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Effects: u8 {
+        /// Reads globals, fields or lists.
+        const READS = 1 << 0;
+        /// Writes globals, fields or lists.
+        const WRITES = 1 << 1;
+        /// Sees or changes something outside the program's memory.
+        const IO = 1 << 2;
+        const TRAPS = 1 << 3;
+        const YIELDS = 1 << 4;
+        /// Gives an object with an identity of its own.
+        const CREATES = 1 << 5;
+    }
+}
+
+impl Effects {
+    /// Whether a statement with these effects must run even if nothing uses its result.
+    pub fn are_observable(self) -> bool {
+        self.intersects(Effects::WRITES | Effects::IO | Effects::TRAPS | Effects::YIELDS)
+    }
+}
+
+/// What may stand at one position of an operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operand {
+    /// A value of this type.
+    Of(Type),
+    /// A value of this type, whose reference the operation takes over.
+    Given(Type),
+    /// Any value, boxed or not.
+    Anything,
+    /// Any value, boxed or not, whose reference the operation takes over.
+    AnythingGiven,
+    /// An `int` or a `num`: the same for all such operands.
+    Number,
+    /// A record that has the field named by the next operand.
+    Holder,
+    /// A value for the place named by the previous operand.
+    Stored,
+    /// The values that the function or shape before them needs.
+    Arguments,
+    GlobalOrSlot,
+    Global,
+    Field,
+    Shape,
+    Callee,
+    TypeName,
+}
+
+#[derive(Debug)]
+pub struct OpInfo {
+    pub name: &'static str,
+    pub operands: &'static [Operand],
+    /// The widest result. [`Scope::result_type`](crate::Scope::result_type) narrows it from the operands.
+    pub result: Type,
+    pub effects: Effects,
+    pub meaning: &'static str,
+}
+
+macro_rules! operations {
+    ($($(#[doc = $doc:literal])* $op:ident $name:literal ($($operand:expr),*) -> $result:expr $(, $effect:ident)*;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Op {
+            $($(#[doc = $doc])* $op,)*
+        }
+
+        impl Op {
+            pub const ALL: &[Op] = &[$(Op::$op),*];
+
+            pub fn info(self) -> &'static OpInfo {
+                use Operand::*;
+                static TABLE: &[OpInfo] = &[$(OpInfo {
+                    name: $name,
+                    operands: &[$($operand),*],
+                    result: $result,
+                    effects: Effects::empty()$(.union(Effects::$effect))*,
+                    meaning: concat!($($doc),*).trim_ascii(),
+                }),*];
+                &TABLE[self as usize]
+            }
+
+            pub fn named(name: &str) -> Option<Op> {
+                match name {
+                    $($name => Some(Op::$op),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+const NUMBER: Type = Type::of(crate::Kinds::SMALL.union(crate::Kinds::WIDE).union(Type::NUM.kinds()));
+
+operations! {
+    /// Sum. Integers wrap.
+    Add "add" (Number, Number) -> NUMBER;
+    /// Difference. Integers wrap.
+    Sub "sub" (Number, Number) -> NUMBER;
+    /// Product. Integers wrap.
+    Mul "mul" (Number, Number) -> NUMBER;
+    /// Quotient. Integers round towards zero, wrap, and trap on a zero divisor.
+    Div "div" (Number, Number) -> NUMBER, TRAPS;
+    /// Remainder, with the sign of the dividend. Integers trap on a zero divisor.
+    Rem "rem" (Number, Number) -> NUMBER, TRAPS;
+    /// Negation. Integers wrap.
+    Neg "neg" (Number) -> NUMBER;
+    /// Magnitude.
+    Abs "abs" (Of(Type::NUM)) -> Type::NUM;
+    /// Rounds down.
+    Floor "floor" (Of(Type::NUM)) -> Type::NUM;
+    /// Rounds up.
+    Ceil "ceil" (Of(Type::NUM)) -> Type::NUM;
+    /// Rounds to the nearest whole number, and halves up.
+    Round "round" (Of(Type::NUM)) -> Type::NUM;
+    /// Square root.
+    Sqrt "sqrt" (Of(Type::NUM)) -> Type::NUM;
+
+    /// Equal. False if either is NaN, as are `lt`, `le`, `gt` and `ge`.
+    Eq "eq" (Number, Number) -> Type::BOOL;
+    /// Not equal. True if either is NaN.
+    Ne "ne" (Number, Number) -> Type::BOOL;
+    /// Less.
+    Lt "lt" (Number, Number) -> Type::BOOL;
+    /// Less or equal.
+    Le "le" (Number, Number) -> Type::BOOL;
+    /// Greater.
+    Gt "gt" (Number, Number) -> Type::BOOL;
+    /// Greater or equal.
+    Ge "ge" (Number, Number) -> Type::BOOL;
+    /// Both.
+    And "and" (Of(Type::BOOL), Of(Type::BOOL)) -> Type::BOOL;
+    /// Either.
+    Or "or" (Of(Type::BOOL), Of(Type::BOOL)) -> Type::BOOL;
+    /// The opposite.
+    Not "not" (Of(Type::BOOL)) -> Type::BOOL;
+
+    /// Whether the value has the type.
+    Is "is" (Anything, TypeName) -> Type::BOOL;
+    /// The value itself. Traps unless it has the definition's type.
+    Cast "cast" (Anything) -> Type::ANY, TRAPS;
+    /// The value itself, with the claim that it has the definition's type.
+    Assume "assume" (Anything) -> Type::ANY;
+    /// The value itself, in the representation of the definition's type.
+    Box "box" (Anything) -> Type::ANY;
+    /// Rounds towards zero, to the nearest `int` there is. NaN gives 0.
+    ToInt "to_int" (Of(Type::NUM)) -> Type::INT;
+    /// The number that the value stands for, as JavaScript reads it, or the second operand if that is NaN.
+    ToNum "to_num" (Anything, Of(Type::NUM)) -> Type::NUM;
+    /// The value as text, as JavaScript writes it.
+    ToStr "to_str" (AnythingGiven) -> Type::STR;
+
+    /// One string after the other.
+    Concat "concat" (Given(Type::STR), Of(Type::STR)) -> Type::STR;
+    /// Length in UTF-16 units.
+    StrLen "str_len" (Of(Type::STR)) -> Type::SMALL;
+    /// The unit at an index from 0, or empty text if there is none.
+    StrAt "str_at" (Of(Type::STR), Of(Type::INT)) -> Type::STR;
+
+    /// An empty list.
+    ListNew "list_new" () -> Type::LIST, CREATES;
+    /// The number of items.
+    ListLen "list_len" (Of(Type::LIST)) -> Type::SMALL, READS;
+    /// The item at an index from 0, or the third operand if there is none.
+    ListGet "list_get" (Of(Type::LIST), Of(Type::INT), Of(Type::ANY)) -> Type::ANY, READS;
+    /// Replaces the item at an index. False, and no change, if there is none.
+    ListSet "list_set" (Of(Type::LIST), Of(Type::INT), Given(Type::ANY)) -> Type::BOOL, READS, WRITES;
+    /// Adds an item at the end.
+    ListPush "list_push" (Of(Type::LIST), Given(Type::ANY)) -> Type::UNIT, READS, WRITES;
+    /// Adds an item at an index up to the length. False, and no change, at any other.
+    ListInsert "list_insert" (Of(Type::LIST), Of(Type::INT), Given(Type::ANY)) -> Type::BOOL, READS, WRITES;
+    /// Removes the item at an index. False, and no change, if there is none.
+    ListRemove "list_remove" (Of(Type::LIST), Of(Type::INT)) -> Type::BOOL, READS, WRITES;
+    /// Removes every item.
+    ListClear "list_clear" (Of(Type::LIST)) -> Type::UNIT, WRITES;
+
+    /// The value of a global or slot.
+    Load "load" (GlobalOrSlot) -> Type::ANY, READS;
+    /// Writes a global.
+    Store "store" (Global, Stored) -> Type::UNIT, WRITES;
+    /// A record, given a value for each field that has no initial one.
+    New "new" (Shape, Arguments) -> Type::RECORD, CREATES;
+    /// The value of a field.
+    Get "get" (Holder, Field) -> Type::ANY, READS;
+    /// Writes a field.
+    Set "set" (Holder, Field, Stored) -> Type::UNIT, WRITES;
+
+    /// Calls a function or extern, and has its effects.
+    Call "call" (Callee, Arguments) -> Type::ANY, READS, WRITES, IO, TRAPS, CREATES;
+    /// Suspends the task and hands the value to the host. Anything may be written meanwhile.
+    Yield "yield" (Of(Type::ANY)) -> Type::UNIT, READS, WRITES, YIELDS;
+    /// Ends the run if it has been asked to stop.
+    Poll "poll" () -> Type::UNIT, TRAPS;
+    /// Prints the value as a line.
+    Print "print" (Anything) -> Type::UNIT, IO;
+    /// Takes one more reference to the value. Flat form only.
+    Retain "retain" (Anything) -> Type::UNIT, IO;
+    /// Gives up a reference to the value. Flat form only.
+    Release "release" (AnythingGiven) -> Type::UNIT, IO;
+}
+
+impl Op {
+    /// Whether the result is a reference that something else owns. Every other result is owned.
+    pub fn lends_result(self) -> bool {
+        matches!(self, Op::Load | Op::Get | Op::ListGet | Op::Cast | Op::Assume)
+    }
+}

@@ -1,0 +1,278 @@
+//! Prints modules. The output depends only on what a module means and on its names, never on its ids.
+
+use std::fmt::{self, Display, Formatter, Write, from_fn};
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{ACCESS_WORDS, EFFECT_WORDS};
+use crate::{
+    Atom, BlockId, Cell, Const, Function, Init, Kinds, Module, Operand, Rhs, SlotId, SsaId, Statement, Symbol, Symbols,
+    Type,
+};
+
+/// A sigil and a name, quoted if it has to be.
+pub struct Name<'a>(pub char, pub &'a str);
+
+fn is_name_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || c == '.'
+}
+
+impl Display for Name<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Name(sigil, name) = *self;
+        f.write_char(sigil)?;
+        if !name.is_empty() && name.chars().all(is_name_char) {
+            f.write_str(name)
+        } else {
+            quote(f, name.encode_utf16())
+        }
+    }
+}
+
+fn quote(f: &mut Formatter<'_>, units: impl Iterator<Item = u16>) -> fmt::Result {
+    f.write_char('"')?;
+    for decoded in char::decode_utf16(units) {
+        match decoded {
+            Ok(c @ ('"' | '\\' | '\n' | '\r' | '\t')) => write!(f, "{}", c.escape_default())?,
+            Ok(c) if c.is_control() => write!(f, "\\u{:04x}", u32::from(c))?,
+            Ok(c) => f.write_char(c)?,
+            Err(lone) => write!(f, "\\u{:04x}", lone.unpaired_surrogate())?,
+        }
+    }
+    f.write_char('"')
+}
+
+fn commas(items: impl Iterator<Item = impl Display> + Clone) -> impl Display {
+    from_fn(move |f| {
+        items
+            .clone()
+            .enumerate()
+            .try_for_each(|(index, item)| write!(f, "{}{item}", if index == 0 { "" } else { ", " }))
+    })
+}
+
+impl Symbols {
+    /// A type as the text form spells it.
+    pub fn show(&self, typ: Type) -> impl Display {
+        from_fn(move |f| {
+            let mut left = typ.kinds();
+            let mut separator = "";
+            for (name, part) in Type::NAMES {
+                let is_shaped_any = part == Type::ANY && typ.shape().is_some();
+                if left.contains(part.kinds()) && part.is_never() == typ.is_never() && !is_shaped_any {
+                    write!(f, "{}{name}", std::mem::replace(&mut separator, "|"))?;
+                    if let Some(shape) = typ.shape().filter(|_| part.kinds() == Kinds::RECORD) {
+                        write!(f, "<{}>", Name('@', &self.shapes[shape].name))?;
+                    }
+                    left -= part.kinds();
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn show_const(&self, constant: Const) -> impl Display {
+        from_fn(move |f| match constant {
+            Const::Unit => f.write_str("()"),
+            Const::Bool(value) => write!(f, "{value}"),
+            Const::Int(value) => write!(f, "{value}"),
+            Const::Num(bits) if f64::from_bits(bits).is_nan() => f.write_str("nan"),
+            Const::Num(bits) => write!(f, "{:?}", f64::from_bits(bits)),
+            Const::Str(text) => quote(f, self.texts()[text].iter().copied()),
+        })
+    }
+
+    fn show_cell<'a>(&'a self, cell: &'a Cell) -> impl Display {
+        from_fn(move |f| {
+            for (word, _) in ACCESS_WORDS.iter().filter(|word| word.1 == cell.access) {
+                write!(f, "{word} {}: {}", Name('@', &cell.name), self.show(cell.typ))?;
+            }
+            match &cell.init {
+                None => Ok(()),
+                Some(Init::Const(constant)) => write!(f, " = {}", self.show_const(*constant)),
+                Some(Init::List(items)) => write!(f, " = [{}]", commas(items.iter().map(|&c| self.show_const(c)))),
+                Some(Init::Record(shape)) => write!(f, " = new {}", Name('@', &self.shapes[*shape].name)),
+            }
+        })
+    }
+}
+
+impl Display for Module {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let symbols = &self.symbols;
+        let mut gap = "";
+        let mut paragraph = |f: &mut Formatter<'_>| f.write_str(std::mem::replace(&mut gap, "\n"));
+
+        if self.flat {
+            paragraph(f)?;
+            writeln!(f, "form flat")?;
+        }
+        if !symbols.externs.is_empty() {
+            paragraph(f)?;
+        }
+        for decl in symbols.externs.values() {
+            let params = commas(decl.signature.params.iter().map(|&typ| symbols.show(typ)));
+            write!(f, "extern {}({params}) -> {}", Name('@', &decl.name), symbols.show(decl.signature.result))?;
+            for (word, _) in EFFECT_WORDS.iter().filter(|word| decl.effects.contains(word.1)) {
+                write!(f, " {word}")?;
+            }
+            writeln!(f)?;
+        }
+        for shape in symbols.shapes.values() {
+            paragraph(f)?;
+            write!(f, "record {}", Name('@', &shape.name))?;
+            if let Some(resume) = shape.resume {
+                write!(f, " resumes {}", Name('@', &symbols.funcs[resume].name))?;
+            }
+            writeln!(f, " {{")?;
+            for &field in &shape.fields {
+                writeln!(f, "    {}", symbols.show_cell(&symbols.fields[field].cell))?;
+            }
+            writeln!(f, "}}")?;
+        }
+        if !symbols.globals.is_empty() {
+            paragraph(f)?;
+        }
+        for global in symbols.globals.values() {
+            writeln!(f, "{}", symbols.show_cell(global))?;
+        }
+        let entries: FxHashSet<_> = self.entries.iter().collect();
+        for function in self.bodies.iter() {
+            paragraph(f)?;
+            let entry = if entries.contains(&function.id) { "entry " } else { "" };
+            write!(f, "{entry}{}", FunctionText::new(symbols, function))?;
+        }
+        if let Some(host) = &self.host {
+            paragraph(f)?;
+            writeln!(f, "host {} {{", host.name)?;
+            host.text.lines().try_for_each(|line| writeln!(f, ">> {line}"))?;
+            writeln!(f, "}}")?;
+        }
+        Ok(())
+    }
+}
+
+/// Hands out names that are unique among those it has given.
+#[derive(Default)]
+struct Namer {
+    /// Each name given, with the last suffix that was tried on it.
+    taken: FxHashMap<String, usize>,
+    numbered: usize,
+}
+
+impl Namer {
+    /// The wanted name if it is free, or the next number if there is no wish or the wish is itself such a number.
+    fn name(&mut self, wanted: Option<&str>, prefix: &str) -> String {
+        let is_numbered = |name: &str| name.strip_prefix(prefix).is_some_and(|rest| rest.parse::<u64>().is_ok());
+        let Some(wanted) = wanted.filter(|name| !is_numbered(name)) else {
+            self.numbered += 1;
+            return format!("{prefix}{}", self.numbered - 1);
+        };
+        let mut name = wanted.to_owned();
+        while self.taken.contains_key(&name) {
+            let suffix = self.taken.entry(wanted.to_owned()).and_modify(|suffix| *suffix += 1).or_default();
+            name = format!("{wanted}.{suffix}");
+        }
+        self.taken.insert(name.clone(), 0);
+        name
+    }
+}
+
+struct FunctionText<'a> {
+    symbols: &'a Symbols,
+    function: &'a Function,
+    values: SecondaryMap<SsaId, String>,
+    slots: SecondaryMap<SlotId, String>,
+    labels: SecondaryMap<BlockId, String>,
+}
+
+impl<'a> FunctionText<'a> {
+    fn new(symbols: &'a Symbols, function: &'a Function) -> FunctionText<'a> {
+        let (values, slots, labels) = Default::default();
+        let mut text = FunctionText { symbols, function, values, slots, labels };
+        let [mut values, mut slots, mut labels]: [Namer; 3] = Default::default();
+        let defined = function.all_statements().filter_map(|id| Some(function[id].as_def()?.id));
+        for value in function.params().iter().copied().chain(defined) {
+            text.values[value] = values.name(function.name(value), "");
+        }
+        for (id, slot) in &function.slots {
+            text.slots[id] = slots.name(Some(&slot.name), "");
+        }
+        for block in function.blocks() {
+            let is_word = |label: &&str| {
+                label.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') && label.chars().all(is_name_char)
+            };
+            text.labels[block] = labels.name(function.label(block).filter(is_word), "b");
+        }
+        text
+    }
+
+    fn atom(&self, atom: Atom) -> impl Display {
+        from_fn(move |f| match atom {
+            Atom::Value(value) => Name('%', &self.values[value]).fmt(f),
+            Atom::Const(constant) => self.symbols.show_const(constant).fmt(f),
+            Atom::Symbol(Symbol::Slot(slot)) => Name('$', &self.slots[slot]).fmt(f),
+            Atom::Symbol(Symbol::Type(typ)) => self.symbols.show(typ).fmt(f),
+            Atom::Symbol(symbol) => Name('@', self.symbols.name(symbol).unwrap_or_default()).fmt(f),
+        })
+    }
+
+    fn atoms(&self, atoms: &[Atom]) -> impl Display {
+        commas(atoms.iter().map(|&atom| self.atom(atom)))
+    }
+
+    fn typed(&self, value: SsaId) -> impl Display {
+        from_fn(move |f| write!(f, "{}: {}", self.atom(value.into()), self.symbols.show(self.function.type_of(value))))
+    }
+
+    fn rhs(&self, f: &mut Formatter<'_>, rhs: &Rhs) -> fmt::Result {
+        match rhs {
+            Rhs::Phi(inputs) => {
+                let input = |&(from, atom): &(BlockId, Atom)| format!("[{}: {}]", self.labels[from], self.atom(atom));
+                write!(f, "phi {}", commas(inputs.iter().map(input)))
+            }
+            Rhs::Op(op, operands) => match (op.info(), operands.as_slice()) {
+                (info, []) => f.write_str(info.name),
+                (info, [head, arguments @ ..]) if info.operands.contains(&Operand::Arguments) => {
+                    write!(f, "{} {}({})", info.name, self.atom(*head), self.atoms(arguments))
+                }
+                (info, operands) => write!(f, "{} {}", info.name, self.atoms(operands)),
+            },
+        }
+    }
+
+    fn statement(&self, f: &mut Formatter<'_>, statement: &Statement) -> fmt::Result {
+        let targets = commas(statement.targets().iter().map(|&target| &self.labels[target]));
+        match statement {
+            Statement::Def(def) => write!(f, "{} = ", self.typed(def.id)).and_then(|()| self.rhs(f, &def.rhs)),
+            Statement::Assign(slot, value) => write!(f, "{} = {}", self.atom((*slot).into()), self.atom(*value)),
+            Statement::Jump(_) => write!(f, "jump {targets}"),
+            Statement::Branch(condition, _) => write!(f, "branch {}, {targets}", self.atom(*condition)),
+            Statement::Switch(index, _) => write!(f, "switch {}, {targets}", self.atom(*index)),
+            Statement::Return(Atom::UNIT) => f.write_str("return"),
+            Statement::Return(value) => write!(f, "return {}", self.atom(*value)),
+            Statement::Trap(message) => write!(f, "trap {}", self.atom(*message)),
+        }
+    }
+}
+
+impl Display for FunctionText<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let FunctionText { symbols, function, .. } = self;
+        let decl = &symbols.funcs[function.id];
+        let inline = if decl.inline { "inline " } else { "" };
+        let params = commas(function.params().iter().map(|&param| self.typed(param)));
+        writeln!(f, "{inline}func {}({params}) -> {} {{", Name('@', &decl.name), symbols.show(decl.signature.result))?;
+        for (id, slot) in &function.slots {
+            writeln!(f, "    slot {}: {}", self.atom(id.into()), symbols.show(slot.typ))?;
+        }
+        for block in function.blocks() {
+            writeln!(f, "{}{}:", if function.is_cold(block) { "cold " } else { "" }, self.labels[block])?;
+            for id in function.statements(block) {
+                writeln!(f, "    {}", from_fn(|f| self.statement(f, &function[id])))?;
+            }
+        }
+        writeln!(f, "}}")
+    }
+}

@@ -1,0 +1,160 @@
+//! The lattice of types, and the machine representation that each type implies.
+
+use crate::ShapeId;
+
+bitflags::bitflags! {
+    /// Disjoint sets of values. Every value is of exactly one kind.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub struct Kinds: u16 {
+        const UNIT = 1 << 0;
+        const FALSE = 1 << 1;
+        const TRUE = 1 << 2;
+        /// An integer that fits 48 signed bits, and so a box.
+        const SMALL = 1 << 3;
+        /// Any other 64-bit integer.
+        const WIDE = 1 << 4;
+        const FINITE = 1 << 5;
+        const INFINITE = 1 << 6;
+        const NAN = 1 << 7;
+        const STR = 1 << 8;
+        const LIST = 1 << 9;
+        const RECORD = 1 << 10;
+    }
+}
+
+/// A set of values: a union of kinds, with the shape of its records if they all have the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Type {
+    kinds: Kinds,
+    shape: Option<ShapeId>,
+}
+
+/// How native code holds a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Repr {
+    Unit,
+    Bool,
+    Int,
+    Num,
+    /// Eight bytes that say what kind they are.
+    Boxed,
+}
+
+impl Type {
+    pub const NEVER: Type = Type::of(Kinds::empty());
+    pub const UNIT: Type = Type::of(Kinds::UNIT);
+    pub const FALSE: Type = Type::of(Kinds::FALSE);
+    pub const TRUE: Type = Type::of(Kinds::TRUE);
+    pub const BOOL: Type = Type::of(Kinds::FALSE.union(Kinds::TRUE));
+    pub const SMALL: Type = Type::of(Kinds::SMALL);
+    pub const WIDE: Type = Type::of(Kinds::WIDE);
+    pub const INT: Type = Type::of(Kinds::SMALL.union(Kinds::WIDE));
+    pub const FINITE: Type = Type::of(Kinds::FINITE);
+    pub const INFINITE: Type = Type::of(Kinds::INFINITE);
+    pub const NAN: Type = Type::of(Kinds::NAN);
+    /// Every double but NaN.
+    pub const ORDERED: Type = Type::of(Kinds::FINITE.union(Kinds::INFINITE));
+    pub const NUM: Type = Type::of(Type::ORDERED.kinds.union(Kinds::NAN));
+    pub const STR: Type = Type::of(Kinds::STR);
+    pub const LIST: Type = Type::of(Kinds::LIST);
+    pub const RECORD: Type = Type::of(Kinds::RECORD);
+    pub const ANY: Type = Type::of(Kinds::all());
+    /// The kinds whose boxes may point into the heap.
+    pub const HEAP: Type = Type::of(Kinds::WIDE.union(Kinds::STR).union(Kinds::LIST).union(Kinds::RECORD));
+
+    /// The spelling of types. A union comes before its parts, so that printing can be greedy.
+    pub(crate) const NAMES: [(&str, Type); 17] = [
+        ("any", Type::ANY),
+        ("unit", Type::UNIT),
+        ("bool", Type::BOOL),
+        ("false", Type::FALSE),
+        ("true", Type::TRUE),
+        ("int", Type::INT),
+        ("small", Type::SMALL),
+        ("wide", Type::WIDE),
+        ("num", Type::NUM),
+        ("ordered", Type::ORDERED),
+        ("finite", Type::FINITE),
+        ("inf", Type::INFINITE),
+        ("nan", Type::NAN),
+        ("str", Type::STR),
+        ("list", Type::LIST),
+        ("record", Type::RECORD),
+        ("never", Type::NEVER),
+    ];
+
+    pub const fn of(kinds: Kinds) -> Type {
+        Type { kinds, shape: None }
+    }
+
+    pub const fn record(shape: ShapeId) -> Type {
+        Type { kinds: Kinds::RECORD, shape: Some(shape) }
+    }
+
+    pub fn of_int(value: i64) -> Type {
+        if (value << 16) >> 16 == value { Type::SMALL } else { Type::WIDE }
+    }
+
+    pub fn of_num(value: f64) -> Type {
+        match value {
+            _ if value.is_finite() => Type::FINITE,
+            _ if value.is_nan() => Type::NAN,
+            _ => Type::INFINITE,
+        }
+    }
+
+    pub const fn kinds(self) -> Kinds {
+        self.kinds
+    }
+
+    pub fn shape(self) -> Option<ShapeId> {
+        self.shape
+    }
+
+    pub fn is_never(self) -> bool {
+        self.kinds.is_empty()
+    }
+
+    /// The least type that holds both.
+    pub fn join(self, other: Type) -> Type {
+        let shape = match (self.kinds.contains(Kinds::RECORD), other.kinds.contains(Kinds::RECORD)) {
+            (true, true) => self.shape.filter(|_| self.shape == other.shape),
+            _ => self.shape.or(other.shape),
+        };
+        Type { kinds: self.kinds | other.kinds, shape }
+    }
+
+    /// The values that are in both.
+    pub fn meet(self, other: Type) -> Type {
+        let mut kinds = self.kinds & other.kinds;
+        if self.shape.zip(other.shape).is_some_and(|(a, b)| a != b) {
+            kinds -= Kinds::RECORD;
+        }
+        Type { kinds, shape: self.shape.or(other.shape).filter(|_| kinds.contains(Kinds::RECORD)) }
+    }
+
+    pub fn is_within(self, other: Type) -> bool {
+        self.meet(other) == self
+    }
+
+    pub fn overlaps(self, other: Type) -> bool {
+        !self.meet(other).is_never()
+    }
+
+    pub fn repr(self) -> Repr {
+        [(Type::UNIT, Repr::Unit), (Type::BOOL, Repr::Bool), (Type::INT, Repr::Int), (Type::NUM, Repr::Num)]
+            .into_iter()
+            .find(|&(unboxed, _)| unboxed.kinds.contains(self.kinds))
+            .map_or(Repr::Boxed, |(_, repr)| repr)
+    }
+
+    /// Whether a value of this type has no box, and must be given one to stand as a `wider`.
+    pub fn widens_to_box(self, wider: Type) -> bool {
+        !self.is_never() && self.repr() != Repr::Boxed && wider.repr() == Repr::Boxed
+    }
+
+    /// Whether an SSA value of this type may hold a counted reference.
+    pub fn is_counted(self) -> bool {
+        self.repr() == Repr::Boxed && self.overlaps(Type::HEAP)
+    }
+}

@@ -1,0 +1,212 @@
+//! What types a statement's operands must have, and what type its result then has.
+//!
+//! The verifier checks by these rules and the `types` pass predicts by them, so a prediction is a proof.
+
+use smallvec::SmallVec;
+
+use crate::{Atom, Effects, Function, Op, Operand, Place, Rhs, SSADef, Statement, Symbol, Symbols, Type};
+
+/// What a statement asks of one operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Expected {
+    Value {
+        typ: Type,
+        /// Whether it may stay in its own representation, and need not take that of `typ`.
+        any_repr: bool,
+        /// Whether the statement takes over a reference to it.
+        given: bool,
+    },
+    /// A symbol of the kind that the table names.
+    Symbol(Operand),
+}
+
+impl Expected {
+    fn lent(typ: Type) -> Expected {
+        Expected::Value { typ, any_repr: false, given: false }
+    }
+
+    fn given(typ: Type) -> Expected {
+        Expected::Value { typ, any_repr: false, given: true }
+    }
+
+    pub fn is_given(self) -> bool {
+        matches!(self, Expected::Value { given: true, .. })
+    }
+}
+
+/// A function with the declarations that its statements can name.
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    pub symbols: &'a Symbols,
+    pub function: &'a Function,
+}
+
+impl Scope<'_> {
+    /// One entry for each operand that `statement` should have.
+    pub fn expected(self, statement: &Statement) -> SmallVec<[Expected; 4]> {
+        let sole = match statement {
+            Statement::Def(SSADef { rhs: Rhs::Op(op, operands), .. }) => return self.expected_by(*op, operands),
+            Statement::Def(def) => return statement.operands().map(|_| Expected::given(def.typ)).collect(),
+            Statement::Jump(_) => return SmallVec::new(),
+            Statement::Assign(slot, _) => Expected::given(self.function.slots[*slot].typ),
+            Statement::Branch(..) => Expected::lent(Type::BOOL),
+            Statement::Switch(..) => Expected::lent(Type::INT),
+            Statement::Return(_) => Expected::given(self.symbols.funcs[self.function.id].signature.result),
+            Statement::Trap(_) => Expected::lent(Type::STR),
+        };
+        smallvec::smallvec![sole]
+    }
+
+    fn expected_by(self, op: Op, operands: &[Atom]) -> SmallVec<[Expected; 4]> {
+        let symbol = operands.iter().find_map(|operand| operand.as_symbol());
+        let mut expected = SmallVec::new();
+        for &operand in op.info().operands {
+            match (operand, symbol) {
+                (Operand::Of(typ), _) => expected.push(Expected::lent(typ)),
+                (Operand::Given(typ), _) => expected.push(Expected::given(typ)),
+                (Operand::Anything | Operand::AnythingGiven, _) => expected.push(Expected::Value {
+                    typ: Type::ANY,
+                    any_repr: true,
+                    given: operand == Operand::AnythingGiven,
+                }),
+                (Operand::Number, _) => {
+                    let integral = operands.first().is_some_and(|&first| self.is_int(first));
+                    expected.push(Expected::lent(if integral { Type::INT } else { Type::NUM }));
+                }
+                (Operand::Holder, Some(Symbol::Field(field))) => {
+                    expected.push(Expected::lent(Type::record(self.symbols.fields[field].shape)));
+                }
+                (Operand::Holder, _) => expected.push(Expected::lent(Type::ANY)),
+                (Operand::Stored, _) => {
+                    let place = symbol.and_then(Place::named_by);
+                    expected.push(Expected::given(place.map_or(Type::ANY, |place| self.symbols.cell(place).typ)));
+                }
+                (Operand::Arguments, Some(Symbol::Shape(shape))) => {
+                    let fields = self.symbols.required_fields(shape);
+                    expected.extend(fields.map(|field| Expected::given(self.symbols.fields[field].cell.typ)));
+                }
+                (Operand::Arguments, _) => {
+                    let params = symbol.and_then(|callee| self.symbols.signature(callee)).map(|s| s.params.iter());
+                    expected.extend(params.into_iter().flatten().map(|&typ| Expected::lent(typ)));
+                }
+                _ => expected.push(Expected::Symbol(operand)),
+            }
+        }
+        expected
+    }
+
+    fn is_int(self, atom: Atom) -> bool {
+        self.function.type_of(atom).overlaps(Type::INT)
+    }
+
+    /// The narrowest type that the result is known to have. `declared` matters only to `cast` and `assume`.
+    pub fn result_type(self, op: Op, operands: &[Atom], declared: Type) -> Type {
+        self.result_type_given(op, operands, declared, |atom| self.function.type_of(atom))
+    }
+
+    /// As [`Scope::result_type`], for other types of the operands. It is monotone in them.
+    pub fn result_type_given(self, op: Op, operands: &[Atom], declared: Type, type_of: impl Fn(Atom) -> Type) -> Type {
+        let first = operands.first().map_or(Type::NEVER, |&atom| type_of(atom));
+        match (op, operands) {
+            (Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Rem | Op::Neg, _) if first.overlaps(Type::INT) => Type::INT,
+            (Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Rem, &[a, b]) => arithmetic(
+                op,
+                Double { typ: first, constant: a.as_num() },
+                Double { typ: type_of(b), constant: b.as_num() },
+            ),
+            (Op::Neg | Op::Abs | Op::Floor | Op::Ceil | Op::Round, _) => first.meet(Type::NUM),
+            (Op::Sqrt, _) => first.meet(Type::NUM).join(Type::NAN),
+            (Op::Not, _) => truth(first.overlaps(Type::FALSE), first.overlaps(Type::TRUE)),
+            (Op::Is, &[_, Atom::Symbol(Symbol::Type(typ))]) => truth(first.overlaps(typ), !first.is_within(typ)),
+            (Op::Cast | Op::Assume, _) => first.meet(declared),
+            (Op::Box, _) => first,
+            (Op::ToNum, &[_, fallback]) => {
+                let exact = Type::BOOL.join(Type::INT);
+                (first.meet(Type::ORDERED))
+                    .join(when(first.overlaps(exact), Type::FINITE))
+                    .join(when(first.overlaps(Type::STR), Type::ORDERED))
+                    .join(when(!first.is_within(exact.join(Type::ORDERED)), type_of(fallback)))
+            }
+            (Op::Load | Op::New | Op::Call, &[Atom::Symbol(symbol), ..]) | (Op::Get, &[_, Atom::Symbol(symbol)]) => {
+                self.type_behind(symbol)
+            }
+            _ => op.info().result,
+        }
+    }
+
+    fn type_behind(self, symbol: Symbol) -> Type {
+        match symbol {
+            Symbol::Func(id) => self.symbols.funcs[id].signature.result,
+            Symbol::Extern(id) => self.symbols.externs[id].signature.result,
+            Symbol::Global(id) => self.symbols.globals[id].typ,
+            Symbol::Field(id) => self.symbols.fields[id].cell.typ,
+            Symbol::Shape(id) => Type::record(id),
+            Symbol::Slot(id) => self.function.slots[id].typ,
+            Symbol::Type(typ) => typ,
+        }
+    }
+
+    /// The effects of one use of an operation. A call of one of the module's functions may do anything.
+    pub fn effects(self, op: Op, operands: &[Atom]) -> Effects {
+        match (op, operands) {
+            (Op::Div | Op::Rem, &[first, _]) if !self.is_int(first) => Effects::empty(),
+            (Op::Call, &[Atom::Symbol(Symbol::Extern(id)), ..]) => self.symbols.externs[id].effects,
+            (Op::Load | Op::Get, _) if Place::accessed_by(op, operands).is_some_and(|p| self.symbols.is_const(p)) => {
+                Effects::empty()
+            }
+            _ => op.info().effects,
+        }
+    }
+}
+
+fn when(condition: bool, typ: Type) -> Type {
+    if condition { typ } else { Type::NEVER }
+}
+
+fn truth(may_be_true: bool, may_be_false: bool) -> Type {
+    when(may_be_true, Type::TRUE).join(when(may_be_false, Type::FALSE))
+}
+
+/// What is known of an operand of floating-point arithmetic.
+#[derive(Clone, Copy)]
+struct Double {
+    typ: Type,
+    constant: Option<f64>,
+}
+
+impl Double {
+    fn may_be_infinite(self) -> bool {
+        self.typ.overlaps(Type::INFINITE)
+    }
+
+    fn may_be_zero(self) -> bool {
+        self.constant.is_none_or(|value| value == 0.0)
+    }
+
+    fn magnitude_is(self, test: impl Fn(f64) -> bool) -> bool {
+        self.constant.is_some_and(|value| test(value.abs()))
+    }
+}
+
+fn arithmetic(op: Op, a: Double, b: Double) -> Type {
+    // Less than half the last place of the largest double, so adding it never rounds up to infinity.
+    const ABSORBED: f64 = 1e290;
+    let either_infinite = a.may_be_infinite() || b.may_be_infinite();
+    let both_infinite = a.may_be_infinite() && b.may_be_infinite();
+    let either_at_most = |limit: f64| [a, b].iter().any(|operand| operand.magnitude_is(|size| size <= limit));
+    let (infinite, nan) = match op {
+        Op::Add | Op::Sub => (either_infinite || !either_at_most(ABSORBED), both_infinite),
+        Op::Mul => (
+            either_infinite || !either_at_most(1.0),
+            (a.may_be_infinite() && b.may_be_zero()) || (b.may_be_infinite() && a.may_be_zero()),
+        ),
+        Op::Div => (
+            a.may_be_infinite() || !b.magnitude_is(|size| size >= 1.0),
+            both_infinite || (a.may_be_zero() && b.may_be_zero()),
+        ),
+        _ => (false, a.may_be_infinite() || b.may_be_zero()),
+    };
+    Type::FINITE
+        .join(when(infinite, Type::INFINITE))
+        .join(when(nan || a.typ.join(b.typ).overlaps(Type::NAN), Type::NAN))
+}

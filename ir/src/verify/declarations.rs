@@ -1,0 +1,55 @@
+//! Rules about globals, shapes, signatures and entry points.
+
+use super::{Rule, diagnostic};
+use crate::{Access, Diagnostic, Init, Module, Place, Signature, Symbol, Type, frame};
+
+pub(super) fn check(module: &Module, errors: &mut Vec<Diagnostic>) {
+    let symbols = &module.symbols;
+    let mut error = |within, rule, message| errors.push(diagnostic(symbols, within, None, rule, message));
+
+    for place in symbols.places() {
+        let cell = symbols.cell(place);
+        let (symbol, is_global) = match place {
+            Place::Global(id) => (Symbol::Global(id), true),
+            Place::Field(id) => (Symbol::Field(id), false),
+        };
+        match &cell.init {
+            None if is_global => error(symbol, Rule::Initializer, "this global has no initial value".into()),
+            Some(Init::Record(_)) if !is_global => {
+                error(symbol, Rule::Initializer, "a field starts as a record".into())
+            }
+            Some(Init::Record(shape)) if symbols.required_fields(*shape).next().is_some() => {
+                error(symbol, Rule::Initializer, "a field of this record has no initial value".into());
+            }
+            Some(init) if !init.typ().is_within(cell.typ) => {
+                let (found, wanted) = (symbols.show(init.typ()), symbols.show(cell.typ));
+                error(symbol, Rule::TypeMismatch, format!("the initial value is `{found}`, not `{wanted}`"));
+            }
+            _ => {}
+        }
+    }
+
+    for (id, shape) in &symbols.shapes {
+        let Some(resume) = shape.resume else { continue };
+        let mailbox = shape.fields.get(frame::MAILBOX).map(|&field| &symbols.fields[field].cell);
+        let Signature { params, result } = &symbols.funcs[resume].signature;
+        let sound = mailbox.is_some_and(|cell| cell.access == Access::Shared && cell.typ == Type::ANY)
+            && module.bodies.contains(resume)
+            && params == &[Type::record(id)]
+            && result.is_within(Type::INT);
+        if !sound {
+            error(Symbol::Shape(id), Rule::FrameShape, "this record cannot be resumed".into());
+        }
+    }
+
+    for function in module.bodies.iter() {
+        let params = function.params().iter().map(|&param| function.type_of(param));
+        if !params.eq(symbols.funcs[function.id].signature.params.iter().copied()) {
+            error(Symbol::Func(function.id), Rule::TypeMismatch, "the parameters differ from the signature".into());
+        }
+    }
+
+    for &entry in module.entries.iter().filter(|&&entry| !module.bodies.contains(entry)) {
+        error(Symbol::Func(entry), Rule::UndefinedName, "this entry point has no body".into());
+    }
+}

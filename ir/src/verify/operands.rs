@@ -1,0 +1,107 @@
+//! Rules about single statements: their operands, their types, and what each form forbids.
+
+use super::{Report, Rule};
+use crate::{Atom, Expected, Module, Op, Operand, Place, Repr, Scope, StmtId, Symbol, Type};
+
+pub(super) fn check(module: &Module, report: &mut Report<'_>) {
+    let function = report.scope.function;
+    if module.flat && !function.slots.is_empty() {
+        report.error(Rule::FlatForm, None, "a flat function has a slot");
+    }
+    for id in function.all_statements() {
+        let errors_before = report.errors.len();
+        operands_fit(module.flat, id, report);
+        if let Some((op, operands)) = function[id].as_op().filter(|_| report.errors.len() == errors_before) {
+            result_fits(module.flat, id, op, operands, report);
+            operation_is_allowed(module, id, op, operands, report);
+        }
+    }
+}
+
+/// What kind of symbol is wanted, if `atom` is not one.
+fn missing_symbol(operand: Operand, atom: Atom) -> Option<&'static str> {
+    let symbol = atom.as_symbol();
+    let (fits, wanted) = match operand {
+        Operand::GlobalOrSlot => (matches!(symbol, Some(Symbol::Global(_) | Symbol::Slot(_))), "a global or slot"),
+        Operand::Global => (matches!(symbol, Some(Symbol::Global(_))), "a global"),
+        Operand::Field => (matches!(symbol, Some(Symbol::Field(_))), "a field"),
+        Operand::Shape => (matches!(symbol, Some(Symbol::Shape(_))), "a kind of record"),
+        Operand::Callee => (matches!(symbol, Some(Symbol::Func(_) | Symbol::Extern(_))), "a function or extern"),
+        _ => (matches!(symbol, Some(Symbol::Type(_))), "a type"),
+    };
+    (!fits).then_some(wanted)
+}
+
+fn operands_fit(flat: bool, id: StmtId, report: &mut Report<'_>) {
+    let Scope { symbols, function } = report.scope;
+    let expected = report.scope.expected(&function[id]);
+    // A callee or shape is not counted among its own arguments.
+    let lead = usize::from(matches!(expected.first(), Some(Expected::Symbol(Operand::Callee | Operand::Shape))));
+    let noun = ["operand", "argument"][lead];
+
+    for (index, (atom, &expected)) in function[id].operands().zip(&expected).enumerate() {
+        let position = index + 1 - lead;
+        match expected {
+            Expected::Symbol(operand) => {
+                if let Some(wanted) = missing_symbol(operand, atom) {
+                    return report.error(
+                        Rule::ConstantOperand,
+                        id,
+                        format!("operand {} must name {wanted}", index + 1),
+                    );
+                }
+            }
+            Expected::Value { .. } if atom.as_symbol().is_some() => {
+                return report.error(Rule::ConstantOperand, id, format!("{noun} {position} must be a value"));
+            }
+            Expected::Value { typ, any_repr, .. } => {
+                let found = function.type_of(atom);
+                if !found.is_within(typ) {
+                    let message =
+                        format!("{noun} {position} is `{}`, not `{}`", symbols.show(found), symbols.show(typ));
+                    report.error(Rule::TypeMismatch, id, message);
+                } else if flat && !any_repr && function.needs_box(atom, typ) {
+                    report.error(Rule::ImplicitBoxing, id, format!("{noun} {position} needs a box"));
+                }
+            }
+        }
+    }
+    let (wanted, found) = (expected.len(), function[id].operands().count());
+    if found != wanted {
+        let (wanted, found) = (wanted - lead, found.saturating_sub(lead));
+        report.error(Rule::Arity, id, format!("this takes {wanted} {noun}(s), and has {found}"));
+    }
+}
+
+fn result_fits(flat: bool, id: StmtId, op: Op, operands: &[Atom], report: &mut Report<'_>) {
+    let Scope { symbols, function } = report.scope;
+    if function[id].uses().any(|value| !function.is_defined(value)) {
+        return;
+    }
+    let declared = function.def(id).typ;
+    let given: Type = report.scope.result_type(op, operands, declared);
+    if !given.is_within(declared) {
+        let (name, given, declared) = (op.info().name, symbols.show(given), symbols.show(declared));
+        report.error(Rule::TypeMismatch, id, format!("this `{name}` gives `{given}`, not `{declared}`"));
+    } else if flat && op == Op::Box && given.repr() == Repr::Boxed {
+        report.error(Rule::ImplicitBoxing, id, "this value is in a box already");
+    } else if flat && op != Op::Box && given.widens_to_box(declared) {
+        report.error(Rule::ImplicitBoxing, id, "this result needs a box");
+    }
+}
+
+fn operation_is_allowed(module: &Module, id: StmtId, op: Op, operands: &[Atom], report: &mut Report<'_>) {
+    match (op, operands) {
+        (Op::Store | Op::Set, _) if Place::accessed_by(op, operands).is_some_and(|p| module.symbols.is_const(p)) => {
+            report.error(Rule::WriteToConst, id, "this writes a `const`");
+        }
+        (Op::Call, &[Atom::Symbol(Symbol::Func(callee)), ..]) if !module.bodies.contains(callee) => {
+            report.error(Rule::UndefinedName, id, "the callee has no body");
+        }
+        (Op::Yield, _) if module.flat => report.error(Rule::FlatForm, id, "a flat function yields"),
+        (Op::Retain | Op::Release, _) if !module.flat => {
+            report.error(Rule::FlatForm, id, "this counts references in a module that is not flat");
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,39 @@
+//! Removes the functions that no entry point reaches, and the definitions that nothing observable depends on.
+//!
+//! It marks from what is observable, so values that only feed each other around a loop go too.
+
+use cranelift_entity::EntitySet;
+use irtool_ir::analysis::CallGraph;
+use irtool_ir::{Module, Scope, Statement, StmtId};
+
+use crate::Pass;
+
+pub const PASS: Pass = Pass::on_module("dce", run);
+
+fn run(module: &mut Module) {
+    let reachable = CallGraph::new(module).reachable_from(module.roots());
+    for id in module.bodies.ids() {
+        if reachable.contains(id) {
+            let dead = dead_statements(module.scope(id));
+            dead.into_iter().for_each(|statement| module.bodies[id].remove(statement));
+        } else {
+            module.bodies.remove(id);
+        }
+    }
+}
+
+fn dead_statements(scope: Scope<'_>) -> Vec<StmtId> {
+    let function = scope.function;
+    let is_observable = |statement: &Statement| match statement.as_op() {
+        Some((op, operands)) => scope.effects(op, operands).are_observable(),
+        None => !statement.is_phi(),
+    };
+    let mut needed = EntitySet::new();
+    let mut pending: Vec<StmtId> = function.all_statements().filter(|&id| is_observable(&function[id])).collect();
+    while let Some(id) = pending.pop() {
+        if needed.insert(id) {
+            pending.extend(function[id].uses().filter_map(|value| function.definition(value)));
+        }
+    }
+    function.all_statements().filter(|&id| !needed.contains(id)).collect()
+}

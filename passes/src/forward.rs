@@ -1,0 +1,180 @@
+//! Keeps unboxed globals and fields in registers: a load whose value is known on every path uses that value.
+//!
+//! Stores stay where they are, so memory is right at every call, yield and trap, and nothing has to be written back.
+//! A variable that is known at the end of each round of a loop is loaded before it, and so is known throughout.
+//! Boxed values are left in memory, where they need no reference of their own.
+
+use cranelift_entity::SecondaryMap;
+use fixedbitset::FixedBitSet;
+use irtool_ir::analysis::{Cfg, Dominators, Memory, Writes};
+use irtool_ir::{
+    Atom, BlockId, Function, Module, Op, Place, Position, Repr, Rhs, Scope, SlotId, Statement, StmtId, Symbols,
+};
+use rustc_hash::FxHashMap;
+
+use crate::Pass;
+use crate::ssa::promote_slots;
+
+pub const PASS: Pass = Pass::on_module("forward", run).needs(&["ssa"]);
+
+fn run(module: &mut Module) {
+    let writes = Writes::new(module);
+    let symbols = &module.symbols;
+    for function in module.bodies.iter_mut() {
+        let mut variables = Variables::of(Scope { symbols, function }, &writes);
+        if variables.all.is_empty() {
+            continue;
+        }
+        let cfg = Cfg::new(function);
+        if load_before_loops(function, symbols, &cfg, &variables) {
+            variables = Variables::of(Scope { symbols, function }, &writes);
+        }
+        use_known_values(function, symbols, &cfg, &variables);
+    }
+}
+
+/// A global, or a field of one record.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Variable {
+    place: Place,
+    holder: Option<Atom>,
+}
+
+/// What one statement does to the set of variables whose value is known.
+#[derive(Clone, Default)]
+struct Change {
+    loads: Option<usize>,
+    forgets: FixedBitSet,
+    /// A variable, and the value that it then has.
+    learns: Option<(usize, Atom)>,
+}
+
+/// The variables that a function loads, by index.
+struct Variables {
+    all: Vec<Variable>,
+    changes: SecondaryMap<StmtId, Change>,
+}
+
+impl Variables {
+    fn of(scope: Scope<'_>, writes: &Writes) -> Variables {
+        let function = scope.function;
+        let access = |id: StmtId| {
+            let (op, operands) = function[id].as_op()?;
+            let place = Place::accessed_by(op, operands).filter(|&place| !scope.symbols.is_const(place))?;
+            let variable = Variable { place, holder: matches!(place, Place::Field(_)).then(|| operands[0]) };
+            let is_load = matches!(op, Op::Load | Op::Get);
+            Some((variable, is_load, if is_load { function.def(id).id.into() } else { *operands.last()? }))
+        };
+        let mut all = Vec::new();
+        let mut indices = FxHashMap::default();
+        for (variable, ..) in function.all_statements().filter_map(access).filter(|access| access.1) {
+            indices.entry(variable).or_insert_with(|| {
+                all.push(variable);
+                all.len() - 1
+            });
+        }
+
+        let mut changes: SecondaryMap<StmtId, Change> = SecondaryMap::new();
+        for id in function.all_statements() {
+            if writes.may_write_any(scope, &function[id]) {
+                let is_written =
+                    |&index: &usize| writes.may_write(scope, &function[id], Memory::Place(all[index].place));
+                changes[id].forgets = (0..all.len()).filter(is_written).collect();
+            }
+            if let Some((variable, is_load, value)) = access(id)
+                && let Some(&index) = indices.get(&variable)
+            {
+                changes[id].loads = is_load.then_some(index);
+                changes[id].learns = (function.type_of(value).repr() != Repr::Boxed).then_some((index, value));
+            }
+        }
+        Variables { all, changes }
+    }
+
+    fn step(&self, id: StmtId, known: &mut FixedBitSet) {
+        known.difference_with(&self.changes[id].forgets);
+        known.extend(self.changes[id].learns.map(|learnt| learnt.0));
+    }
+
+    fn known_at_start(&self, cfg: &Cfg, known_at_end: &KnownAtEnd, block: BlockId) -> FixedBitSet {
+        let mut ends = cfg.predecessors(block).iter().filter_map(|&from| known_at_end[from].as_ref());
+        let first = ends.next().cloned().unwrap_or_else(|| FixedBitSet::with_capacity(self.all.len()));
+        ends.fold(first, |mut known, end| {
+            known.intersect_with(end);
+            known
+        })
+    }
+
+    fn known_at_end(&self, function: &Function, cfg: &Cfg) -> KnownAtEnd {
+        let mut known_at_end = KnownAtEnd::new();
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for &block in cfg.order() {
+                let mut known = self.known_at_start(cfg, &known_at_end, block);
+                function.statements(block).for_each(|id| self.step(id, &mut known));
+                changed |= known_at_end[block].as_ref() != Some(&known);
+                known_at_end[block] = Some(known);
+            }
+        }
+        known_at_end
+    }
+}
+
+/// None until a block has been visited, which stands for "everything".
+type KnownAtEnd = SecondaryMap<BlockId, Option<FixedBitSet>>;
+
+/// Whether any load was added. Those that turn out not to be needed are left for `dce`.
+fn load_before_loops(function: &mut Function, symbols: &Symbols, cfg: &Cfg, variables: &Variables) -> bool {
+    let known_at_end = variables.known_at_end(function, cfg);
+    let is_known =
+        |block: BlockId, index: usize| known_at_end[block].as_ref().is_some_and(|known| known.contains(index));
+    let dominators = Dominators::new(cfg);
+    let mut added = false;
+    for &header in cfg.order() {
+        let (latches, entrances): (Vec<BlockId>, Vec<BlockId>) =
+            cfg.predecessors(header).iter().partition(|&&from| cfg.is_back_edge(from, header));
+        if latches.is_empty() {
+            continue;
+        }
+        for (index, variable) in variables.all.iter().enumerate() {
+            let typ = symbols.cell(variable.place).typ;
+            let home = variable.holder.and_then(Atom::as_value).map(|holder| function.home(holder));
+            let is_invariant = home.is_none_or(|home| home != header && dominators.dominates(home, header));
+            if typ.repr() == Repr::Boxed || !is_invariant || !latches.iter().all(|&latch| is_known(latch, index)) {
+                continue;
+            }
+            for &entrance in entrances.iter().filter(|&&entrance| !is_known(entrance, index)) {
+                let load = match variable.place {
+                    Place::Global(global) => Rhs::op(Op::Load, &[global.into()]),
+                    Place::Field(field) => Rhs::op(Op::Get, &[variable.holder.expect("a field has one"), field.into()]),
+                };
+                function.insert_def(Position::Before(function.terminator(entrance)), typ, load);
+                added = true;
+            }
+        }
+    }
+    added
+}
+
+/// Shadows each variable with a slot, and lets the `ssa` construction find the values.
+fn use_known_values(function: &mut Function, symbols: &Symbols, cfg: &Cfg, variables: &Variables) {
+    let known_at_end = variables.known_at_end(function, cfg);
+    let cells = variables.all.iter().map(|variable| symbols.cell(variable.place));
+    let slots: Vec<SlotId> = cells.map(|cell| function.add_slot(&cell.name, cell.typ)).collect();
+    for &block in cfg.order() {
+        let mut known = variables.known_at_start(cfg, &known_at_end, block);
+        for id in function.statements(block).collect::<Vec<_>>() {
+            match (variables.changes[id].loads, variables.changes[id].learns) {
+                (Some(index), _) if known.contains(index) => {
+                    function.set_rhs(id, Rhs::op(Op::Load, &[slots[index].into()]))
+                }
+                (_, Some((index, value))) => {
+                    _ = function.insert(Position::After(id), Statement::Assign(slots[index], value))
+                }
+                _ => {}
+            }
+            variables.step(id, &mut known);
+        }
+    }
+    promote_slots(function);
+}

@@ -1,0 +1,61 @@
+//! Predicts the type of every value, parameter, result, global and field, over the whole module.
+//!
+//! The prediction is written into the IR, where the verifier can check it. Code that the prediction shows can never
+//! run is removed, since it need not fit the narrower types. A global's type covers all that anything stores in it,
+//! so it holds across calls and yields; `forward` is what lets it be narrower between them.
+
+mod solver;
+
+use irtool_ir::{Const, Function, Module, Statement, Symbols};
+use solver::{Fact, Prediction};
+
+use crate::Pass;
+use crate::simplify_cfg::remove_unreachable;
+
+pub const PASS: Pass = Pass::on_module("types", run).needs(&["ssa"]);
+
+fn run(module: &mut Module) {
+    let prediction = solver::solve(module);
+    for place in module.symbols.places() {
+        module.symbols.cell_mut(place).typ = prediction.of(Fact::Place(place));
+    }
+    for id in module.bodies.ids() {
+        if prediction.is_called(id) {
+            narrow(&mut module.bodies[id], &mut module.symbols, &prediction);
+        } else {
+            module.bodies.remove(id);
+        }
+    }
+}
+
+fn narrow(function: &mut Function, symbols: &mut Symbols, prediction: &Prediction) {
+    let func = function.id;
+    let signature = &mut symbols.funcs[func].signature;
+    signature.result = prediction.of(Fact::Result(func));
+    for (param, typ) in function.params().to_vec().into_iter().zip(&mut signature.params) {
+        *typ = prediction.of(Fact::Value(func, param));
+        function.set_type(param, *typ);
+    }
+
+    for block in function.blocks().collect::<Vec<_>>() {
+        let terminator = function.terminator(block);
+        for id in function.statements(block).collect::<Vec<_>>() {
+            match &function[id] {
+                // What comes after something that never gives a value.
+                _ if !prediction.reaches(func, id) && id != terminator => function.remove(id),
+                _ if !prediction.reaches(func, id) => {
+                    function.set_terminator(block, Statement::Trap(symbols.intern_str("unreachable").into()));
+                }
+                Statement::Def(def) => function.set_type(def.id, prediction.of(Fact::Value(func, def.id))),
+                branch @ &Statement::Branch(condition, _) => {
+                    let known = Const::sole_value_of(prediction.of_atom(func, condition));
+                    if let Some(target) = known.and_then(|constant| branch.target_for(constant)) {
+                        function.set_terminator(block, Statement::Jump(target));
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+    remove_unreachable(function);
+}

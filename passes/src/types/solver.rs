@@ -1,0 +1,170 @@
+//! Sparse conditional propagation (Wegman and Zadeck, 1991) of types, across functions and through memory.
+//!
+//! Every fact starts at `never` and only widens, and a statement is visited only once control is known to reach it.
+//! Each fact can widen only a few times, so the work is linear in the module.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use irtool_ir::{
+    Access, Atom, BlockId, FuncId, Module, Op, Place, Rhs, SSADef, SsaId, Statement, StmtId, Symbol, Type,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// Something that has a type.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Fact {
+    Value(FuncId, SsaId),
+    Result(FuncId),
+    Place(Place),
+}
+
+#[derive(Default)]
+pub struct Prediction {
+    types: FxHashMap<Fact, Type>,
+    reached: SecondaryMap<FuncId, EntitySet<StmtId>>,
+}
+
+impl Prediction {
+    pub fn of(&self, fact: Fact) -> Type {
+        self.types.get(&fact).copied().unwrap_or(Type::NEVER)
+    }
+
+    pub fn of_atom(&self, func: FuncId, atom: Atom) -> Type {
+        match atom {
+            Atom::Value(value) => self.of(Fact::Value(func, value)),
+            Atom::Const(constant) => constant.typ(),
+            Atom::Symbol(_) => Type::NEVER,
+        }
+    }
+
+    pub fn reaches(&self, func: FuncId, id: StmtId) -> bool {
+        self.reached[func].contains(id)
+    }
+
+    pub fn is_called(&self, func: FuncId) -> bool {
+        !self.reached[func].is_empty()
+    }
+}
+
+pub fn solve(module: &Module) -> Prediction {
+    let (prediction, taken, readers, pending) = Default::default();
+    let mut solver = Solver { module, prediction, taken, readers, pending };
+    for place in module.symbols.places() {
+        match module.symbols.cell(place) {
+            cell if cell.access == Access::Shared => solver.widen(Fact::Place(place), cell.typ),
+            cell => cell.init.iter().for_each(|init| solver.widen(Fact::Place(place), init.typ())),
+        }
+    }
+    for root in module.roots() {
+        solver.call(root, module.symbols.funcs[root].signature.params.clone());
+    }
+    while let Some((func, id)) = solver.pending.pop() {
+        solver.visit(func, id);
+    }
+    solver.prediction
+}
+
+struct Solver<'a> {
+    module: &'a Module,
+    prediction: Prediction,
+    /// The edges that control can take.
+    taken: FxHashSet<(FuncId, BlockId, BlockId)>,
+    /// The statements that depend on each result and place. Those that depend on a value are its users.
+    readers: FxHashMap<Fact, FxHashSet<(FuncId, StmtId)>>,
+    pending: Vec<(FuncId, StmtId)>,
+}
+
+impl Solver<'_> {
+    fn widen(&mut self, fact: Fact, typ: Type) {
+        let old = self.prediction.of(fact);
+        if typ.is_within(old) {
+            return;
+        }
+        self.prediction.types.insert(fact, old.join(typ));
+        match fact {
+            Fact::Value(func, value) => {
+                let users = self.module.bodies[func].users(value).into_iter();
+                self.pending.extend(users.filter(|&user| self.prediction.reaches(func, user)).map(|user| (func, user)));
+            }
+            _ => self.pending.extend(self.readers.get(&fact).into_iter().flatten()),
+        }
+    }
+
+    fn read(&mut self, fact: Fact, reader: (FuncId, StmtId)) -> Type {
+        self.readers.entry(fact).or_default().insert(reader);
+        self.prediction.of(fact)
+    }
+
+    fn reach(&mut self, func: FuncId, id: Option<StmtId>) {
+        self.pending.extend(id.filter(|&id| self.prediction.reached[func].insert(id)).map(|id| (func, id)));
+    }
+
+    fn call(&mut self, callee: FuncId, arguments: Vec<Type>) {
+        let function = &self.module.bodies[callee];
+        for (&param, typ) in function.params().iter().zip(arguments) {
+            self.widen(Fact::Value(callee, param), typ);
+        }
+        self.reach(callee, function.statements(function.entry()).next());
+    }
+
+    fn take_edge(&mut self, func: FuncId, from: BlockId, to: BlockId) {
+        if self.taken.insert((func, from, to)) {
+            let function = &self.module.bodies[func];
+            self.pending
+                .extend(function.phis(to).filter(|&phi| self.prediction.reaches(func, phi)).map(|phi| (func, phi)));
+            self.reach(func, function.statements(to).next());
+        }
+    }
+
+    fn visit(&mut self, func: FuncId, id: StmtId) {
+        let function = &self.module.bodies[func];
+        let block = function.block_of(id);
+        match &function[id] {
+            Statement::Def(def) => {
+                let typ = self.visit_def(func, id, def).meet(def.typ);
+                self.widen(Fact::Value(func, def.id), typ);
+                if !typ.is_never() {
+                    self.reach(func, function.next(id));
+                }
+            }
+            &Statement::Branch(condition, targets) => {
+                for (outcome, target) in [Type::TRUE, Type::FALSE].into_iter().zip(targets) {
+                    if self.prediction.of_atom(func, condition).overlaps(outcome) {
+                        self.take_edge(func, block, target);
+                    }
+                }
+            }
+            &Statement::Return(value) => self.widen(Fact::Result(func), self.prediction.of_atom(func, value)),
+            other => other.targets().iter().for_each(|&target| self.take_edge(func, block, target)),
+        }
+    }
+
+    fn visit_def(&mut self, func: FuncId, id: StmtId, def: &SSADef) -> Type {
+        let scope = self.module.scope(func);
+        let type_of = |atom: &Atom| self.prediction.of_atom(func, *atom);
+        let (op, operands) = match &def.rhs {
+            Rhs::Op(op, operands) => (*op, operands.as_slice()),
+            Rhs::Phi(inputs) => {
+                let block = scope.function.block_of(id);
+                let arriving = inputs.iter().filter(|input| self.taken.contains(&(func, input.0, block)));
+                return arriving.map(|input| type_of(&input.1)).fold(Type::NEVER, Type::join);
+            }
+        };
+        let result = scope.result_type_given(op, operands, def.typ, |atom| type_of(&atom));
+        match (op, operands, Place::accessed_by(op, operands)) {
+            (Op::Load | Op::Get, _, Some(place)) => return self.read(Fact::Place(place), (func, id)),
+            (Op::Store | Op::Set, [.., value], Some(place)) => self.widen(Fact::Place(place), type_of(value)),
+            (Op::Call, [Atom::Symbol(Symbol::Func(callee)), arguments @ ..], _) => {
+                self.call(*callee, arguments.iter().map(type_of).collect());
+                return self.read(Fact::Result(*callee), (func, id));
+            }
+            (Op::New, [Atom::Symbol(Symbol::Shape(shape)), values @ ..], _) => {
+                let given: Vec<Type> = values.iter().map(type_of).collect();
+                for (field, typ) in scope.symbols.required_fields(*shape).zip(given) {
+                    self.widen(Fact::Place(Place::Field(field)), typ);
+                }
+            }
+            _ => {}
+        }
+        result
+    }
+}

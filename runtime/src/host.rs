@@ -1,0 +1,64 @@
+//! What a program reaches outside itself.
+
+use std::io::Write;
+
+use cranelift_entity::PrimaryMap;
+use irtool_ir::text::Name;
+use irtool_ir::{Effects, ExternDecl, ExternId, Signature, Symbols};
+
+use crate::{Trap, Value};
+
+/// A function that a host offers to programs.
+#[derive(Clone, Debug)]
+pub struct Extern {
+    pub name: &'static str,
+    pub signature: Signature,
+    pub effects: Effects,
+    /// Its definition, if it needs no host. Calls of it fold if it also has no effects.
+    pub body: Option<fn(&[Value]) -> Value>,
+}
+
+impl Extern {
+    /// Whether a module's declaration is of this extern. Passes trust the declaration, so all of it must agree.
+    pub fn is(&self, declared: &ExternDecl) -> bool {
+        self.name == declared.name && self.signature == declared.signature && self.effects == declared.effects
+    }
+}
+
+pub trait Host {
+    /// Writes one line of the program's output.
+    fn print(&mut self, line: &Value) -> Result<(), Trap>;
+
+    /// Runs the extern at `index` among those that were offered, which has no body of its own.
+    fn call(&mut self, index: usize, arguments: &[Value]) -> Result<Value, Trap>;
+}
+
+/// A host that only prints.
+pub struct Plain<'a>(pub &'a mut dyn Write);
+
+impl Host for Plain<'_> {
+    fn print(&mut self, line: &Value) -> Result<(), Trap> {
+        writeln!(self.0, "{line}").map_err(|error| match error.kind() {
+            // Whoever was reading has seen enough.
+            std::io::ErrorKind::BrokenPipe => Trap::interrupted(),
+            _ => Trap::new(format!("cannot write the output: {error}")),
+        })
+    }
+
+    fn call(&mut self, _: usize, _: &[Value]) -> Result<Value, Trap> {
+        Err(Trap::new("this host has no externs"))
+    }
+}
+
+/// Finds each extern that a module declares among those offered.
+pub fn link(symbols: &Symbols, offered: &[Extern]) -> Result<PrimaryMap<ExternId, usize>, String> {
+    let find = |declared: &ExternDecl| {
+        let name = Name('@', &declared.name);
+        match offered.iter().position(|offer| offer.name == declared.name) {
+            Some(index) if offered[index].is(declared) => Ok(index),
+            Some(_) => Err(format!("the host's extern {name} has another signature or other effects")),
+            None => Err(format!("the host offers no extern {name}")),
+        }
+    };
+    symbols.externs.values().map(find).collect()
+}

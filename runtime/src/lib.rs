@@ -1,0 +1,22 @@
+//! Values, and the one definition of each operation on them, shared by folding, the interpreter and native code.
+//!
+//! A [`Machine`] joins a compiled module to its globals, and a [`Host`] drives it by calling entry points and
+//! resuming [`Task`]s. `unsafe` is confined to [`value`], [`store`] and [`native`].
+
+pub mod cast;
+mod host;
+mod machine;
+pub mod native;
+pub mod ops;
+pub mod store;
+mod task;
+pub mod text;
+mod trap;
+pub mod value;
+
+pub use host::{Extern, Host, Plain, link};
+pub use machine::{Context, Continuation, Executable, Executed, MAX_DEPTH, Machine, Outcome, on_large_stack};
+pub use store::{Interrupter, Store};
+pub use task::{Step, Task};
+pub use trap::Trap;
+pub use value::{HeapCounts, List, Record, Value, View};

@@ -1,0 +1,157 @@
+//! A compiled module with its state: the thing that a host drives.
+
+use std::rc::Rc;
+
+use cranelift_entity::{EntitySet, PrimaryMap};
+use irtool_ir::text::Name;
+use irtool_ir::{ExternId, FuncId, Module};
+
+use crate::{Extern, Host, Step, Store, Task, Trap, Value, link};
+
+/// The most calls that may be under way in the interpreter, or suspended in one task.
+pub const MAX_DEPTH: usize = 4_000_000;
+/// Address space only: pages are touched as calls nest.
+const STACK_BYTES: usize = 512 << 20;
+/// Room below the limit for the frame that meets it, and for the runtime and the host.
+const STACK_RESERVE: usize = 8 << 20;
+
+/// Runs `work` on a stack that deep recursion, in a program or over one, has room on.
+pub fn on_large_stack<R>(work: impl FnOnce() -> R) -> R {
+    stacker::maybe_grow(STACK_BYTES - STACK_RESERVE, STACK_BYTES, work)
+}
+
+/// What a back end makes of a module.
+pub trait Executable {
+    /// Calls an entry point or a resume function, with arguments of its parameters' types.
+    fn call(&self, context: &mut Context<'_>, function: FuncId, arguments: &[Value]) -> Result<Outcome, Trap>;
+
+    /// What has run so far, if this back end counts it.
+    fn executed(&self) -> Option<Executed> {
+        None
+    }
+}
+
+pub enum Outcome {
+    Returned(Value),
+    /// Only from a back end that can run `yield` itself, without the `coroutines` pass.
+    Yielded(Value, Box<dyn Continuation>),
+}
+
+pub trait Continuation {
+    fn resume(self: Box<Self>, context: &mut Context<'_>) -> Result<Outcome, Trap>;
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Executed {
+    pub instructions: u64,
+    pub calls: u64,
+    pub type_checks: u64,
+}
+
+#[derive(Clone, Copy)]
+enum Linked {
+    Body(fn(&[Value]) -> Value),
+    Hosted(usize),
+}
+
+pub struct Machine {
+    module: Rc<Module>,
+    store: Store,
+    externs: PrimaryMap<ExternId, Linked>,
+    roots: EntitySet<FuncId>,
+    pub(crate) code: Box<dyn Executable>,
+    /// Whether the stack limit has been set for the stack that is in use.
+    entered: std::cell::Cell<bool>,
+}
+
+/// What running code can reach.
+pub struct Context<'a> {
+    pub machine: &'a Machine,
+    pub host: &'a mut dyn Host,
+    /// The trap that native code is on its way out with.
+    pub(crate) trap: Option<Trap>,
+}
+
+impl Context<'_> {
+    #[inline]
+    pub fn call_extern(&mut self, id: ExternId, arguments: &[Value]) -> Result<Value, Trap> {
+        match self.machine.externs[id] {
+            Linked::Body(body) => Ok(body(arguments)),
+            Linked::Hosted(index) => self.host.call(index, arguments),
+        }
+    }
+}
+
+impl Machine {
+    /// Gives the globals their initial values. `code` must have been compiled from `module`.
+    pub fn new(module: Rc<Module>, code: Box<dyn Executable>, offered: &[Extern]) -> Result<Machine, String> {
+        let indices = link(&module.symbols, offered)?;
+        let externs =
+            indices.values().map(|&index| offered[index].body.map_or(Linked::Hosted(index), Linked::Body)).collect();
+        let mut roots = EntitySet::new();
+        roots.extend(module.roots());
+        Ok(Machine { store: Store::new(&module.symbols), module, externs, roots, code, entered: false.into() })
+    }
+
+    pub fn module(&self) -> &Rc<Module> {
+        &self.module
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub fn executed(&self) -> Option<Executed> {
+        self.code.executed()
+    }
+
+    /// Runs `work` on the program's own stack. Each resume does this if need be; a host that resumes often does
+    /// it once, around them all.
+    pub fn enter<R>(&self, work: impl FnOnce() -> R) -> R {
+        if self.entered.get() {
+            return work();
+        }
+        on_large_stack(|| {
+            let here = 0_u8;
+            let room = stacker::remaining_stack().unwrap_or(0).saturating_sub(STACK_RESERVE);
+            self.store.set_stack_limit((&raw const here).addr() - room);
+            self.entered.set(true);
+            let result = work();
+            self.entered.set(false);
+            result
+        })
+    }
+
+    /// A task that will call an entry point when it is first resumed.
+    pub fn start(&self, function: FuncId, arguments: Vec<Value>) -> Result<Task, Trap> {
+        let decl = &self.module.symbols.funcs[function];
+        let params = &decl.signature.params;
+        let fits =
+            params.len() == arguments.len() && arguments.iter().zip(params).all(|(a, &typ)| a.typ().is_within(typ));
+        if fits && self.roots.contains(function) {
+            return Ok(Task::new(function, arguments));
+        }
+        let types: Vec<String> = arguments.iter().map(|a| self.module.symbols.show(a.typ()).to_string()).collect();
+        Err(Trap::new(format!("{} is not an entry point that takes ({})", Name('@', &decl.name), types.join(", "))))
+    }
+
+    /// Runs a task until it yields or ends.
+    #[inline]
+    pub fn resume(&self, task: &mut Task, host: &mut dyn Host) -> Result<Step, Trap> {
+        self.enter(|| task.advance(&mut Context { machine: self, host, trap: None }))
+    }
+
+    /// Runs an entry point to its end, resuming it at once whenever it yields.
+    pub fn call(&self, function: FuncId, arguments: Vec<Value>, host: &mut dyn Host) -> Result<Value, Trap> {
+        let mut task = self.start(function, arguments)?;
+        self.enter(|| {
+            loop {
+                match self.resume(&mut task, host)? {
+                    Step::Done(result) => return Ok(result),
+                    Step::Yielded(_) if self.store.is_interrupted() => return Err(Trap::interrupted()),
+                    Step::Yielded(_) => {}
+                }
+            }
+        })
+    }
+}

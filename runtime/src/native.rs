@@ -1,0 +1,185 @@
+//! The boundary with native code: how it is entered, and the helpers that it calls by name.
+//!
+//! Every native function and every helper takes the address of the [store](crate::store) first. A trap does not
+//! unwind: it sets a flag there, and each caller that sees the flag notes its location and returns.
+#![allow(unsafe_code)]
+
+use std::any::Any;
+use std::mem::ManuallyDrop;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+use irtool_ir::{ExternId, FuncId, LocId, ShapeId};
+
+use crate::store::{CONTEXT, TRAPPED};
+use crate::{Context, Executable, Outcome, Trap, Value, cast, ops};
+
+/// Takes the store and an array of lent boxes, and gives a box.
+type Entry = unsafe extern "C" fn(*const AtomicU64, *const Value) -> u64;
+
+pub struct NativeCode {
+    entries: SecondaryMap<FuncId, Option<Entry>>,
+    /// Keeps the machine code mapped.
+    _owner: Box<dyn Any>,
+}
+
+impl NativeCode {
+    /// # Safety
+    /// Each address is that of an entry for its function, compiled from a verified flat module whose claims are
+    /// true, and stays valid while `owner` lives. The code runs only in a machine made from that module.
+    pub unsafe fn new(addresses: impl IntoIterator<Item = (FuncId, usize)>, owner: Box<dyn Any>) -> NativeCode {
+        let mut entries = SecondaryMap::new();
+        for (function, address) in addresses {
+            // SAFETY: by the caller's promise.
+            entries[function] = Some(unsafe { std::mem::transmute::<usize, Entry>(address) });
+        }
+        NativeCode { entries, _owner: owner }
+    }
+}
+
+impl Executable for NativeCode {
+    fn call(&self, context: &mut Context<'_>, function: FuncId, arguments: &[Value]) -> Result<Outcome, Trap> {
+        let entry = self.entries[function].expect("entry points and resume functions have entries");
+        let words = context.machine.store().words();
+        let outer = words[CONTEXT].load(Relaxed);
+        words[CONTEXT].store((&raw mut *context).expose_provenance() as u64, Relaxed);
+        // SAFETY: by the promises of `new`, and the machine has checked the arguments.
+        let result = unsafe { entry(words.as_ptr(), arguments.as_ptr()) };
+        words[CONTEXT].store(outer, Relaxed);
+        if context.trap.is_some() {
+            words[TRAPPED].store(0, Relaxed);
+        }
+        // SAFETY: an entry that has not trapped gives an owned box.
+        context.trap.take().map_or_else(|| Ok(Outcome::Returned(unsafe { Value::from_bits(result) })), Err)
+    }
+}
+
+/// A type that a helper takes in one word.
+trait FromWord {
+    /// # Safety
+    /// The word is what native code passes for this type.
+    unsafe fn from_word(word: u64) -> Self;
+}
+
+/// A box whose reference stays with the caller.
+type Lent = ManuallyDrop<Value>;
+
+macro_rules! from_word {
+    ($($typ:ty = |$word:ident| $convert:expr;)*) => {$(
+        impl FromWord for $typ {
+            #[allow(unused_unsafe)]
+            unsafe fn from_word($word: u64) -> Self {
+                // SAFETY: by the caller's promise.
+                unsafe { $convert }
+            }
+        }
+    )*};
+}
+
+from_word! {
+    i64 = |word| word as i64;
+    usize = |word| word as usize;
+    f64 = |word| f64::from_bits(word);
+    Value = |word| Value::from_bits(word);
+    Lent = |word| ManuallyDrop::new(Value::from_bits(word));
+    *const Value = |word| std::ptr::with_exposed_provenance(word as usize);
+}
+
+macro_rules! helpers {
+    ($($(#[$doc:meta])* $helper:ident $name:ident($context:pat $(, $arg:ident: $typ:ty)*) $body:block)*) => {
+        /// A function of the runtime that takes the store and some words, and gives an owned box.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Helper {
+            $($(#[$doc])* $helper,)*
+        }
+
+        impl Helper {
+            pub const ALL: &[Helper] = &[$(Helper::$helper),*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Helper::$helper => concat!("irtool_", stringify!($name)),)*
+                }
+            }
+
+            /// How many words it takes after the store.
+            pub fn arity(self) -> usize {
+                match self {
+                    $(Helper::$helper => <[&str]>::len(&[$(stringify!($arg)),*]),)*
+                }
+            }
+
+            pub fn address(self) -> *const u8 {
+                match self {
+                    $(Helper::$helper => $name as *const u8,)*
+                }
+            }
+        }
+
+        $(unsafe extern "C" fn $name(words: *const AtomicU64 $(, $arg: u64)*) -> u64 {
+            #[inline(always)]
+            fn body($context: &mut Context<'_> $(, $arg: $typ)*) -> Result<Value, Trap> $body
+
+            // SAFETY: native code passes the store, where `NativeCode::call` has left the context, and operands of
+            // the verified types.
+            unsafe {
+                let context = &mut *std::ptr::with_exposed_provenance_mut::<Context<'_>>((*words.add(CONTEXT)).load(Relaxed) as usize);
+                body(context $(, <$typ>::from_word($arg))*).unwrap_or_else(|trap| raise(context, trap)).into_bits()
+            }
+        })*
+    };
+}
+
+#[cold]
+fn raise(context: &mut Context<'_>, trap: Trap) -> Value {
+    context.trap = Some(trap);
+    context.machine.store().words()[TRAPPED].store(1, Relaxed);
+    Value::UNIT
+}
+
+helpers! {
+    /// Frees an object whose count has just reached zero.
+    Free free(_, object: Lent) {
+        // SAFETY: that is when native code calls this.
+        unsafe { object.free() };
+        Ok(Value::UNIT)
+    }
+    BoxInt box_int(_, integer: i64) { Ok(integer.into()) }
+    Rem rem(_, a: f64, b: f64) { Ok((a % b).into()) }
+    ToNum to_num(_, value: Lent, fallback: f64) { Ok(ops::to_num(&value, fallback).into()) }
+    ToStr to_str(_, value: Value) { Ok(cast::to_str(value)) }
+    Concat concat(_, left: Value, right: Lent) { ops::concat(left, &right) }
+    ListNew list_new(_) { Ok(Value::list(Vec::new())) }
+    ListPush list_push(_, list: Lent, item: Value) { ops::list_push(ops::list(&list), item).map(Value::from) }
+    ListInsert list_insert(_, list: Lent, index: i64, item: Value) {
+        ops::list_insert(ops::list(&list), index, item).map(Value::from)
+    }
+    ListRemove list_remove(_, list: Lent, index: i64) { Ok(ops::list_remove(ops::list(&list), index).into()) }
+    ListClear list_clear(_, list: Lent) { Ok(ops::list(&list).with(Vec::clear).into()) }
+    New new(context, shape: usize, given: *const Value) {
+        // SAFETY: native code has laid out an owned box for each field that asks for one.
+        let given = (0..).map(|index| unsafe { given.add(index).read() });
+        Ok(context.machine.store().new_record(&context.machine.module().symbols, ShapeId::new(shape), given))
+    }
+    CallExtern call_extern(context, id: usize, arguments: *const Value, count: usize) {
+        // SAFETY: native code has laid out that many boxes.
+        context.call_extern(ExternId::new(id), unsafe { std::slice::from_raw_parts(arguments, count) })
+    }
+    Print print(context, value: Lent) { context.host.print(&value).map(Value::from) }
+
+    Trap trap(_, message: Lent) { Err(Trap::new(message.to_string())) }
+    DivisionByZero division_by_zero(_) { Err(Trap::division_by_zero()) }
+    FailedCast failed_cast(context, value: Lent) { Err(Trap::failed_cast(&value, &context.machine.module().symbols)) }
+    /// For a stack pointer below the limit.
+    OverLimit over_limit(context) {
+        Err(if context.machine.store().is_interrupted() { Trap::interrupted() } else { Trap::too_deep() })
+    }
+    /// Adds a location to the backtrace, unless it is negative.
+    Unwind unwind(context, location: i64) {
+        if let Some(trap) = &mut context.trap {
+            trap.pass(usize::try_from(location).ok().map(LocId::new));
+        }
+        Ok(Value::UNIT)
+    }
+}

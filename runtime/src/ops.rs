@@ -1,0 +1,152 @@
+//! What each operation on values means. Native code has inline versions of some, which tests hold to these.
+
+use irtool_ir::Op;
+
+use crate::{List, Trap, Value, View, cast};
+
+/// The most UTF-16 units in one string.
+pub const MAX_TEXT: usize = 1 << 29;
+/// The most items in one list.
+pub const MAX_LIST: usize = 1 << 28;
+
+/// Rounds halves up. Adding 0.5 first would round twice, and lose the sign of zero.
+pub fn round(number: f64) -> f64 {
+    let up = number.ceil();
+    if up - 0.5 > number { up - 1.0 } else { up }
+}
+
+pub fn to_num(value: &Value, fallback: f64) -> f64 {
+    Some(cast::to_num(value)).filter(|number| !number.is_nan()).unwrap_or(fallback)
+}
+
+pub fn concat(left: Value, right: &Value) -> Result<Value, Trap> {
+    if units(&left).len() + units(right).len() > MAX_TEXT {
+        return Err(Trap::new(format!("a string would be longer than {MAX_TEXT} units")));
+    }
+    Ok(left.append(units(right)))
+}
+
+pub fn list_insert(list: List<'_>, index: i64, item: Value) -> Result<bool, Trap> {
+    list.with(|items| {
+        if items.len() >= MAX_LIST {
+            return Err(Trap::new(format!("a list would have more than {MAX_LIST} items")));
+        }
+        Ok(within(index, items.len() + 1).map(|index| items.insert(index, item)).is_some())
+    })
+}
+
+pub fn list_push(list: List<'_>, item: Value) -> Result<(), Trap> {
+    list_insert(list, list.with(|items| items.len()) as i64, item).map(drop)
+}
+
+pub fn list_remove(list: List<'_>, index: i64) -> bool {
+    list.with(|items| within(index, items.len()).map(|index| items.remove(index))).is_some()
+}
+
+fn within(index: i64, length: usize) -> Option<usize> {
+    usize::try_from(index).ok().filter(|&index| index < length)
+}
+
+fn units(value: &Value) -> &[u16] {
+    value.as_str().expect("verified: a string")
+}
+
+fn int(value: &Value) -> i64 {
+    value.as_int().expect("verified: an integer")
+}
+
+pub(crate) fn list(value: &Value) -> List<'_> {
+    value.as_list().expect("verified: a list")
+}
+
+/// Applies an operation to operands of the types that the table asks for, and may take the ones it is given.
+///
+/// None for the operations that need more than values: those with symbols, claims, control or the host.
+pub fn eval(op: Op, operands: &mut [Value]) -> Option<Result<Value, Trap>> {
+    use std::mem::take;
+    Some(Ok(match (op, operands) {
+        (Op::And, [a, b]) => (a.is_true() && b.is_true()).into(),
+        (Op::Or, [a, b]) => (a.is_true() || b.is_true()).into(),
+        (Op::Not, [a]) => (!a.is_true()).into(),
+        (Op::Box, [value]) => take(value),
+        (Op::ToNum, [value, fallback]) => to_num(value, fallback.as_num()?).into(),
+        (Op::ToStr, [value]) => cast::to_str(take(value)),
+        (Op::Concat, [left, right]) => return Some(concat(take(left), right)),
+        (Op::StrLen, [text]) => (units(text).len() as i64).into(),
+        (Op::StrAt, [text, index]) => {
+            within(int(index), units(text).len()).map_or(Value::EMPTY, |index| units(text)[index..=index].into())
+        }
+        (Op::ListNew, []) => Value::list(Vec::new()),
+        (Op::ListLen, [items]) => (list(items).with(|items| items.len()) as i64).into(),
+        (Op::ListGet, [items, index, fallback]) => list(items)
+            .with(|items| within(int(index), items.len()).map_or_else(|| take(fallback), |at| items[at].clone())),
+        (Op::ListSet, [items, index, item]) => {
+            list(items).with(|items| within(int(index), items.len()).map(|at| items[at] = take(item))).is_some().into()
+        }
+        (Op::ListPush, [items, item]) => return Some(list_push(list(items), take(item)).map(Value::from)),
+        (Op::ListInsert, [items, index, item]) => {
+            return Some(list_insert(list(items), int(index), take(item)).map(Value::from));
+        }
+        (Op::ListRemove, [items, index]) => list_remove(list(items), int(index)).into(),
+        (Op::ListClear, [items]) => list(items).with(Vec::clear).into(),
+        (_, [a]) => unary(op, a)?,
+        (_, [a, b]) => match (a.view(), b.view()) {
+            (View::Num(a), View::Num(b)) => compare(op, a, b).or_else(|| on_nums(op, a, b).map(Value::from))?,
+            (View::Int(_), View::Int(0)) if matches!(op, Op::Div | Op::Rem) => {
+                return Some(Err(Trap::division_by_zero()));
+            }
+            (View::Int(a), View::Int(b)) => compare(op, a, b).or_else(|| on_ints(op, a, b).map(Value::from))?,
+            _ => return None,
+        },
+        _ => return None,
+    }))
+}
+
+fn unary(op: Op, operand: &Value) -> Option<Value> {
+    Some(match (op, operand.view()) {
+        (Op::Neg, View::Int(a)) => a.wrapping_neg().into(),
+        (Op::Neg, View::Num(a)) => (-a).into(),
+        (Op::Abs, View::Num(a)) => a.abs().into(),
+        (Op::Floor, View::Num(a)) => a.floor().into(),
+        (Op::Ceil, View::Num(a)) => a.ceil().into(),
+        (Op::Round, View::Num(a)) => round(a).into(),
+        (Op::Sqrt, View::Num(a)) => a.sqrt().into(),
+        (Op::ToInt, View::Num(a)) => (a as i64).into(),
+        _ => return None,
+    })
+}
+
+fn compare<T: PartialOrd>(op: Op, a: T, b: T) -> Option<Value> {
+    let truth = match op {
+        Op::Eq => a == b,
+        Op::Ne => a != b,
+        Op::Lt => a < b,
+        Op::Le => a <= b,
+        Op::Gt => a > b,
+        Op::Ge => a >= b,
+        _ => return None,
+    };
+    Some(truth.into())
+}
+
+fn on_nums(op: Op, a: f64, b: f64) -> Option<f64> {
+    match op {
+        Op::Add => Some(a + b),
+        Op::Sub => Some(a - b),
+        Op::Mul => Some(a * b),
+        Op::Div => Some(a / b),
+        Op::Rem => Some(a % b),
+        _ => None,
+    }
+}
+
+fn on_ints(op: Op, a: i64, b: i64) -> Option<i64> {
+    match op {
+        Op::Add => Some(a.wrapping_add(b)),
+        Op::Sub => Some(a.wrapping_sub(b)),
+        Op::Mul => Some(a.wrapping_mul(b)),
+        Op::Div => Some(a.wrapping_div(b)),
+        Op::Rem => Some(a.wrapping_rem(b)),
+        _ => None,
+    }
+}

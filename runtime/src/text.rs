@@ -1,0 +1,54 @@
+//! Comparing UTF-16 text without regard to case. ASCII allocates nothing.
+
+use std::cmp::Ordering;
+
+fn ascii_lower(unit: u16) -> u16 {
+    unit | u16::from(unit.wrapping_sub(0x41) < 26) << 5
+}
+
+fn is_ascii(units: &[u16]) -> bool {
+    units.iter().fold(0, |all, unit| all | unit) < 0x80
+}
+
+/// Full Unicode lower case. Half a surrogate pair stays as it is.
+pub fn to_lower(units: &[u16]) -> Vec<u16> {
+    let mut lowered = Vec::with_capacity(units.len());
+    // Whole runs are lowered at once, since a sigma's lower case depends on its neighbours.
+    let mut run = String::new();
+    for decoded in char::decode_utf16(units.iter().copied()) {
+        match decoded {
+            Ok(letter) => run.push(letter),
+            Err(lone) => lowered
+                .extend(std::mem::take(&mut run).to_lowercase().encode_utf16().chain([lone.unpaired_surrogate()])),
+        }
+    }
+    lowered.extend(run.to_lowercase().encode_utf16());
+    lowered
+}
+
+/// The order of the lower cases, unit by unit.
+#[inline]
+pub fn compare_caseless(a: &[u16], b: &[u16]) -> Ordering {
+    for (&x, &y) in a.iter().zip(b) {
+        if x | y >= 0x80 {
+            return to_lower(a).cmp(&to_lower(b));
+        } else if ascii_lower(x) != ascii_lower(y) {
+            return ascii_lower(x).cmp(&ascii_lower(y));
+        }
+    }
+    a.len().cmp(&b.len())
+}
+
+pub fn contains_caseless(text: &[u16], part: &[u16]) -> bool {
+    fn find(text: &[u16], part: &[u16]) -> bool {
+        let matches = |window: &[u16]| window.iter().zip(part).all(|(&x, &y)| ascii_lower(x) == ascii_lower(y));
+        part.is_empty() || text.windows(part.len()).any(matches)
+    }
+    if is_ascii(text) && is_ascii(part) { find(text, part) } else { find(&to_lower(text), &to_lower(part)) }
+}
+
+pub(crate) fn caseless_hash(units: &[u16]) -> u32 {
+    let hash =
+        |units: &[u16]| units.iter().fold(0, |hash: u32, &unit| hash.wrapping_mul(31) ^ u32::from(ascii_lower(unit)));
+    if is_ascii(units) { hash(units) } else { hash(&to_lower(units)) }
+}

@@ -1,0 +1,42 @@
+//! The bits of a box and the offsets within objects, which native code relies on.
+//!
+//! A double is stored as itself. Everything else hides among the NaNs above the two that hardware makes, so one
+//! self-comparison tells a usable number from all other values, and one unsigned comparison finds heap objects.
+
+use std::mem::offset_of;
+
+use super::object::{Header, ListHead, Object, RecordHead, TextHead};
+
+pub const TAG_SHIFT: u32 = 48;
+pub const PAYLOAD: u64 = (1 << TAG_SHIFT) - 1;
+
+/// Every box below this one is a double.
+pub const UNIT: u64 = 0xfff9 << TAG_SHIFT;
+pub const FALSE: u64 = UNIT + 2;
+pub const TRUE: u64 = UNIT + 3;
+/// The payload is a signed integer.
+pub const SMALL: u64 = 0xfffa << TAG_SHIFT;
+/// Empty text. Text of one unit is [`LETTER`] plus that unit; only longer text is on the heap.
+pub const EMPTY: u64 = 0xfffb << TAG_SHIFT;
+pub const LETTER_SHIFT: u32 = 16;
+pub const LETTER: u64 = EMPTY | 1 << LETTER_SHIFT;
+/// This tag and those after it have a pointer as their payload.
+pub const TEXT: u64 = 0xfffc << TAG_SHIFT;
+pub const LIST: u64 = 0xfffd << TAG_SHIFT;
+pub const WIDE: u64 = 0xfffe << TAG_SHIFT;
+pub const RECORD: u64 = 0xffff << TAG_SHIFT;
+
+// Each of these fields is one 64-bit word.
+pub const COUNT: i32 = offset_of!(Header, count) as i32;
+pub const TEXT_LENGTH: i32 = offset_of!(Header, length) as i32;
+pub const WIDE_VALUE: i32 = offset_of!(Object<i64, ()>, head) as i32;
+pub const LIST_ITEMS: i32 = (offset_of!(Object<ListHead, ()>, head) + offset_of!(ListHead, items)) as i32;
+pub const LIST_LENGTH: i32 = (offset_of!(Object<ListHead, ()>, head) + offset_of!(ListHead, length)) as i32;
+pub const LIST_CAPACITY: i32 = (offset_of!(Object<ListHead, ()>, head) + offset_of!(ListHead, capacity)) as i32;
+pub const RECORD_SHAPE: i32 = offset_of!(Object<RecordHead, u64>, head) as i32;
+
+// Where the arrays at the ends of objects start.
+pub const TEXT_UNITS: i32 = offset_of!(Object<TextHead, u16>, tail) as i32;
+pub const RECORD_FIELDS: i32 = offset_of!(Object<RecordHead, u64>, tail) as i32;
+
+const _: () = assert!(cfg!(all(target_pointer_width = "64", target_endian = "little")));

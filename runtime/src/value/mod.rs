@@ -1,0 +1,364 @@
+//! A value of any type in eight bytes. Cloning and dropping one counts references, as with an `Rc`.
+#![allow(unsafe_code)]
+
+pub mod layout;
+mod object;
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
+
+use cranelift_entity::EntityRef;
+use irtool_ir::{Const, ShapeId, Symbols, Type};
+use layout::*;
+pub use object::HeapCounts;
+use object::{Header, ListHead, Object, RecordHead, TextHead};
+
+use crate::{cast, text};
+
+type TextObject = Object<TextHead, u16>;
+type ListObject = Object<ListHead, ()>;
+type WideObject = Object<i64, ()>;
+type RecordObject = Object<RecordHead, Value>;
+
+/// If its tag is a heap tag, it owns one reference to a live object of that kind.
+#[repr(transparent)]
+pub struct Value(u64, PhantomData<*const Header>);
+
+/// A value, opened for matching.
+#[derive(Clone, Copy)]
+pub enum View<'a> {
+    Unit,
+    Bool(bool),
+    Int(i64),
+    Num(f64),
+    /// UTF-16, which need not be well formed.
+    Str(&'a [u16]),
+    List(List<'a>),
+    Record(Record<'a>),
+}
+
+impl Value {
+    pub const UNIT: Value = Value(UNIT, PhantomData);
+    pub const EMPTY: Value = Value(EMPTY, PhantomData);
+
+    fn boxed<T>(tag: u64, object: *mut T) -> Value {
+        Value(tag | object.expose_provenance() as u64, PhantomData)
+    }
+
+    pub fn list(items: Vec<Value>) -> Value {
+        Value::boxed(LIST, ListObject::allocate(items.into(), 0))
+    }
+
+    pub(crate) fn record(shape: ShapeId, fields: impl ExactSizeIterator<Item = Value>) -> Value {
+        let object = RecordObject::allocate(shape.index() as u64, fields.len());
+        // SAFETY: the object is new.
+        Value::boxed(RECORD, unsafe { RecordObject::extend(object, fields) })
+    }
+
+    /// One text after the other.
+    pub fn joined(left: &[u16], right: &[u16]) -> Value {
+        match (left, right) {
+            ([], []) => Value::EMPTY,
+            (&[unit], []) | ([], &[unit]) => Value(LETTER | u64::from(unit), PhantomData),
+            _ => {
+                let object = TextObject::allocate(TextHead::default(), (left.len() + right.len()).next_multiple_of(8));
+                // SAFETY: the object is new.
+                let object = unsafe { TextObject::extend(object, left.iter().copied()) };
+                // SAFETY: as above.
+                Value::boxed(TEXT, unsafe { TextObject::extend(object, right.iter().copied()) })
+            }
+        }
+    }
+
+    /// This text and then `more`. Text that nothing else refers to grows in place.
+    pub fn append(self, more: &[u16]) -> Value {
+        if self.tag() != TEXT || self.header().is_some_and(|header| header.count.get() > 1) {
+            return Value::joined(self.as_str().unwrap_or_default(), more);
+        }
+        let object: *mut TextObject = ManuallyDrop::new(self).pointer();
+        // SAFETY: this was the only reference, so `more` cannot point into the object either.
+        unsafe {
+            (*object).head = TextHead::default();
+            Value::boxed(TEXT, TextObject::extend(object, more.iter().copied()))
+        }
+    }
+
+    pub fn of_const(constant: Const, symbols: &Symbols) -> Value {
+        match constant {
+            Const::Unit => Value::UNIT,
+            Const::Bool(value) => value.into(),
+            Const::Int(value) => value.into(),
+            Const::Num(bits) => f64::from_bits(bits).into(),
+            Const::Str(text) => (*symbols.texts()[text]).into(),
+        }
+    }
+
+    /// Lists and records have an identity, which no constant has.
+    pub fn to_const(&self, symbols: &mut Symbols) -> Option<Const> {
+        match self.view() {
+            View::Unit => Some(Const::Unit),
+            View::Bool(value) => Some(Const::Bool(value)),
+            View::Int(value) => Some(Const::Int(value)),
+            View::Num(value) => Some(Const::num(value)),
+            View::Str(units) => Some(Const::Str(symbols.intern(units))),
+            View::List(_) | View::Record(_) => None,
+        }
+    }
+
+    /// The box as native code sees it. The reference stays with `self`.
+    pub fn bits(&self) -> u64 {
+        self.0
+    }
+
+    pub(crate) fn into_bits(self) -> u64 {
+        ManuallyDrop::new(self).0
+    }
+
+    /// # Safety
+    /// `bits` is a valid box, and its reference is the caller's to give.
+    pub(crate) unsafe fn from_bits(bits: u64) -> Value {
+        Value(bits, PhantomData)
+    }
+
+    fn tag(&self) -> u64 {
+        self.0 & !PAYLOAD
+    }
+
+    fn pointer<T>(&self) -> *mut T {
+        std::ptr::with_exposed_provenance_mut((self.0 & PAYLOAD) as usize)
+    }
+
+    pub fn is_on_heap(&self) -> bool {
+        self.0 >= TEXT
+    }
+
+    fn header(&self) -> Option<&Header> {
+        // SAFETY: every object starts with a header, and `self` keeps this one alive.
+        self.is_on_heap().then(|| unsafe { &*self.pointer() })
+    }
+
+    fn text_head(&self) -> Option<&TextHead> {
+        // SAFETY: the tag says what the object is.
+        (self.tag() == TEXT).then(|| unsafe { &(*self.pointer::<TextObject>()).head })
+    }
+
+    #[inline]
+    pub fn view(&self) -> View<'_> {
+        // SAFETY: the tag says what the object is, and `self` keeps it alive.
+        // A letter is the low bytes of the box itself.
+        unsafe {
+            match self.tag() {
+                ..UNIT => View::Num(f64::from_bits(self.0)),
+                TEXT => View::Str(&*TextObject::tail(self.pointer())),
+                EMPTY => {
+                    View::Str(std::slice::from_raw_parts((&raw const self.0).cast(), usize::from(self.0 != EMPTY)))
+                }
+                SMALL => View::Int((self.0 as i64) << (64 - TAG_SHIFT) >> (64 - TAG_SHIFT)),
+                LIST => View::List(List(self)),
+                RECORD => View::Record(Record(self)),
+                WIDE => View::Int((*self.pointer::<WideObject>()).head),
+                _ if self.0 == UNIT => View::Unit,
+                _ => View::Bool(self.0 == TRUE),
+            }
+        }
+    }
+
+    /// The narrowest type that holds this value.
+    pub fn typ(&self) -> Type {
+        match self.view() {
+            View::Unit => Type::UNIT,
+            View::Bool(value) => Const::Bool(value).typ(),
+            View::Int(value) => Type::of_int(value),
+            View::Num(value) => Type::of_num(value),
+            View::Str(_) => Type::STR,
+            View::List(_) => Type::LIST,
+            View::Record(record) => Type::record(record.shape()),
+        }
+    }
+
+    pub fn is_true(&self) -> bool {
+        self.0 == TRUE
+    }
+
+    #[inline]
+    pub fn as_int(&self) -> Option<i64> {
+        if let View::Int(value) = self.view() { Some(value) } else { None }
+    }
+
+    #[inline]
+    pub fn as_num(&self) -> Option<f64> {
+        (self.0 < UNIT).then_some(f64::from_bits(self.0))
+    }
+
+    #[inline]
+    pub fn as_str(&self) -> Option<&[u16]> {
+        if let View::Str(units) = self.view() { Some(units) } else { None }
+    }
+
+    pub fn as_list(&self) -> Option<List<'_>> {
+        (self.tag() == LIST).then_some(List(self))
+    }
+
+    pub fn as_record(&self) -> Option<Record<'_>> {
+        (self.tag() == RECORD).then_some(Record(self))
+    }
+
+    /// [`cast::parse_number`] of this text, worked out only once.
+    #[inline]
+    pub(crate) fn parsed(&self, units: &[u16]) -> f64 {
+        remembered(self.text_head().map(|head| &head.number), || cast::parse_number(units))
+    }
+
+    /// If this is text, a hash that is the same for all text with the same lower case. Worked out only once.
+    #[inline]
+    pub fn caseless_hash(&self) -> Option<u32> {
+        let units = self.as_str()?;
+        Some(remembered(self.text_head().map(|head| &head.caseless_hash), || text::caseless_hash(units)))
+    }
+
+    /// # Safety
+    /// The last reference to this value's object has just been given up.
+    #[inline(never)]
+    pub(crate) unsafe fn free(&self) {
+        // SAFETY: by the caller's promise, and the tag says what the object is.
+        unsafe {
+            match self.tag() {
+                TEXT => TextObject::free(self.pointer()),
+                LIST => ListObject::free(self.pointer()),
+                WIDE => WideObject::free(self.pointer()),
+                _ => RecordObject::free(self.pointer()),
+            }
+        }
+    }
+}
+
+#[inline]
+fn remembered<T: Copy>(memo: Option<&std::cell::Cell<Option<T>>>, compute: impl FnOnce() -> T) -> T {
+    memo.and_then(std::cell::Cell::get).unwrap_or_else(|| {
+        let fact = compute();
+        memo.inspect(|memo| memo.set(Some(fact)));
+        fact
+    })
+}
+
+impl Clone for Value {
+    #[inline]
+    fn clone(&self) -> Value {
+        self.header().inspect(|header| header.count.set(header.count.get() + 1));
+        Value(self.0, PhantomData)
+    }
+}
+
+impl Drop for Value {
+    #[inline]
+    fn drop(&mut self) {
+        if self.header().is_some_and(|header| header.count.replace(header.count.get() - 1) == 1) {
+            // SAFETY: that was the last reference.
+            unsafe { self.free() }
+        }
+    }
+}
+
+impl Default for Value {
+    fn default() -> Value {
+        Value::UNIT
+    }
+}
+
+impl From<()> for Value {
+    fn from((): ()) -> Value {
+        Value::UNIT
+    }
+}
+
+impl From<bool> for Value {
+    fn from(value: bool) -> Value {
+        Value(FALSE | u64::from(value), PhantomData)
+    }
+}
+
+impl From<i64> for Value {
+    #[inline]
+    fn from(value: i64) -> Value {
+        match Type::of_int(value) {
+            Type::SMALL => Value(SMALL | (value as u64 & PAYLOAD), PhantomData),
+            _ => Value::boxed(WIDE, WideObject::allocate(value, 0)),
+        }
+    }
+}
+
+impl From<f64> for Value {
+    fn from(value: f64) -> Value {
+        Value(if value.is_nan() { f64::NAN } else { value }.to_bits(), PhantomData)
+    }
+}
+
+impl From<&[u16]> for Value {
+    fn from(units: &[u16]) -> Value {
+        Value::joined(units, &[])
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Value {
+        text.encode_utf16().collect::<Vec<_>>().as_slice().into()
+    }
+}
+
+/// As `to_str` writes it, with U+FFFD for half a surrogate pair.
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&String::from_utf16_lossy(cast::to_str(self.clone()).as_str().unwrap_or_default()))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct List<'a>(&'a Value);
+
+impl List<'_> {
+    /// Lends the items. Meanwhile the list looks empty to anything else, which is what makes this safe.
+    #[inline]
+    pub fn with<R>(self, work: impl FnOnce(&mut Vec<Value>) -> R) -> R {
+        let object: *mut ListObject = self.0.pointer();
+        // SAFETY: the object is a live list, and no reference into it lasts beyond this line.
+        let mut items = unsafe { (*object).head.take() };
+        let result = work(&mut items);
+        // SAFETY: as above.
+        drop(std::mem::replace(unsafe { &mut (*object).head }, items.into()));
+        result
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Record<'a>(&'a Value);
+
+impl Record<'_> {
+    pub fn shape(self) -> ShapeId {
+        // SAFETY: the object is a live record.
+        ShapeId::new(unsafe { (*self.0.pointer::<RecordObject>()).head } as usize)
+    }
+
+    fn with<R>(self, work: impl FnOnce(&mut [Value]) -> R) -> R {
+        // SAFETY: the object is a live record, and no caller's `work` reaches its fields in another way.
+        work(unsafe { &mut *RecordObject::tail(self.0.pointer()) })
+    }
+
+    /// The field at an index within its shape.
+    pub fn get(self, index: usize) -> Value {
+        self.with(|fields| fields[index].clone())
+    }
+
+    /// Gives the old value. Compiled code relies on the field's declared type, so keep to it.
+    #[inline]
+    pub fn replace(self, index: usize, value: Value) -> Value {
+        self.with(|fields| std::mem::replace(&mut fields[index], value))
+    }
+
+    /// Another record of the same shape, with the same values and its own copy of each list.
+    pub fn duplicate(self) -> Value {
+        let copy =
+            |field: Value| field.as_list().map(|list| Value::list(list.with(|items| items.clone()))).unwrap_or(field);
+        Value::record(self.shape(), self.with(|fields| fields.to_vec()).into_iter().map(copy))
+    }
+}

@@ -1,0 +1,150 @@
+//! Reference-counted heap objects: a header, a head, and an array in the same allocation.
+
+use std::alloc::{self, Layout};
+use std::cell::Cell;
+use std::mem::ManuallyDrop;
+use std::ptr;
+
+use super::Value;
+
+#[repr(C)]
+pub(super) struct Header {
+    pub count: Cell<usize>,
+    /// How much of the tail is in use.
+    pub length: usize,
+    pub capacity: usize,
+}
+
+#[repr(C)]
+pub(super) struct Object<Head, Item> {
+    pub header: Header,
+    pub head: Head,
+    pub tail: [Item; 0],
+}
+
+/// Facts about a text that are worked out on first use.
+#[derive(Default)]
+pub(super) struct TextHead {
+    pub number: Cell<Option<f64>>,
+    pub caseless_hash: Cell<Option<u32>>,
+}
+
+/// The index of the record's shape.
+pub(super) type RecordHead = u64;
+
+/// The parts of a `Vec<Value>`, in an order that native code can rely on.
+#[repr(C)]
+pub(super) struct ListHead {
+    pub items: *mut Value,
+    pub length: usize,
+    pub capacity: usize,
+}
+
+impl From<Vec<Value>> for ListHead {
+    fn from(items: Vec<Value>) -> ListHead {
+        let mut items = ManuallyDrop::new(items);
+        ListHead { items: items.as_mut_ptr(), length: items.len(), capacity: items.capacity() }
+    }
+}
+
+impl ListHead {
+    /// Leaves the list empty.
+    pub fn take(&mut self) -> Vec<Value> {
+        let old = ManuallyDrop::new(std::mem::replace(self, Vec::new().into()));
+        // SAFETY: the parts came from a Vec, and nothing else owns them now.
+        unsafe { Vec::from_raw_parts(old.items, old.length, old.capacity) }
+    }
+}
+
+impl Drop for ListHead {
+    fn drop(&mut self) {
+        drop(self.take());
+    }
+}
+
+/// How many objects this thread has made and freed.
+#[derive(Clone, Copy, Debug)]
+pub struct HeapCounts {
+    pub made: u64,
+    pub freed: u64,
+}
+
+thread_local! {
+    static COUNTS: Cell<HeapCounts> = const { Cell::new(HeapCounts { made: 0, freed: 0 }) };
+}
+
+impl HeapCounts {
+    pub fn now() -> HeapCounts {
+        COUNTS.get()
+    }
+
+    pub fn live(self) -> u64 {
+        self.made - self.freed
+    }
+}
+
+impl<Head, Item> Object<Head, Item> {
+    fn layout(capacity: usize) -> Layout {
+        let tail = Layout::array::<Item>(capacity).expect("lengths are limited");
+        Layout::new::<Self>().extend(tail).expect("lengths are limited").0
+    }
+
+    /// An object with one reference and an empty tail.
+    pub fn allocate(head: Head, capacity: usize) -> *mut Self {
+        COUNTS.with(|counts| counts.update(|old| HeapCounts { made: old.made + 1, ..old }));
+        let layout = Self::layout(capacity);
+        // SAFETY: the layout is not empty, and has room for `Self`.
+        unsafe {
+            let object = alloc::alloc(layout).cast::<Self>();
+            if object.is_null() {
+                alloc::handle_alloc_error(layout);
+            }
+            object.write(Object { header: Header { count: Cell::new(1), length: 0, capacity }, head, tail: [] });
+            object
+        }
+    }
+
+    /// # Safety
+    /// `object` is alive.
+    pub unsafe fn tail(object: *mut Self) -> *mut [Item] {
+        // SAFETY: by the caller's promise.
+        unsafe { ptr::slice_from_raw_parts_mut((&raw mut (*object).tail).cast(), (*object).header.length) }
+    }
+
+    /// Adds to the tail. The object moves if it runs out of room.
+    ///
+    /// # Safety
+    /// `object` is alive, and nothing else refers to it.
+    pub unsafe fn extend(mut object: *mut Self, items: impl ExactSizeIterator<Item = Item>) -> *mut Self {
+        // SAFETY: by the caller's promise, and no more items are written than there is room for.
+        unsafe {
+            let Header { length, capacity, .. } = (*object).header;
+            let added = items.len();
+            if length + added > capacity {
+                let larger = Self::layout(2 * (length + added));
+                object = alloc::realloc(object.cast(), Self::layout(capacity), larger.size()).cast();
+                if object.is_null() {
+                    alloc::handle_alloc_error(larger);
+                }
+                (*object).header.capacity = 2 * (length + added);
+            }
+            let end = Self::tail(object).cast::<Item>().add(length);
+            let written = (0..added).zip(items).map(|(index, item)| end.add(index).write(item)).count();
+            (*object).header.length += written;
+            object
+        }
+    }
+
+    /// # Safety
+    /// `object` is alive, and nothing refers to it.
+    pub unsafe fn free(object: *mut Self) {
+        COUNTS.with(|counts| counts.update(|old| HeapCounts { freed: old.freed + 1, ..old }));
+        // SAFETY: by the caller's promise.
+        unsafe {
+            let layout = Self::layout((*object).header.capacity);
+            Self::tail(object).drop_in_place();
+            object.drop_in_place();
+            alloc::dealloc(object.cast(), layout);
+        }
+    }
+}
