@@ -1,1 +1,47 @@
+//! The interpreter, which defines what IR means, and the native back ends, which must agree with it.
+//!
+//! Cranelift and LLVM share one lowering of boxes and fast paths. Each only translates a few machine operations.
 
+mod cranelift;
+mod interp;
+#[cfg(feature = "llvm")]
+mod llvm;
+mod lower;
+
+use std::rc::Rc;
+
+use anyhow::Result;
+pub use cranelift::Cranelift;
+pub use interp::Interpreter;
+use irtool_ir::Module;
+use irtool_runtime::Executable;
+#[cfg(feature = "llvm")]
+pub use llvm::Llvm;
+
+pub trait Backend {
+    fn name(&self) -> &'static str;
+
+    /// Whether it takes only flat modules.
+    fn needs_flat(&self) -> bool;
+
+    /// Compiles a verified module, whose claims it trusts. `level` is 0, 1 or 2.
+    fn compile(&self, module: &Rc<Module>, level: u8) -> Result<Box<dyn Executable>>;
+
+    /// What it would make of a module, as text.
+    fn list(&self, module: &Module, level: u8, listing: Listing) -> Result<String>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Listing {
+    /// The back end's own intermediate form, after its optimisations.
+    OwnIr,
+    Assembly,
+}
+
+/// The back ends of this build.
+pub const BACKENDS: &[&dyn Backend] = &[
+    &Interpreter,
+    &Cranelift,
+    #[cfg(feature = "llvm")]
+    &Llvm,
+];

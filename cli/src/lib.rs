@@ -1,1 +1,25 @@
+//! irtool as a library: the driver that joins front ends, passes and back ends, and the command line on top of it.
+//!
+//! ```
+//! use irtool::{Pipeline, Toolchain, frontends::{RunOptions, Source}};
+//!
+//! let text = "func @main() -> unit {\n %0: int = mul 6, 7\n %1: unit = print %0\n return\n}";
+//! let toolchain = Toolchain::default();
+//! let program = toolchain.load(&Source { name: "answer.ir".into(), bytes: text.into() }, None)?;
+//! let compiled = toolchain.compile(program, &Pipeline::level(2), toolchain.backend("cranelift")?)?;
+//! let mut output = Vec::new();
+//! compiled.run(&RunOptions::default(), &mut output)?;
+//! assert_eq!(output, b"42\n");
+//! # anyhow::Ok(())
+//! ```
 
+mod command;
+mod driver;
+mod files;
+
+pub use command::main;
+pub use driver::{Compiled, Finished, Pipeline, Program, Toolchain};
+pub use {
+    irtool_backends as backends, irtool_frontends as frontends, irtool_ir as ir, irtool_passes as passes,
+    irtool_runtime as runtime,
+};

@@ -1,1 +1,55 @@
+//! Front ends: each lowers one language to IR, and knows how to run what it has lowered.
 
+mod run;
+pub mod scratch;
+mod text_ir;
+
+use std::io::Write;
+
+use anyhow::Result;
+use irtool_ir::Module;
+use irtool_runtime::{Extern, Machine};
+pub use run::{Pace, RunOptions, RunReport};
+pub use scratch::Scratch;
+pub use text_ir::TextIr;
+
+/// A file's contents, and what to call it in messages.
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
+pub trait Frontend {
+    /// Also the name on the host section of its modules, if they have one.
+    fn name(&self) -> &'static str;
+
+    /// Its files' extensions, in lower case.
+    fn extensions(&self) -> &'static [&'static str];
+
+    /// Whether bytes that come with no known extension are surely its own.
+    fn recognises(&self, _bytes: &[u8]) -> bool {
+        false
+    }
+
+    /// Whether it only reads IR, so that the claims in its modules are a stranger's and not its own.
+    fn reads_ir(&self) -> bool {
+        false
+    }
+
+    /// Gives a verified module.
+    fn lower(&self, source: &Source) -> Result<Module>;
+
+    /// What its host offers.
+    fn externs(&self) -> &[Extern] {
+        &[]
+    }
+
+    /// Runs a compiled module. An error means that it could not be started; a trap is in the report.
+    fn run(&self, machine: &Machine, options: &RunOptions, output: &mut dyn Write) -> Result<RunReport> {
+        run::call_main(machine, options, output)
+    }
+}
+
+/// The built-in front ends. The first takes what no other does.
+pub const FRONTENDS: &[&dyn Frontend] = &[&TextIr, &Scratch];

@@ -54,4 +54,4 @@ pub fn pipeline(level: u8) -> Vec<&'static str> {
 }
 
 /// The passes that make any module fit for a native back end.
-pub const FLATTEN: &[&str] = &["coroutines", "polls", "track-garbage"];
+pub const FLATTEN: &[&str] = &["inline-primitives", "coroutines", "polls", "track-garbage"];

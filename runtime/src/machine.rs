@@ -48,6 +48,18 @@ pub struct Executed {
     pub type_checks: u64,
 }
 
+impl std::ops::Add for Executed {
+    type Output = Executed;
+
+    fn add(self, more: Executed) -> Executed {
+        Executed {
+            instructions: self.instructions + more.instructions,
+            calls: self.calls + more.calls,
+            type_checks: self.type_checks + more.type_checks,
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 enum Linked {
     Body(fn(&[Value]) -> Value),

@@ -116,6 +116,11 @@ impl Store {
         self.words[STACK_LIMIT].load(Relaxed) == INTERRUPTED
     }
 
+    /// Lets code run again after an interruption, for a host to read the final state with. Not while any runs.
+    pub fn clear_interruption(&self) {
+        self.words[STACK_LIMIT].store(0, Relaxed);
+    }
+
     pub(crate) fn set_stack_limit(&self, address: usize) {
         let _ = self.words[STACK_LIMIT]
             .fetch_update(Relaxed, Relaxed, |old| (old != INTERRUPTED).then_some(address as u64));

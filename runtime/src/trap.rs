@@ -65,9 +65,9 @@ impl Trap {
         }
     }
 
-    /// A line for each call that was under way, inlined ones too.
-    pub fn backtrace(&self, symbols: &Symbols) -> String {
-        let mut lines = String::new();
+    /// The message, and then a line for each call that was under way, inlined ones too.
+    pub fn describe(&self, symbols: &Symbols) -> String {
+        let mut lines = self.0.message.replace(char::is_control, " ");
         for &innermost in &self.0.backtrace {
             for id in std::iter::successors(Some(innermost), |&id| symbols.locations[id].inlined_at) {
                 let location = &symbols.locations[id];

@@ -1,0 +1,248 @@
+//! The machine operations as Cranelift instructions.
+
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::immediates::Ieee64;
+use cranelift_codegen::ir::{
+    self, AbiParam, AliasRegionData, Block, BlockArg, ExtFuncData, ExternalName, FuncRef, InstBuilder, MemFlagsData,
+    StackSlotData, StackSlotKind, UserExternalName, Value, types,
+};
+use cranelift_codegen::isa::CallConv;
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use irtool_ir::{FuncId, Module};
+use irtool_runtime::native::Helper;
+use irtool_runtime::store;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{Callee, Declared};
+use crate::lower::{Binary, Comparison, Edge, Emitter, Region, Ty, Unary, Unit};
+
+const SPARE: i32 = 8 * store::SPARE as i32;
+
+fn clif_type(ty: Ty) -> ir::Type {
+    match ty {
+        Ty::Flag => types::I8,
+        Ty::Word => types::I64,
+        Ty::Float => types::F64,
+    }
+}
+
+pub(super) fn signature(call_conv: CallConv, params: &[Ty], result: Option<Ty>) -> ir::Signature {
+    let abi = |types: &[Ty]| types.iter().map(|&ty| AbiParam::new(clif_type(ty))).collect();
+    ir::Signature { params: abi(params), returns: abi(result.as_slice()), call_conv }
+}
+
+fn block_arguments(values: &[Value]) -> SmallVec<[BlockArg; 4]> {
+    values.iter().map(|&value| value.into()).collect()
+}
+
+pub(super) struct ClifEmitter<'a> {
+    builder: FunctionBuilder<'a>,
+    module: &'a Module,
+    declared: &'a Declared,
+    imported: FxHashMap<Callee, FuncRef>,
+    entry: Block,
+}
+
+impl<'a> ClifEmitter<'a> {
+    pub fn build(
+        function: &'a mut ir::Function,
+        context: &'a mut FunctionBuilderContext,
+        module: &'a Module,
+        declared: &'a Declared,
+        callee: Callee,
+    ) {
+        let mut builder = FunctionBuilder::new(function, context);
+        let entry = builder.create_block();
+        builder.append_block_params_for_function_params(entry);
+        builder.switch_to_block(entry);
+        let mut emitter = ClifEmitter { builder, module, declared, imported: FxHashMap::default(), entry };
+        match callee {
+            Callee::Unit(unit) => unit.lower(module, &mut emitter),
+            Callee::Helper(helper) | Callee::Shielded(helper) => {
+                let params = emitter.params();
+                let result = emitter.call_helper(helper, &params);
+                emitter.store(Region::Runtime, result, params[0], SPARE);
+                emitter.builder.ins().return_(&[]);
+            }
+        }
+        emitter.builder.seal_all_blocks();
+        emitter.builder.finalize(declared.isa.frontend_config());
+    }
+
+    fn flags(&mut self, region: Region) -> MemFlagsData {
+        if region == Region::Constant {
+            return MemFlagsData::trusted().with_readonly().with_can_move();
+        }
+        let regions = &mut self.builder.func.dfg.alias_regions;
+        let user_id = region as u32;
+        let alias = regions.get(user_id);
+        let alias = alias
+            .unwrap_or_else(|| regions.insert(AliasRegionData { user_id, description: format!("{region:?}").into() }));
+        MemFlagsData::trusted().with_alias_region(Some(alias))
+    }
+
+    fn emit_call(&mut self, callee: Callee, arguments: &[Value]) -> Option<Value> {
+        let function = *self.imported.entry(callee).or_insert_with(|| {
+            let signature = self.builder.import_signature(self.declared.signature(self.module, callee));
+            let name = UserExternalName { namespace: 0, index: self.declared.ids[&callee].as_u32() };
+            let name = ExternalName::user(self.builder.func.declare_imported_user_function(name));
+            let colocated = !matches!(callee, Callee::Helper(_));
+            self.builder.import_function(ExtFuncData { name, signature, colocated, patchable: false })
+        });
+        let call = self.builder.ins().call(function, arguments);
+        self.builder.inst_results(call).first().copied()
+    }
+}
+
+impl Emitter for ClifEmitter<'_> {
+    type Value = Value;
+    type Block = Block;
+
+    fn params(&mut self) -> SmallVec<[Value; 4]> {
+        self.builder.block_params(self.entry).into()
+    }
+
+    fn block(&mut self, params: &[Ty], cold: bool) -> Block {
+        let block = self.builder.create_block();
+        params.iter().for_each(|&ty| _ = self.builder.append_block_param(block, clif_type(ty)));
+        if cold {
+            self.builder.set_cold_block(block);
+        }
+        block
+    }
+
+    fn enter(&mut self, block: Block) -> SmallVec<[Value; 4]> {
+        self.builder.switch_to_block(block);
+        self.builder.block_params(block).into()
+    }
+
+    fn jump(&mut self, (block, arguments): Edge<'_, Self>) {
+        self.builder.ins().jump(block, &block_arguments(arguments));
+    }
+
+    fn branch(&mut self, condition: Value, yes: Edge<'_, Self>, no: Edge<'_, Self>) {
+        self.builder.ins().brif(condition, yes.0, &block_arguments(yes.1), no.0, &block_arguments(no.1));
+    }
+
+    fn switch(&mut self, index: Value, cases: &[Block], default: Block) {
+        let mut switch = cranelift_frontend::Switch::new();
+        (0..).zip(cases).for_each(|(index, &case)| switch.set_entry(index, case));
+        switch.emit(&mut self.builder, index, default);
+    }
+
+    fn ret(&mut self, value: Value) {
+        self.builder.ins().return_(&[value]);
+    }
+
+    fn constant(&mut self, ty: Ty, bits: u64) -> Value {
+        match ty {
+            Ty::Float => self.builder.ins().f64const(Ieee64::with_bits(bits)),
+            _ => self.builder.ins().iconst(clif_type(ty), bits as i64),
+        }
+    }
+
+    fn unary(&mut self, op: Unary, a: Value) -> Value {
+        let ins = self.builder.ins();
+        match op {
+            Unary::Not => ins.icmp_imm_u(IntCC::Equal, a, 0),
+            Unary::FloatNeg => ins.fneg(a),
+            Unary::Abs => ins.fabs(a),
+            Unary::Floor => ins.floor(a),
+            Unary::Ceil => ins.ceil(a),
+            Unary::Sqrt => ins.sqrt(a),
+            Unary::FlagToWord => ins.uextend(types::I64, a),
+            Unary::IntToFloat => ins.fcvt_from_sint(types::F64, a),
+            Unary::FloatToInt => ins.fcvt_to_sint_sat(types::I64, a),
+            Unary::BitsToFloat => ins.bitcast(types::F64, MemFlagsData::new(), a),
+            Unary::FloatToBits => ins.bitcast(types::I64, MemFlagsData::new(), a),
+        }
+    }
+
+    fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
+        let ins = self.builder.ins();
+        match op {
+            Binary::Add => ins.iadd(a, b),
+            Binary::Sub => ins.isub(a, b),
+            Binary::Mul => ins.imul(a, b),
+            Binary::Div => ins.sdiv(a, b),
+            Binary::Rem => ins.srem(a, b),
+            Binary::And => ins.band(a, b),
+            Binary::Or => ins.bor(a, b),
+            Binary::ShiftLeft => ins.ishl(a, b),
+            Binary::ShiftRight => ins.ushr(a, b),
+            Binary::ShiftRightSigned => ins.sshr(a, b),
+            Binary::FloatAdd => ins.fadd(a, b),
+            Binary::FloatSub => ins.fsub(a, b),
+            Binary::FloatMul => ins.fmul(a, b),
+            Binary::FloatDiv => ins.fdiv(a, b),
+            Binary::CopySign => ins.fcopysign(a, b),
+        }
+    }
+
+    fn fused_multiply_add(&mut self, a: Value, b: Value, c: Value) -> Value {
+        self.builder.ins().fma(a, b, c)
+    }
+
+    fn compare(&mut self, how: Comparison, a: Value, b: Value) -> Value {
+        let (on_ints, on_floats) = match how {
+            Comparison::Eq => (IntCC::Equal, FloatCC::Equal),
+            Comparison::Ne => (IntCC::NotEqual, FloatCC::NotEqual),
+            Comparison::Lt => (IntCC::SignedLessThan, FloatCC::LessThan),
+            Comparison::Le => (IntCC::SignedLessThanOrEqual, FloatCC::LessThanOrEqual),
+            Comparison::Gt => (IntCC::SignedGreaterThan, FloatCC::GreaterThan),
+            Comparison::Ge => (IntCC::SignedGreaterThanOrEqual, FloatCC::GreaterThanOrEqual),
+            Comparison::Below => return self.builder.ins().icmp(IntCC::UnsignedLessThan, a, b),
+            Comparison::Ordered => return self.builder.ins().fcmp(FloatCC::Ordered, a, b),
+        };
+        match self.builder.func.dfg.value_type(a) {
+            types::F64 => self.builder.ins().fcmp(on_floats, a, b),
+            _ => self.builder.ins().icmp(on_ints, a, b),
+        }
+    }
+
+    fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
+        self.builder.ins().select(condition, if_true, if_false)
+    }
+
+    fn load(&mut self, ty: Ty, region: Region, base: Value, offset: i32) -> Value {
+        let flags = self.flags(region);
+        self.builder.ins().load(clif_type(ty), flags, base, offset)
+    }
+
+    fn load_unit(&mut self, base: Value, offset: i32) -> Value {
+        let flags = self.flags(Region::Runtime);
+        self.builder.ins().uload16(types::I64, flags, base, offset)
+    }
+
+    fn load_shared(&mut self, base: Value, offset: i32) -> Value {
+        let offset = self.constant(Ty::Word, offset as u64);
+        let address = self.builder.ins().iadd(base, offset);
+        self.builder.ins().atomic_load(types::I64, MemFlagsData::trusted(), address)
+    }
+
+    fn store(&mut self, region: Region, value: Value, base: Value, offset: i32) {
+        let flags = self.flags(region);
+        self.builder.ins().store(flags, value, base, offset);
+    }
+
+    fn reserve_stack(&mut self, words: usize) -> Value {
+        let slot =
+            self.builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 8 * words as u32, 3));
+        self.builder.ins().stack_addr(types::I64, slot, 0)
+    }
+
+    fn stack_pointer(&mut self) -> Value {
+        self.builder.ins().get_stack_pointer(types::I64)
+    }
+
+    fn call(&mut self, function: FuncId, arguments: &[Value]) -> Value {
+        self.emit_call(Callee::Unit(Unit::Body(function)), arguments).expect("every function has a result")
+    }
+
+    fn call_helper(&mut self, helper: Helper, arguments: &[Value]) -> Value {
+        let is_rare = self.builder.current_block().is_some_and(|block| self.builder.func.layout.is_cold(block));
+        let callee = if is_rare { Callee::Shielded(helper) } else { Callee::Helper(helper) };
+        self.emit_call(callee, arguments).unwrap_or_else(|| self.load(Ty::Word, Region::Runtime, arguments[0], SPARE))
+    }
+}

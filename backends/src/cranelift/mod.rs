@@ -1,0 +1,171 @@
+//! The default back end: quick to compile, and needs nothing but Rust.
+
+mod emitter;
+
+use std::fmt::Write;
+use std::rc::Rc;
+
+use anyhow::{Result, anyhow};
+use cranelift_codegen::Context;
+use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::ir::{self, UserFuncName};
+use cranelift_codegen::isa::{CallConv, OwnedTargetIsa};
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_frontend::FunctionBuilderContext;
+use cranelift_jit::{JITBuilder, JITModule};
+use cranelift_module::{Linkage, Module as _, ModuleReloc};
+use emitter::{ClifEmitter, signature};
+use irtool_ir::Module;
+use irtool_runtime::Executable;
+use irtool_runtime::native::{Helper, NativeCode};
+use rustc_hash::FxHashMap;
+
+use crate::lower::{Ty, Unit};
+use crate::{Backend, Listing};
+
+pub struct Cranelift;
+
+impl Backend for Cranelift {
+    fn name(&self) -> &'static str {
+        "cranelift"
+    }
+
+    fn needs_flat(&self) -> bool {
+        true
+    }
+
+    #[allow(unsafe_code)]
+    fn compile(&self, module: &Rc<Module>, level: u8) -> Result<Box<dyn Executable>> {
+        let (mut jit, declared) = declare(module, level)?;
+        for (id, context) in compile_all(module, &declared, false)? {
+            let code = context.compiled_code().expect("it has been compiled");
+            let relocations: Vec<ModuleReloc> = code
+                .buffer
+                .relocs()
+                .iter()
+                .map(|reloc| ModuleReloc::from_mach_reloc(reloc, &context.func, id))
+                .collect();
+            jit.module().define_function_bytes(id, code.buffer.alignment.into(), code.code_buffer(), &relocations)?;
+        }
+        jit.module().finalize_definitions()?;
+        let address =
+            |root| (root, jit.module().get_finalized_function(declared.ids[&Callee::Unit(Unit::Entry(root))]).addr());
+        let entries: Vec<_> = module.roots().into_iter().map(address).collect();
+        // SAFETY: these are the entries that the shared lowering made, and `jit` keeps them mapped.
+        Ok(Box::new(unsafe { NativeCode::new(entries, Box::new(jit)) }))
+    }
+
+    fn list(&self, module: &Module, level: u8, listing: Listing) -> Result<String> {
+        let (mut jit, declared) = declare(module, level)?;
+        let mut text = String::new();
+        for (id, context) in compile_all(module, &declared, true)? {
+            writeln!(
+                text,
+                "; u0:{} is {}",
+                id.as_u32(),
+                jit.module().declarations().get_function_decl(id).linkage_name(id)
+            )?;
+            match (listing, context.compiled_code().and_then(|code| code.vcode.as_ref())) {
+                (Listing::Assembly, Some(assembly)) => writeln!(text, "{assembly}")?,
+                _ => writeln!(text, "{}", context.func.display())?,
+            }
+        }
+        Ok(text)
+    }
+}
+
+/// Unmaps the code when dropped, which a `JITModule` alone does not.
+struct Jit(Option<JITModule>);
+
+impl Jit {
+    fn module(&mut self) -> &mut JITModule {
+        self.0.as_mut().expect("it is taken only when dropped")
+    }
+}
+
+impl Drop for Jit {
+    #[allow(unsafe_code)]
+    fn drop(&mut self) {
+        // SAFETY: the only pointers into the code are in the `NativeCode` that owned this.
+        self.0.take().into_iter().for_each(|module| unsafe { module.free_memory() });
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Callee {
+    Unit(Unit),
+    Helper(Helper),
+    /// Calls a helper and preserves every register, so that a rare path costs the hot path around it no spills.
+    /// That convention has no result, so it leaves the helper's in the store's spare word.
+    Shielded(Helper),
+}
+
+struct Declared {
+    isa: OwnedTargetIsa,
+    /// What must be compiled, in order.
+    defined: Vec<Callee>,
+    ids: FxHashMap<Callee, cranelift_module::FuncId>,
+}
+
+impl Declared {
+    fn signature(&self, module: &Module, callee: Callee) -> ir::Signature {
+        let c = self.isa.default_call_conv();
+        match callee {
+            Callee::Unit(unit) => {
+                let (params, result) = unit.signature(module);
+                signature(if matches!(unit, Unit::Body(_)) { CallConv::Fast } else { c }, &params, Some(result))
+            }
+            Callee::Helper(helper) => signature(c, &vec![Ty::Word; 1 + helper.arity()], Some(Ty::Word)),
+            Callee::Shielded(helper) => signature(CallConv::PreserveAll, &vec![Ty::Word; 1 + helper.arity()], None),
+        }
+    }
+}
+
+fn declare(module: &Module, level: u8) -> Result<(Jit, Declared)> {
+    let mut flags = settings::builder();
+    flags.set("opt_level", if level == 0 { "none" } else { "speed" })?;
+    flags.set("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" })?;
+    flags.set("unwind_info", "false")?;
+    let isa = cranelift_native::builder()
+        .map_err(|reason| anyhow!("Cranelift: {reason}"))?
+        .finish(settings::Flags::new(flags))?;
+    let mut builder = JITBuilder::with_isa(isa.clone(), cranelift_module::default_libcall_names());
+    builder.symbols(Helper::ALL.iter().map(|helper| (helper.name(), helper.address())));
+    let mut jit = Jit(Some(JITModule::new(builder)));
+
+    let units = Unit::all(module)?.into_iter().map(Callee::Unit);
+    let defined = units.chain(Helper::ALL.iter().map(|&helper| Callee::Shielded(helper))).collect();
+    let mut declared = Declared { isa, defined, ids: FxHashMap::default() };
+    for callee in declared.defined.clone().into_iter().chain(Helper::ALL.iter().map(|&helper| Callee::Helper(helper))) {
+        let (name, linkage) = match callee {
+            Callee::Unit(unit) => (unit.name(module), Linkage::Local),
+            Callee::Helper(helper) => (helper.name().to_owned(), Linkage::Import),
+            Callee::Shielded(helper) => (format!("shielded_{}", helper.name()), Linkage::Local),
+        };
+        let id = jit.module().declare_function(&name, linkage, &declared.signature(module, callee))?;
+        declared.ids.insert(callee, id);
+    }
+    Ok((jit, declared))
+}
+
+/// Compiles on every core.
+fn compile_all(
+    module: &Module,
+    declared: &Declared,
+    disassemble: bool,
+) -> Result<Vec<(cranelift_module::FuncId, Context)>> {
+    use rayon::prelude::*;
+    let compile = |builder_context: &mut FunctionBuilderContext, &callee: &Callee| {
+        let id = declared.ids[&callee];
+        let function =
+            ir::Function::with_name_signature(UserFuncName::user(0, id.as_u32()), declared.signature(module, callee));
+        let mut context = Context::for_function(function);
+        ClifEmitter::build(&mut context.func, builder_context, module, declared, callee);
+        context.set_disasm(disassemble);
+        context
+            .compile(&*declared.isa, &mut ControlPlane::default())
+            .map_err(|error| anyhow!("Cranelift: {:?}", error.inner))?;
+        Ok((id, context))
+    };
+    declared.defined.par_iter().map_init(FunctionBuilderContext::new, compile).collect()
+}

@@ -1,0 +1,86 @@
+//! Runs any form of the IR, one statement at a time, and checks what the verifier cannot.
+//!
+//! A value outside its definition's type is a trap, so a false claim or a wrong prediction shows where it is made.
+//! In flat IR, so is giving up a reference that the function does not own.
+
+mod ledger;
+mod thread;
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use anyhow::{Result, bail};
+use cranelift_entity::SecondaryMap;
+use irtool_ir::{FuncId, Function, Module, SsaId};
+use irtool_runtime::{Context, Continuation, Executable, Executed, Outcome, Trap, Value};
+use thread::Thread;
+
+use crate::{Backend, Listing};
+
+pub struct Interpreter;
+
+impl Backend for Interpreter {
+    fn name(&self) -> &'static str {
+        "interp"
+    }
+
+    fn needs_flat(&self) -> bool {
+        false
+    }
+
+    fn compile(&self, module: &Rc<Module>, _: u8) -> Result<Box<dyn Executable>> {
+        let mut layouts = SecondaryMap::new();
+        module.bodies.iter().for_each(|function| layouts[function.id] = Layout::of(function));
+        Ok(Box::new(Code(Rc::new(Program { module: module.clone(), layouts, executed: Cell::default() }))))
+    }
+
+    fn list(&self, _: &Module, _: u8, _: Listing) -> Result<String> {
+        bail!("the interpreter makes no machine code")
+    }
+}
+
+struct Program {
+    module: Rc<Module>,
+    layouts: SecondaryMap<FuncId, Layout>,
+    executed: Cell<Executed>,
+}
+
+/// Where a call keeps its variables: its slots first, then its values.
+#[derive(Clone, Default)]
+struct Layout {
+    registers: SecondaryMap<SsaId, Register>,
+    size: usize,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Register {
+    offset: usize,
+    /// Whether each value is read only once. It is then moved, so that strings grow in place here too.
+    read_once: bool,
+}
+
+impl Layout {
+    fn of(function: &Function) -> Layout {
+        let mut layout = Layout { registers: SecondaryMap::new(), size: function.slots.len() };
+        let defined = function.all_statements().filter_map(|id| Some(function[id].as_def()?.id));
+        for value in function.params().iter().copied().chain(defined) {
+            let is_local = |user| function.block_of(user) == function.home(value) && !function[user].is_phi();
+            let read_once = function.use_count(value) == 1 && function.users(value).into_iter().all(is_local);
+            layout.registers[value] = Register { offset: layout.size, read_once };
+            layout.size += 1;
+        }
+        layout
+    }
+}
+
+struct Code(Rc<Program>);
+
+impl Executable for Code {
+    fn call(&self, context: &mut Context<'_>, function: FuncId, arguments: &[Value]) -> Result<Outcome, Trap> {
+        Box::new(Thread::new(self.0.clone(), function, arguments)).resume(context)
+    }
+
+    fn executed(&self) -> Option<Executed> {
+        Some(self.0.executed.get())
+    }
+}

@@ -1,0 +1,220 @@
+//! A stack of calls, and the meaning of each statement. Operations on plain values are the runtime's.
+
+use std::mem::take;
+use std::rc::Rc;
+
+use cranelift_entity::EntityRef;
+use irtool_ir::{Atom, BlockId, Const, FuncId, Function, Op, Statement, StmtId, Symbol};
+use irtool_runtime::{Context, Continuation, Executed, MAX_DEPTH, Outcome, Trap, Value, ops};
+
+use super::Program;
+use super::ledger::Ledger;
+
+pub struct Thread {
+    program: Rc<Program>,
+    state: State,
+}
+
+#[derive(Default)]
+struct State {
+    calls: Vec<Call>,
+    registers: Vec<Value>,
+    /// The values among the current statement's operands.
+    operands: Vec<Value>,
+    executed: Executed,
+}
+
+struct Call {
+    function: FuncId,
+    at: StmtId,
+    /// Where its registers start.
+    base: usize,
+    ledger: Ledger,
+}
+
+enum Pause {
+    Returned(Value),
+    Yielded(Value),
+}
+
+impl Thread {
+    pub fn new(program: Rc<Program>, function: FuncId, arguments: &[Value]) -> Thread {
+        let mut state = State { operands: arguments.to_vec(), ..State::default() };
+        state.enter(&program, function);
+        Thread { program, state }
+    }
+}
+
+impl Continuation for Thread {
+    fn resume(mut self: Box<Self>, context: &mut Context<'_>) -> Result<Outcome, Trap> {
+        let Thread { program, state } = &mut *self;
+        let pause = loop {
+            if let Some(pause) = state.step(program, context).transpose() {
+                break pause;
+            }
+        };
+        program.executed.update(|total| total + take(&mut state.executed));
+        match pause {
+            Ok(Pause::Returned(value)) => Ok(Outcome::Returned(value)),
+            Ok(Pause::Yielded(value)) => Ok(Outcome::Yielded(value, self)),
+            Err(mut trap) => {
+                state
+                    .calls
+                    .iter()
+                    .rev()
+                    .for_each(|call| trap.pass(program.module.bodies[call.function].location(call.at)));
+                Err(trap)
+            }
+        }
+    }
+}
+
+impl State {
+    fn current(&mut self) -> &mut Call {
+        self.calls.last_mut().expect("a call is under way")
+    }
+
+    /// Starts a call, with the operands as its arguments.
+    fn enter(&mut self, program: &Program, id: FuncId) {
+        let (function, layout, base) = (&program.module.bodies[id], &program.layouts[id], self.registers.len());
+        self.registers.resize_with(base + layout.size, Value::default);
+        for (&param, argument) in function.params().iter().zip(self.operands.drain(..)) {
+            self.registers[base + layout.registers[param].offset] = argument;
+        }
+        let at = function.first_after_phis(function.entry());
+        self.calls.push(Call { function: id, at, base, ledger: Ledger::default() });
+    }
+
+    fn read_operands(&mut self, program: &Program, context: &Context<'_>, atoms: impl Iterator<Item = Atom>) {
+        let &mut Call { function, base, .. } = self.current();
+        self.operands.clear();
+        for atom in atoms {
+            self.operands.push(match atom {
+                Atom::Value(value) => {
+                    let register = program.layouts[function].registers[value];
+                    let held = &mut self.registers[base + register.offset];
+                    if register.read_once { take(held) } else { held.clone() }
+                }
+                Atom::Const(constant) => context.machine.store().constant(&program.module.symbols, constant),
+                Atom::Symbol(_) => continue,
+            });
+        }
+    }
+
+    fn step(&mut self, program: &Program, context: &mut Context<'_>) -> Result<Option<Pause>, Trap> {
+        let &mut Call { function: id, at, base, .. } = self.current();
+        let scope = program.module.scope(id);
+        let statement = &scope.function[at];
+        self.executed.instructions += 1;
+        self.read_operands(program, context, statement.operands());
+        if let Some(call) = self.calls.last_mut().filter(|_| program.module.flat) {
+            call.ledger.give(scope, statement, &self.operands)?;
+        }
+
+        match statement {
+            Statement::Def(_) => return self.define(program, context, statement),
+            Statement::Assign(slot, _) => {
+                self.registers[base + slot.index()] = take(&mut self.operands[0]);
+                self.advance(scope.function);
+            }
+            Statement::Jump(target) => self.go_to(program, context, *target)?,
+            Statement::Branch(..) | Statement::Switch(..) => {
+                let selector = self.operands[0].as_int().map_or(Const::Bool(self.operands[0].is_true()), Const::Int);
+                self.go_to(program, context, statement.target_for(selector).expect("verified: a target"))?;
+            }
+            Statement::Return(_) => {
+                let result = take(&mut self.operands[0]);
+                self.calls.pop().into_iter().for_each(|call| call.ledger.close());
+                self.registers.truncate(base);
+                if self.calls.is_empty() {
+                    return Ok(Some(Pause::Returned(result)));
+                }
+                self.complete(program, result)?;
+            }
+            Statement::Trap(_) => return Err(Trap::new(self.operands[0].to_string())),
+        }
+        Ok(None)
+    }
+
+    fn advance(&mut self, function: &Function) {
+        let call = self.current();
+        call.at = function.next(call.at).expect("verified: a terminator comes last");
+    }
+
+    fn go_to(&mut self, program: &Program, context: &Context<'_>, target: BlockId) -> Result<(), Trap> {
+        if context.machine.store().is_interrupted() {
+            return Err(Trap::interrupted());
+        }
+        let &mut Call { function: id, at, base, .. } = self.current();
+        let function = &program.module.bodies[id];
+        // Phis act at once: all are read before any is written.
+        self.read_operands(program, context, function.phi_inputs(function.block_of(at), target).map(|input| input.1));
+        for (phi, value) in function.phis(target).zip(self.operands.drain(..)) {
+            self.registers[base + program.layouts[id].registers[function.def(phi).id].offset] = value;
+        }
+        self.current().at = function.first_after_phis(target);
+        Ok(())
+    }
+
+    /// Gives the current definition its value, and moves on.
+    fn complete(&mut self, program: &Program, result: Value) -> Result<(), Trap> {
+        let &mut Call { function: id, at, base, .. } = self.current();
+        let function = &program.module.bodies[id];
+        let def = function.def(at);
+        if !result.typ().is_within(def.typ) {
+            return Err(Trap::failed_cast(&result, &program.module.symbols));
+        }
+        if program.module.flat {
+            self.current().ledger.receive(&function[at], &result);
+        }
+        self.registers[base + program.layouts[id].registers[def.id].offset] = result;
+        self.advance(function);
+        Ok(())
+    }
+
+    fn define(
+        &mut self,
+        program: &Program,
+        context: &mut Context<'_>,
+        statement: &Statement,
+    ) -> Result<Option<Pause>, Trap> {
+        let (symbols, store) = (&program.module.symbols, context.machine.store());
+        let (op, atoms) = statement.as_op().expect("phis are run on the way into their block");
+        let base = self.current().base;
+        self.executed.calls += u64::from(op == Op::Call);
+        self.executed.type_checks += u64::from(matches!(op, Op::Is | Op::Cast));
+
+        let result = match (op, atoms.iter().find_map(|atom| atom.as_symbol()), self.operands.as_mut_slice()) {
+            (Op::Call | Op::Poll, ..) if store.is_interrupted() => return Err(Trap::interrupted()),
+            (Op::Call, Some(Symbol::Func(_)), _) if self.calls.len() >= MAX_DEPTH => return Err(Trap::too_deep()),
+            (Op::Call, Some(Symbol::Func(callee)), _) => {
+                self.enter(program, callee);
+                return Ok(None);
+            }
+            (Op::Yield, _, [value]) => {
+                let yielded = take(value);
+                return self.complete(program, Value::UNIT).map(|()| Some(Pause::Yielded(yielded)));
+            }
+            (Op::Call, Some(Symbol::Extern(id)), arguments) => context.call_extern(id, arguments)?,
+            (Op::Print, _, [value]) => context.host.print(value)?.into(),
+            (Op::Poll | Op::Retain | Op::Release, ..) => Value::UNIT,
+            (Op::Cast | Op::Assume, _, [value]) => take(value),
+            (Op::Is, Some(Symbol::Type(typ)), [value]) => value.typ().is_within(typ).into(),
+            (Op::Load, Some(Symbol::Slot(slot)), _) => self.registers[base + slot.index()].clone(),
+            (Op::Load, Some(Symbol::Global(id)), _) => store.global(id),
+            (Op::Store, Some(Symbol::Global(id)), [value]) => store.set_global(id, take(value)).into(),
+            (Op::New, Some(Symbol::Shape(shape)), given) => {
+                store.new_record(symbols, shape, given.iter_mut().map(take))
+            }
+            (Op::Get | Op::Set, Some(Symbol::Field(field)), [holder, stored @ ..]) => {
+                let (record, index) = (holder.as_record().expect("verified: a record"), symbols.fields[field].index);
+                match stored {
+                    [value] => drop(record.replace(index, take(value))).into(),
+                    _ => record.get(index),
+                }
+            }
+            (_, _, operands) => ops::eval(op, operands).expect("verified: operands that fit")?,
+        };
+        self.complete(program, result).map(|()| None)
+    }
+}

@@ -1,0 +1,367 @@
+//! The machine operations as LLVM instructions.
+//!
+//! The builder fails only if it is misused, which is a bug here and not bad input, so its results are unwrapped.
+
+use inkwell::attributes::{Attribute, AttributeLoc};
+use inkwell::basic_block::BasicBlock;
+use inkwell::builder::Builder;
+use inkwell::context::Context;
+use inkwell::intrinsics::Intrinsic;
+use inkwell::module::Linkage;
+use inkwell::targets::TargetMachine;
+use inkwell::types::{BasicMetadataTypeEnum, BasicType, BasicTypeEnum};
+use inkwell::values::{
+    BasicMetadataValueEnum, BasicValue, BasicValueEnum, FunctionValue, InstructionOpcode, InstructionValue,
+    MetadataValue, PhiValue, PointerValue,
+};
+use inkwell::{AddressSpace, AtomicOrdering, FloatPredicate, IntPredicate};
+use irtool_ir::{FuncId, Module};
+use irtool_runtime::native::Helper;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::lower::{Binary, Comparison, Edge, Emitter, Region, Ty, Unary, Unit};
+
+/// LLVM's number for `fastcc`.
+const FAST_CALL: u32 = 8;
+
+pub(super) struct Declared<'m, 'c> {
+    context: &'c Context,
+    native: &'m inkwell::module::Module<'c>,
+    units: FxHashMap<Unit, FunctionValue<'c>>,
+    helpers: FxHashMap<Helper, FunctionValue<'c>>,
+}
+
+fn llvm_type(context: &Context, ty: Ty) -> BasicTypeEnum<'_> {
+    match ty {
+        Ty::Flag => context.bool_type().into(),
+        Ty::Word => context.i64_type().into(),
+        Ty::Float => context.f64_type().into(),
+    }
+}
+
+impl<'m, 'c> Declared<'m, 'c> {
+    pub fn new(
+        context: &'c Context,
+        native: &'m inkwell::module::Module<'c>,
+        target: &TargetMachine,
+        module: &Module,
+        units: &[Unit],
+    ) -> Declared<'m, 'c> {
+        let flag = |name| context.create_enum_attribute(Attribute::get_named_enum_kind_id(name), 0);
+        let attributes = [
+            flag("nounwind"),
+            // Our own passes have inlined, and `Region::Constant` holds only within the function that says so.
+            flag("noinline"),
+            // The execution engine takes the processor from each function, and not from the target machine.
+            context.create_string_attribute("target-cpu", &target.get_cpu().to_string()),
+            context.create_string_attribute("target-features", &target.get_feature_string().to_string_lossy()),
+        ];
+        let declare = |name: &str, params: &[Ty], result: Ty| {
+            let params: Vec<BasicMetadataTypeEnum<'_>> =
+                params.iter().map(|&ty| llvm_type(context, ty).into()).collect();
+            let function = native.add_function(name, llvm_type(context, result).fn_type(&params, false), None);
+            attributes.iter().for_each(|&attribute| function.add_attribute(AttributeLoc::Function, attribute));
+            function
+        };
+        let units = units.iter().map(|&unit| {
+            let (params, result) = unit.signature(module);
+            let function = declare(&unit.name(module), &params, result);
+            if let Unit::Body(_) = unit {
+                function.set_linkage(Linkage::Internal);
+                function.set_call_conventions(FAST_CALL);
+                // A call must take stack, or endless recursion would not meet the depth check.
+                function.add_attribute(
+                    AttributeLoc::Function,
+                    context.create_string_attribute("disable-tail-calls", "true"),
+                );
+            }
+            (unit, function)
+        });
+        let helpers = Helper::ALL
+            .iter()
+            .map(|&helper| (helper, declare(helper.name(), &vec![Ty::Word; 1 + helper.arity()], Ty::Word)));
+        Declared { context, native, units: units.collect(), helpers: helpers.collect() }
+    }
+}
+
+struct Block<'c> {
+    native: BasicBlock<'c>,
+    phis: SmallVec<[PhiValue<'c>; 2]>,
+    cold: bool,
+}
+
+pub(super) struct LlvmEmitter<'d, 'm, 'c> {
+    declared: &'d Declared<'m, 'c>,
+    context: &'c Context,
+    builder: Builder<'c>,
+    function: FunctionValue<'c>,
+    blocks: Vec<Block<'c>>,
+    current: BasicBlock<'c>,
+}
+
+impl<'d, 'm, 'c> LlvmEmitter<'d, 'm, 'c> {
+    pub fn new(declared: &'d Declared<'m, 'c>, unit: Unit) -> Self {
+        let (context, function) = (declared.context, declared.units[&unit]);
+        let (builder, current) = (context.create_builder(), context.append_basic_block(function, ""));
+        builder.position_at_end(current);
+        LlvmEmitter { declared, context, builder, function, blocks: Vec::new(), current }
+    }
+
+    /// Feeds the phis of an edge's block, and gives that block.
+    fn connect(&self, (block, arguments): Edge<'_, Self>) -> BasicBlock<'c> {
+        let block = &self.blocks[block];
+        block.phis.iter().zip(arguments).for_each(|(phi, argument)| phi.add_incoming(&[(argument, self.current)]));
+        block.native
+    }
+
+    fn emit_call(&self, function: FunctionValue<'c>, arguments: &[BasicValueEnum<'c>]) -> BasicValueEnum<'c> {
+        let arguments: SmallVec<[BasicMetadataValueEnum<'c>; 4]> =
+            arguments.iter().map(|&value| value.into()).collect();
+        let call = self.builder.build_call(function, &arguments, "").unwrap();
+        call.set_call_convention(function.get_call_conventions());
+        call.try_as_basic_value().unwrap_basic()
+    }
+
+    fn intrinsic(
+        &self,
+        name: &str,
+        overloads: &[BasicTypeEnum<'c>],
+        arguments: &[BasicValueEnum<'c>],
+    ) -> BasicValueEnum<'c> {
+        let function = Intrinsic::find(name).and_then(|found| found.get_declaration(self.declared.native, overloads));
+        self.emit_call(function.expect("LLVM 19 has this intrinsic"), arguments)
+    }
+
+    fn on_floats(&self, name: &str, arguments: &[BasicValueEnum<'c>]) -> BasicValueEnum<'c> {
+        self.intrinsic(name, &[self.context.f64_type().into()], arguments)
+    }
+
+    #[allow(unsafe_code)]
+    fn pointer(&self, base: BasicValueEnum<'c>, offset: i32) -> PointerValue<'c> {
+        let base =
+            self.builder.build_int_to_ptr(base.into_int_value(), self.context.ptr_type(AddressSpace::default()), "");
+        let offset = self.context.i64_type().const_int(offset as u64, true);
+        // SAFETY: one index is right for a plain byte.
+        unsafe { self.builder.build_gep(self.context.i8_type(), base.unwrap(), &[offset], "") }.unwrap()
+    }
+
+    fn annotate(&self, instruction: InstructionValue<'c>, kind: &str, node: MetadataValue<'c>) {
+        instruction.set_metadata(node, self.context.get_kind_id(kind)).unwrap();
+    }
+
+    /// Tells alias analysis that each region is a type of its own.
+    fn place_in(&self, access: InstructionValue<'c>, region: Region) {
+        let context = self.context;
+        if region == Region::Constant {
+            return self.annotate(access, "invariant.load", context.metadata_node(&[]));
+        }
+        let (root, zero) =
+            (context.metadata_node(&[context.metadata_string("irtool").into()]), context.i64_type().const_zero());
+        let typ =
+            context.metadata_node(&[context.metadata_string(&format!("{region:?}")).into(), root.into(), zero.into()]);
+        self.annotate(access, "tbaa", context.metadata_node(&[typ.into(), typ.into(), zero.into()]));
+    }
+
+    fn emit_load(
+        &self,
+        typ: BasicTypeEnum<'c>,
+        base: BasicValueEnum<'c>,
+        offset: i32,
+    ) -> (BasicValueEnum<'c>, InstructionValue<'c>) {
+        let value = self.builder.build_load(typ, self.pointer(base, offset), "").unwrap();
+        (value, value.as_instruction_value().expect("a load is never folded"))
+    }
+
+    fn cast(&self, opcode: InstructionOpcode, value: BasicValueEnum<'c>, to: Ty) -> BasicValueEnum<'c> {
+        self.builder.build_cast(opcode, value, llvm_type(self.context, to), "").unwrap()
+    }
+
+    /// LLVM's saturating conversion tests the range each time. On x86 the plain one gives the least integer for
+    /// whatever does not fit, so only that result needs a second look.
+    fn float_to_int(&mut self, number: BasicValueEnum<'c>) -> BasicValueEnum<'c> {
+        let types = [self.context.i64_type().into(), self.context.f64_type().into()];
+        if !cfg!(target_arch = "x86_64") {
+            return self.intrinsic("llvm.fptosi.sat", &types, &[number]);
+        }
+        let (vector, first) = (self.context.f64_type().vec_type(2).get_poison(), self.context.i32_type().const_zero());
+        let vector = self.builder.build_insert_element(vector, number, first, "").unwrap();
+        let quick = self.intrinsic("llvm.x86.sse2.cvttsd2si64", &[], &[vector.into()]);
+        let least = self.constant(Ty::Word, i64::MIN as u64);
+        let fits = self.compare(Comparison::Ne, quick, least);
+        let (slow, join) = (self.block(&[], true), self.block(&[Ty::Word], false));
+        self.branch(fits, (join, &[quick]), (slow, &[]));
+        self.enter(slow);
+        let saturated = self.intrinsic("llvm.fptosi.sat", &types, &[number]);
+        self.jump((join, &[saturated]));
+        self.enter(join)[0]
+    }
+}
+
+impl<'c> Emitter for LlvmEmitter<'_, '_, 'c> {
+    type Value = BasicValueEnum<'c>;
+    type Block = usize;
+
+    fn params(&mut self) -> SmallVec<[Self::Value; 4]> {
+        self.function.get_param_iter().collect()
+    }
+
+    fn block(&mut self, params: &[Ty], cold: bool) -> usize {
+        let native = self.context.append_basic_block(self.function, "");
+        self.builder.position_at_end(native);
+        let phis = params.iter().map(|&ty| self.builder.build_phi(llvm_type(self.context, ty), "").unwrap()).collect();
+        self.builder.position_at_end(self.current);
+        self.blocks.push(Block { native, phis, cold });
+        self.blocks.len() - 1
+    }
+
+    fn enter(&mut self, block: usize) -> SmallVec<[Self::Value; 4]> {
+        self.current = self.blocks[block].native;
+        self.builder.position_at_end(self.current);
+        self.blocks[block].phis.iter().map(|phi| phi.as_basic_value()).collect()
+    }
+
+    fn jump(&mut self, to: Edge<'_, Self>) {
+        self.builder.build_unconditional_branch(self.connect(to)).unwrap();
+    }
+
+    fn branch(&mut self, condition: Self::Value, yes: Edge<'_, Self>, no: Edge<'_, Self>) {
+        let branch = self
+            .builder
+            .build_conditional_branch(condition.into_int_value(), self.connect(yes), self.connect(no))
+            .unwrap();
+        let cold = [yes.0, no.0].map(|block| self.blocks[block].cold);
+        if cold[0] != cold[1] {
+            let [yes, no] =
+                cold.map(|cold| self.context.i32_type().const_int(if cold { 1 } else { 2000 }, false).into());
+            self.annotate(
+                branch,
+                "prof",
+                self.context.metadata_node(&[self.context.metadata_string("branch_weights").into(), yes, no]),
+            );
+        }
+    }
+
+    fn switch(&mut self, index: Self::Value, cases: &[usize], default: usize) {
+        let case = |(number, &block): (u64, &usize)| {
+            (self.context.i64_type().const_int(number, false), self.blocks[block].native)
+        };
+        let cases: Vec<_> = (0..).zip(cases).map(case).collect();
+        self.builder.build_switch(index.into_int_value(), self.blocks[default].native, &cases).unwrap();
+    }
+
+    fn ret(&mut self, value: Self::Value) {
+        self.builder.build_return(Some(&value)).unwrap();
+    }
+
+    fn constant(&mut self, ty: Ty, bits: u64) -> Self::Value {
+        match ty {
+            Ty::Float => self.context.f64_type().const_float(f64::from_bits(bits)).into(),
+            _ => llvm_type(self.context, ty).into_int_type().const_int(bits, false).into(),
+        }
+    }
+
+    fn unary(&mut self, op: Unary, a: Self::Value) -> Self::Value {
+        match op {
+            Unary::Not => self.builder.build_not(a.into_int_value(), "").unwrap().into(),
+            Unary::FloatNeg => self.builder.build_float_neg(a.into_float_value(), "").unwrap().into(),
+            Unary::Abs => self.on_floats("llvm.fabs", &[a]),
+            Unary::Floor => self.on_floats("llvm.floor", &[a]),
+            Unary::Ceil => self.on_floats("llvm.ceil", &[a]),
+            Unary::Sqrt => self.on_floats("llvm.sqrt", &[a]),
+            Unary::FlagToWord => self.cast(InstructionOpcode::ZExt, a, Ty::Word),
+            Unary::IntToFloat => self.cast(InstructionOpcode::SIToFP, a, Ty::Float),
+            Unary::FloatToInt => self.float_to_int(a),
+            Unary::BitsToFloat => self.cast(InstructionOpcode::BitCast, a, Ty::Float),
+            Unary::FloatToBits => self.cast(InstructionOpcode::BitCast, a, Ty::Word),
+        }
+    }
+
+    fn binary(&mut self, op: Binary, a: Self::Value, b: Self::Value) -> Self::Value {
+        let opcode = match op {
+            Binary::Add => InstructionOpcode::Add,
+            Binary::Sub => InstructionOpcode::Sub,
+            Binary::Mul => InstructionOpcode::Mul,
+            Binary::Div => InstructionOpcode::SDiv,
+            Binary::Rem => InstructionOpcode::SRem,
+            Binary::And => InstructionOpcode::And,
+            Binary::Or => InstructionOpcode::Or,
+            Binary::ShiftLeft => InstructionOpcode::Shl,
+            Binary::ShiftRight => InstructionOpcode::LShr,
+            Binary::ShiftRightSigned => InstructionOpcode::AShr,
+            Binary::FloatAdd => InstructionOpcode::FAdd,
+            Binary::FloatSub => InstructionOpcode::FSub,
+            Binary::FloatMul => InstructionOpcode::FMul,
+            Binary::FloatDiv => InstructionOpcode::FDiv,
+            Binary::CopySign => return self.on_floats("llvm.copysign", &[a, b]),
+        };
+        self.builder.build_binop(opcode, a, b, "").unwrap()
+    }
+
+    fn fused_multiply_add(&mut self, a: Self::Value, b: Self::Value, c: Self::Value) -> Self::Value {
+        self.on_floats("llvm.fma", &[a, b, c])
+    }
+
+    fn compare(&mut self, how: Comparison, a: Self::Value, b: Self::Value) -> Self::Value {
+        let (on_ints, on_floats) = match how {
+            Comparison::Eq => (IntPredicate::EQ, FloatPredicate::OEQ),
+            Comparison::Ne => (IntPredicate::NE, FloatPredicate::UNE),
+            Comparison::Lt => (IntPredicate::SLT, FloatPredicate::OLT),
+            Comparison::Le => (IntPredicate::SLE, FloatPredicate::OLE),
+            Comparison::Gt => (IntPredicate::SGT, FloatPredicate::OGT),
+            Comparison::Ge => (IntPredicate::SGE, FloatPredicate::OGE),
+            // Each of these is for only one of the two.
+            Comparison::Below | Comparison::Ordered => (IntPredicate::ULT, FloatPredicate::ORD),
+        };
+        let flag = match a {
+            BasicValueEnum::FloatValue(a) => self.builder.build_float_compare(on_floats, a, b.into_float_value(), ""),
+            _ => self.builder.build_int_compare(on_ints, a.into_int_value(), b.into_int_value(), ""),
+        };
+        flag.unwrap().into()
+    }
+
+    fn select(&mut self, condition: Self::Value, if_true: Self::Value, if_false: Self::Value) -> Self::Value {
+        self.builder.build_select(condition.into_int_value(), if_true, if_false, "").unwrap()
+    }
+
+    fn load(&mut self, ty: Ty, region: Region, base: Self::Value, offset: i32) -> Self::Value {
+        let (value, load) = self.emit_load(llvm_type(self.context, ty), base, offset);
+        self.place_in(load, region);
+        value
+    }
+
+    fn load_unit(&mut self, base: Self::Value, offset: i32) -> Self::Value {
+        let (unit, load) = self.emit_load(self.context.i16_type().into(), base, offset);
+        self.place_in(load, Region::Runtime);
+        self.cast(InstructionOpcode::ZExt, unit, Ty::Word)
+    }
+
+    fn load_shared(&mut self, base: Self::Value, offset: i32) -> Self::Value {
+        let (value, load) = self.emit_load(llvm_type(self.context, Ty::Word), base, offset);
+        load.set_atomic_ordering(AtomicOrdering::Monotonic).unwrap();
+        self.place_in(load, Region::Runtime);
+        value
+    }
+
+    fn store(&mut self, region: Region, value: Self::Value, base: Self::Value, offset: i32) {
+        self.place_in(self.builder.build_store(self.pointer(base, offset), value).unwrap(), region);
+    }
+
+    fn reserve_stack(&mut self, words: usize) -> Self::Value {
+        let array = self.builder.build_alloca(self.context.i64_type().array_type(words as u32), "").unwrap();
+        self.cast(InstructionOpcode::PtrToInt, array.into(), Ty::Word)
+    }
+
+    fn stack_pointer(&mut self) -> Self::Value {
+        let pointer = self.intrinsic("llvm.stacksave", &[self.context.ptr_type(AddressSpace::default()).into()], &[]);
+        self.cast(InstructionOpcode::PtrToInt, pointer, Ty::Word)
+    }
+
+    fn call(&mut self, function: FuncId, arguments: &[Self::Value]) -> Self::Value {
+        self.emit_call(self.declared.units[&Unit::Body(function)], arguments)
+    }
+
+    fn call_helper(&mut self, helper: Helper, arguments: &[Self::Value]) -> Self::Value {
+        self.emit_call(self.declared.helpers[&helper], arguments)
+    }
+}

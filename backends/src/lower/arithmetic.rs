@@ -1,0 +1,125 @@
+//! Arithmetic, comparisons and conversions to numbers.
+
+use irtool_ir::{Atom, Const, Op, Repr, Type};
+use irtool_runtime::native::Helper;
+
+use super::{Binary, Comparison, Emitter, Lowering, Ty, Unary};
+
+impl<E: Emitter> Lowering<'_, E> {
+    pub(super) fn unary(&mut self, op: Op, atom: Atom) -> E::Value {
+        if op == Op::Neg && self.type_of(atom).repr() == Repr::Int {
+            return self.binary(Op::Sub, 0.into(), atom);
+        }
+        let a = self.operand_as(atom, if op == Op::Not { Type::BOOL } else { Type::NUM });
+        let op = match op {
+            Op::Not => Unary::Not,
+            Op::Neg => Unary::FloatNeg,
+            Op::Abs => Unary::Abs,
+            Op::Floor => Unary::Floor,
+            Op::Ceil => Unary::Ceil,
+            Op::Sqrt => Unary::Sqrt,
+            Op::ToInt => Unary::FloatToInt,
+            Op::Round => return self.round(a),
+            _ => unreachable!("{op:?} is not unary arithmetic"),
+        };
+        self.e.unary(op, a)
+    }
+
+    fn round(&mut self, number: E::Value) -> E::Value {
+        let (up, half, one) = (self.e.unary(Unary::Ceil, number), self.float(0.5), self.float(1.0));
+        let (middle, down) = (self.e.binary(Binary::FloatSub, up, half), self.e.binary(Binary::FloatSub, up, one));
+        let is_nearer_down = self.e.compare(Comparison::Gt, middle, number);
+        self.e.select(is_nearer_down, down, up)
+    }
+
+    pub(super) fn binary(&mut self, op: Op, left: Atom, right: Atom) -> E::Value {
+        let typ = match op {
+            Op::And | Op::Or => Type::BOOL,
+            _ if self.type_of(left).repr() == Repr::Int => Type::INT,
+            _ => Type::NUM,
+        };
+        let (a, b) = (self.operand_as(left, typ), self.operand_as(right, typ));
+        let either = |on_ints, on_nums| if typ == Type::INT { on_ints } else { on_nums };
+        match op {
+            Op::And => self.e.binary(Binary::And, a, b),
+            Op::Or => self.e.binary(Binary::Or, a, b),
+            Op::Add => self.e.binary(either(Binary::Add, Binary::FloatAdd), a, b),
+            Op::Sub => self.e.binary(either(Binary::Sub, Binary::FloatSub), a, b),
+            Op::Mul => self.e.binary(either(Binary::Mul, Binary::FloatMul), a, b),
+            Op::Div | Op::Rem if typ == Type::INT => self.divide(op, a, b, right),
+            Op::Div => self.e.binary(Binary::FloatDiv, a, b),
+            Op::Rem => self.remainder(a, b),
+            Op::Eq => self.e.compare(Comparison::Eq, a, b),
+            Op::Ne => self.e.compare(Comparison::Ne, a, b),
+            Op::Lt => self.e.compare(Comparison::Lt, a, b),
+            Op::Le => self.e.compare(Comparison::Le, a, b),
+            Op::Gt => self.e.compare(Comparison::Gt, a, b),
+            Op::Ge => self.e.compare(Comparison::Ge, a, b),
+            _ => unreachable!("{op:?} is not binary arithmetic"),
+        }
+    }
+
+    fn divide(&mut self, op: Op, a: E::Value, b: E::Value, divisor: Atom) -> E::Value {
+        let plain = |this: &mut Self| this.e.binary(if op == Op::Div { Binary::Div } else { Binary::Rem }, a, b);
+        if matches!(divisor, Atom::Const(Const::Int(known)) if known != 0 && known != -1) {
+            return plain(self);
+        }
+        let is_zero = self.compare_word(Comparison::Eq, b, 0);
+        self.trap_if(is_zero, |this| this.helper(Helper::DivisionByZero, &[]));
+        // The hardware faults on the least integer over -1, where we wrap.
+        let is_safe = self.compare_word(Comparison::Ne, b, u64::MAX);
+        self.choose((is_safe, Ty::Word), plain, |this| {
+            let zero = this.word(0);
+            if op == Op::Div { this.e.binary(Binary::Sub, zero, a) } else { zero }
+        })
+    }
+
+    /// A remainder is always exactly representable. So if `x - q * y`, rounded only once, lies in `0..y` for a whole
+    /// `q`, it is the remainder. That fails only where the division has rounded past a whole number.
+    fn remainder(&mut self, a: E::Value, b: E::Value) -> E::Value {
+        let (x, y) = (self.e.unary(Unary::Abs, a), self.e.unary(Unary::Abs, b));
+        let ratio = self.e.binary(Binary::FloatDiv, x, y);
+        let (quotient, minus_y) = (self.e.unary(Unary::Floor, ratio), self.e.unary(Unary::FloatNeg, y));
+        let (rest, zero) = (self.e.fused_multiply_add(quotient, minus_y, x), self.float(0.0));
+
+        let (second_test, fast) = (self.block(&[], false), self.block(&[], false));
+        let (slow, join) = (self.block(&[], true), self.block(&[Ty::Float], false));
+        let not_too_low = self.e.compare(Comparison::Ge, rest, zero);
+        self.e.branch(not_too_low, (second_test, &[]), (slow, &[]));
+        self.e.enter(second_test);
+        let not_too_high = self.e.compare(Comparison::Lt, rest, y);
+        self.e.branch(not_too_high, (fast, &[]), (slow, &[]));
+        self.arm(fast, false, join, |this| Some(this.e.binary(Binary::CopySign, rest, a)));
+        self.arm(slow, true, join, |this| {
+            let words = [this.boxed(a, Type::NUM), this.boxed(b, Type::NUM)];
+            let boxed = this.helper(Helper::Rem, &words);
+            Some(this.unbox(boxed, Type::NUM))
+        });
+        self.e.enter(join)[0]
+    }
+
+    pub(super) fn read_as_number(&mut self, atom: Atom, fallback: Atom) -> E::Value {
+        let (typ, value) = (self.type_of(atom), self.operand(atom));
+        let slowly = |this: &mut Self| {
+            if typ.is_within(Type::NUM.join(Type::UNIT)) {
+                return this.operand_as(fallback, Type::NUM);
+            }
+            let fallback = this.boxed_operand(fallback);
+            let boxed = this.helper(Helper::ToNum, &[value, fallback]);
+            this.unbox(boxed, Type::NUM)
+        };
+        match typ.repr() {
+            Repr::Int => self.e.unary(Unary::IntToFloat, value),
+            Repr::Bool => {
+                let bit = self.e.unary(Unary::FlagToWord, value);
+                self.e.unary(Unary::IntToFloat, bit)
+            }
+            _ if !typ.overlaps(Type::NUM) => slowly(self),
+            _ => {
+                let number = self.operand_as(atom, Type::NUM);
+                let is_usable = self.e.compare(Comparison::Ordered, number, number);
+                self.choose((is_usable, Ty::Float), |_| number, slowly)
+            }
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! Making, opening and testing boxes, and counting their references.
+
+use cranelift_entity::EntityRef;
+use irtool_ir::{Atom, Const, Kinds, Repr, Type};
+use irtool_runtime::native::Helper;
+use irtool_runtime::value::layout::*;
+use irtool_runtime::{Value, store};
+
+use super::{Binary, Comparison, Emitter, Lowering, Region, Ty, Unary, offset};
+
+impl<E: Emitter> Lowering<'_, E> {
+    pub(super) fn type_of(&self, atom: Atom) -> Type {
+        self.scope.function.type_of(atom)
+    }
+
+    /// An operand in the representation of its own type.
+    pub(super) fn operand(&mut self, atom: Atom) -> E::Value {
+        match atom {
+            Atom::Value(value) => self.values[value].expect("verified: a definition comes first"),
+            Atom::Const(Const::Bool(truth)) => self.flag(truth),
+            Atom::Const(Const::Int(integer)) => self.word(integer as u64),
+            Atom::Const(Const::Num(bits)) => self.e.constant(Ty::Float, bits),
+            Atom::Const(Const::Str(_)) => self.boxed_operand(atom),
+            Atom::Const(Const::Unit) | Atom::Symbol(_) => self.zero(Repr::Unit),
+        }
+    }
+
+    /// An operand in the representation of `wanted`.
+    pub(super) fn operand_as(&mut self, atom: Atom, wanted: Type) -> E::Value {
+        match (self.type_of(atom).repr(), wanted.repr()) {
+            (_, Repr::Boxed) => self.boxed_operand(atom),
+            (Repr::Boxed, _) => {
+                let boxed = self.operand(atom);
+                self.unbox(boxed, wanted)
+            }
+            (have, want) if have == want => self.operand(atom),
+            // No value has both types, so this code never runs.
+            (_, want) => self.zero(want),
+        }
+    }
+
+    /// A box made here of a wide integer is new, and the caller's to release.
+    pub(super) fn boxed_operand(&mut self, atom: Atom) -> E::Value {
+        let symbols = self.scope.symbols;
+        match atom {
+            Atom::Const(Const::Str(text)) if symbols.texts()[text].len() > 1 => {
+                self.e.load(Ty::Word, Region::Constant, self.store, offset(store::text_word(symbols, text)))
+            }
+            Atom::Const(constant) if constant.typ() != Type::WIDE => {
+                self.word(Value::of_const(constant, symbols).bits())
+            }
+            _ => {
+                let value = self.operand(atom);
+                self.boxed(value, self.type_of(atom))
+            }
+        }
+    }
+
+    pub(super) fn boxed(&mut self, value: E::Value, typ: Type) -> E::Value {
+        let small = |this: &mut Self| {
+            let payload = this.with_word(Binary::And, value, PAYLOAD);
+            this.with_word(Binary::Or, payload, SMALL)
+        };
+        match typ.repr() {
+            Repr::Boxed => value,
+            Repr::Unit => self.word(UNIT),
+            Repr::Num => self.e.unary(Unary::FloatToBits, value),
+            Repr::Bool => {
+                let bit = self.e.unary(Unary::FlagToWord, value);
+                self.with_word(Binary::Or, bit, FALSE)
+            }
+            Repr::Int if typ == Type::SMALL => small(self),
+            Repr::Int => {
+                let fits = self.fits_box(value);
+                self.choose((fits, Ty::Word), small, |this| this.helper(Helper::BoxInt, &[value]))
+            }
+        }
+    }
+
+    /// Opens a box that is known to hold a `typ`. Its reference stays with the box.
+    pub(super) fn unbox(&mut self, boxed: E::Value, typ: Type) -> E::Value {
+        match typ.repr() {
+            Repr::Boxed => boxed,
+            Repr::Unit => self.zero(Repr::Unit),
+            Repr::Num => self.e.unary(Unary::BitsToFloat, boxed),
+            Repr::Bool => self.compare_word(Comparison::Eq, boxed, TRUE),
+            Repr::Int if typ == Type::SMALL => self.sign_extend(boxed),
+            Repr::Int => {
+                let is_small = self.compare_word(Comparison::Below, boxed, TEXT);
+                self.choose(
+                    (is_small, Ty::Word),
+                    |this| this.sign_extend(boxed),
+                    |this| this.load_from(boxed, WIDE_VALUE),
+                )
+            }
+        }
+    }
+
+    fn sign_extend(&mut self, word: E::Value) -> E::Value {
+        let raised = self.with_word(Binary::ShiftLeft, word, (64 - TAG_SHIFT).into());
+        self.with_word(Binary::ShiftRightSigned, raised, (64 - TAG_SHIFT).into())
+    }
+
+    fn fits_box(&mut self, integer: E::Value) -> E::Value {
+        let narrowed = self.sign_extend(integer);
+        self.e.compare(Comparison::Eq, narrowed, integer)
+    }
+
+    pub(super) fn address(&mut self, boxed: E::Value) -> E::Value {
+        self.with_word(Binary::And, boxed, PAYLOAD)
+    }
+
+    /// A word of the object in a box.
+    pub(super) fn load_from(&mut self, boxed: E::Value, offset: i32) -> E::Value {
+        let object = self.address(boxed);
+        self.e.load(Ty::Word, Region::Runtime, object, offset)
+    }
+
+    /// Whether the box's tag is one of those from `first` to `last`.
+    pub(super) fn has_tag(&mut self, boxed: E::Value, first: u64, last: u64) -> E::Value {
+        let tag = self.with_word(Binary::ShiftRight, boxed, TAG_SHIFT.into());
+        if last == RECORD {
+            return self.compare_word(Comparison::Ge, tag, first >> TAG_SHIFT);
+        }
+        let distance = self.with_word(Binary::Sub, tag, first >> TAG_SHIFT);
+        self.compare_word(Comparison::Below, distance, ((last - first) >> TAG_SHIFT) + 1)
+    }
+
+    pub(super) fn is(&mut self, atom: Atom, wanted: Type) -> E::Value {
+        let have = self.type_of(atom);
+        let possible = have.meet(wanted);
+        if possible.is_never() || possible == have {
+            return self.flag(!possible.is_never());
+        }
+        if have.repr() == Repr::Int {
+            let integer = self.operand(atom);
+            let fits = self.fits_box(integer);
+            return if possible == Type::SMALL { fits } else { self.e.unary(Unary::Not, fits) };
+        }
+        let boxed = self.boxed_operand(atom);
+        let number = if have.repr() == Repr::Num { self.operand(atom) } else { self.unbox(boxed, Type::NUM) };
+        let mut tests: Vec<E::Value> = self.is_number(boxed, number, possible.meet(Type::NUM)).into_iter().collect();
+        for kind in possible.kinds() - Type::NUM.kinds() {
+            tests.push(match (kind, possible.shape()) {
+                (Kinds::UNIT, _) => self.compare_word(Comparison::Eq, boxed, UNIT),
+                (Kinds::FALSE, _) => self.compare_word(Comparison::Eq, boxed, FALSE),
+                (Kinds::TRUE, _) => self.compare_word(Comparison::Eq, boxed, TRUE),
+                (Kinds::SMALL, _) => self.has_tag(boxed, SMALL, SMALL),
+                (Kinds::WIDE, _) => self.has_tag(boxed, WIDE, WIDE),
+                (Kinds::STR, _) => self.has_tag(boxed, EMPTY, TEXT),
+                (Kinds::LIST, _) => self.has_tag(boxed, LIST, LIST),
+                (_, None) => self.has_tag(boxed, RECORD, RECORD),
+                (_, Some(shape)) => {
+                    let is_record = self.has_tag(boxed, RECORD, RECORD);
+                    let has_shape = |this: &mut Self| {
+                        let found = this.load_from(boxed, RECORD_SHAPE);
+                        this.compare_word(Comparison::Eq, found, shape.index() as u64)
+                    };
+                    self.choose((is_record, Ty::Flag), has_shape, |this| this.flag(false))
+                }
+            });
+        }
+        tests.into_iter().reduce(|a, b| self.e.binary(Binary::Or, a, b)).expect("some kind is possible")
+    }
+
+    /// Every other box reads as NaN, so only a test that accepts NaN has to look at the tag.
+    fn is_number(&mut self, boxed: E::Value, number: E::Value, wanted: Type) -> Option<E::Value> {
+        if wanted.overlaps(Type::NAN) {
+            let is_double = self.compare_word(Comparison::Below, boxed, UNIT);
+            let Some(excluded) = self.is_number(boxed, number, Type::of(Type::NUM.kinds() - wanted.kinds())) else {
+                return Some(is_double);
+            };
+            let included = self.e.unary(Unary::Not, excluded);
+            return Some(self.e.binary(Binary::And, is_double, included));
+        }
+        let how = match wanted {
+            Type::NEVER => return None,
+            Type::ORDERED => return Some(self.e.compare(Comparison::Ordered, number, number)),
+            Type::FINITE => Comparison::Lt,
+            _ => Comparison::Eq,
+        };
+        let (size, infinity) = (self.e.unary(Unary::Abs, number), self.float(f64::INFINITY));
+        Some(self.e.compare(how, size, infinity))
+    }
+
+    /// Adds to the count of the object in a box of type `typ`, if there is one, and frees it at zero.
+    pub(super) fn count(&mut self, boxed: E::Value, typ: Type, change: i64) {
+        let adjust = |this: &mut Self| {
+            let object = this.address(boxed);
+            let old = this.e.load(Ty::Word, Region::Runtime, object, COUNT);
+            let new = this.with_word(Binary::Add, old, change as u64);
+            this.e.store(Region::Runtime, new, object, COUNT);
+            if change < 0 {
+                let is_dead = this.compare_word(Comparison::Eq, new, 0);
+                this.when(is_dead, true, |this| _ = this.helper(Helper::Free, &[boxed]));
+            }
+        };
+        if typ.overlaps(Type::HEAP) {
+            if typ.is_within(Type::LIST.join(Type::RECORD)) {
+                return adjust(self);
+            }
+            let is_object = self.has_tag(boxed, TEXT, RECORD);
+            self.when(is_object, typ != Type::STR, adjust);
+        }
+    }
+
+    /// Releases what [`Lowering::boxed_operand`] may have made for an operand that was only lent.
+    pub(super) fn drop_temporary(&mut self, atom: Atom, boxed: E::Value) {
+        if self.type_of(atom).repr() == Repr::Int {
+            self.count(boxed, self.type_of(atom), -1);
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Reading and writing globals, fields, lists and strings. Memory always holds boxes.
+
+use irtool_ir::{Atom, Op, Place, Repr, Type};
+use irtool_runtime::native::Helper;
+use irtool_runtime::store;
+use irtool_runtime::value::layout::*;
+
+use super::{Binary, Comparison, Emitter, Lowering, Region, Ty, offset};
+
+impl<E: Emitter> Lowering<'_, E> {
+    /// The region, base and offset of a place, whose holder is `operands[0]` if it has one.
+    fn locate(&mut self, place: Place, operands: &[Atom]) -> (Region, E::Value, i32) {
+        match place {
+            Place::Global(id) => (Region::Globals, self.store, offset(store::global_word(id))),
+            Place::Field(id) => {
+                let record = self.boxed_operand(operands[0]);
+                (Region::Fields, self.address(record), RECORD_FIELDS + offset(self.scope.symbols.fields[id].index))
+            }
+        }
+    }
+
+    /// Whether an atom is alive, and what its type says, from the function's entry to its exit.
+    fn lasts(&self, holder: Atom) -> bool {
+        let function = self.scope.function;
+        holder.as_value().and_then(|value| function.definition(value)).is_none_or(|id| {
+            let place = function[id].as_op().and_then(|(op, operands)| Place::accessed_by(op, operands));
+            matches!(place, Some(place @ Place::Global(_)) if self.scope.symbols.is_const(place))
+        })
+    }
+
+    pub(super) fn read(&mut self, place: Place, operands: &[Atom]) -> E::Value {
+        let typ = self.scope.symbols.cell(place).typ;
+        let (mut region, base, offset) = self.locate(place, operands);
+        if self.scope.symbols.is_const(place) && self.lasts(operands[0]) {
+            region = Region::Constant;
+        }
+        if typ.repr() == Repr::Num {
+            return self.e.load(Ty::Float, region, base, offset);
+        }
+        let boxed = self.e.load(Ty::Word, region, base, offset);
+        self.unbox(boxed, typ)
+    }
+
+    pub(super) fn write(&mut self, place: Place, operands: &[Atom]) {
+        let (region, base, offset) = self.locate(place, operands);
+        self.overwrite((region, base, offset), self.scope.symbols.cell(place).typ, operands[operands.len() - 1]);
+    }
+
+    /// Stores an operand, and releases the `old` that was there.
+    fn overwrite(&mut self, (region, base, offset): (Region, E::Value, i32), old: Type, atom: Atom) {
+        let value = self.storable(atom);
+        let previous = old.overlaps(Type::HEAP).then(|| self.e.load(Ty::Word, region, base, offset));
+        self.e.store(region, value, base, offset);
+        previous.inspect(|&previous| self.count(previous, old, -1));
+    }
+
+    /// An operand's box, but a double stays in its own kind of register on its way to memory.
+    fn storable(&mut self, atom: Atom) -> E::Value {
+        let function = self.scope.function;
+        let unboxed = match atom.as_value().and_then(|value| function[function.definition(value)?].as_op()) {
+            Some((Op::Box, &[inner])) => inner,
+            _ => atom,
+        };
+        if self.type_of(unboxed).repr() == Repr::Num { self.operand(unboxed) } else { self.boxed_operand(atom) }
+    }
+
+    fn list_head(&mut self, list: Atom, field: i32) -> E::Value {
+        let boxed = self.boxed_operand(list);
+        let object = self.address(boxed);
+        self.e.load(Ty::Word, Region::ListHeads, object, field)
+    }
+
+    fn item_address(&mut self, list: Atom, index: E::Value) -> E::Value {
+        let (items, distance) = (self.list_head(list, LIST_ITEMS), self.with_word(Binary::ShiftLeft, index, 3));
+        self.e.binary(Binary::Add, items, distance)
+    }
+
+    pub(super) fn list_len(&mut self, list: Atom) -> E::Value {
+        self.list_head(list, LIST_LENGTH)
+    }
+
+    /// The index, and whether the list has an item there. Without a sign, a negative index is too large.
+    fn check_index(&mut self, list: Atom, index: Atom) -> (E::Value, E::Value) {
+        let (index, length) = (self.operand_as(index, Type::INT), self.list_len(list));
+        (index, self.e.compare(Comparison::Below, index, length))
+    }
+
+    pub(super) fn list_get(&mut self, list: Atom, index: Atom, fallback: Atom) -> E::Value {
+        let (index, exists) = self.check_index(list, index);
+        let fetch = |this: &mut Self| {
+            let address = this.item_address(list, index);
+            this.e.load(Ty::Word, Region::ListItems, address, 0)
+        };
+        self.choose((exists, Ty::Word), fetch, |this| this.boxed_operand(fallback))
+    }
+
+    pub(super) fn list_set(&mut self, list: Atom, index: Atom, item: Atom) -> E::Value {
+        let (index, exists) = self.check_index(list, index);
+        let replace = |this: &mut Self| {
+            let address = this.item_address(list, index);
+            this.overwrite((Region::ListItems, address, 0), Type::ANY, item);
+            this.flag(true)
+        };
+        self.choose((exists, Ty::Flag), replace, |this| {
+            let unused = this.boxed_operand(item);
+            this.count(unused, this.type_of(item), -1);
+            this.flag(false)
+        })
+    }
+
+    pub(super) fn list_push(&mut self, list: Atom, item: Atom) -> E::Value {
+        let (length, capacity) = (self.list_len(list), self.list_head(list, LIST_CAPACITY));
+        let has_room = self.e.compare(Comparison::Below, length, capacity);
+        let boxed = self.boxed_operand(list);
+        let append = |this: &mut Self| {
+            let address = this.item_address(list, length);
+            this.overwrite((Region::ListItems, address, 0), Type::NEVER, item);
+            let (object, longer) = (this.address(boxed), this.with_word(Binary::Add, length, 1));
+            this.e.store(Region::ListHeads, longer, object, LIST_LENGTH);
+            this.zero(Repr::Unit)
+        };
+        self.choose((has_room, Ty::Flag), append, |this| {
+            let item = this.boxed_operand(item);
+            this.helper_that_can_trap(Helper::ListPush, &[boxed, item]);
+            this.zero(Repr::Unit)
+        })
+    }
+
+    pub(super) fn str_len(&mut self, text: Atom) -> E::Value {
+        let text = self.boxed_operand(text);
+        let is_long = self.has_tag(text, TEXT, RECORD);
+        self.choose(
+            (is_long, Ty::Word),
+            |this| this.load_from(text, TEXT_LENGTH),
+            |this| {
+                let letters = this.with_word(Binary::ShiftRight, text, LETTER_SHIFT.into());
+                this.with_word(Binary::And, letters, 1)
+            },
+        )
+    }
+
+    pub(super) fn str_at(&mut self, text: Atom, index: Atom) -> E::Value {
+        let (text, index) = (self.boxed_operand(text), self.operand_as(index, Type::INT));
+        let is_long = self.has_tag(text, TEXT, RECORD);
+        let fetch = |this: &mut Self| {
+            let (object, distance) = (this.address(text), this.with_word(Binary::ShiftLeft, index, 1));
+            let address = this.e.binary(Binary::Add, object, distance);
+            let unit = this.e.load_unit(address, TEXT_UNITS);
+            this.with_word(Binary::Or, unit, LETTER)
+        };
+        let of_long = |this: &mut Self| {
+            let length = this.load_from(text, TEXT_LENGTH);
+            let exists = this.e.compare(Comparison::Below, index, length);
+            this.choose((exists, Ty::Word), fetch, |this| this.word(EMPTY))
+        };
+        self.choose((is_long, Ty::Word), of_long, |this| {
+            let (is_first, empty) = (this.compare_word(Comparison::Eq, index, 0), this.word(EMPTY));
+            this.e.select(is_first, text, empty)
+        })
+    }
+}

@@ -1,0 +1,256 @@
+//! Lowers flat IR to machine operations, once for every native back end.
+//!
+//! A native function takes the address of the store and then its parameters, each in the representation of its
+//! type. One that calls others first tests the stack pointer against the store's limit. After a call that can trap,
+//! it tests the store's flag, and if that is set it notes its location and returns a meaningless value.
+
+mod arithmetic;
+mod boxes;
+mod emitter;
+mod memory;
+mod statements;
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+pub use emitter::{Binary, Comparison, Edge, Emitter, Region, Ty, Unary};
+use irtool_ir::analysis::Cfg;
+use irtool_ir::{BlockId, FuncId, LocId, Module, Op, Repr, Scope, SsaId, Symbol};
+use irtool_runtime::native::Helper;
+use irtool_runtime::store;
+use smallvec::SmallVec;
+
+/// A native function to be made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unit {
+    Body(FuncId),
+    /// Lets the runtime call the function, in the C convention and with boxes.
+    Entry(FuncId),
+}
+
+impl Unit {
+    pub fn all(module: &Module) -> anyhow::Result<Vec<Unit>> {
+        anyhow::ensure!(module.flat, "a native back end takes only flat IR");
+        Ok(module.bodies.ids().into_iter().map(Unit::Body).chain(module.roots().into_iter().map(Unit::Entry)).collect())
+    }
+
+    /// Unique, and safe in any listing whatever the function is called.
+    pub fn name(self, module: &Module) -> String {
+        let (prefix, id) = match self {
+            Unit::Body(id) => ("f", id),
+            Unit::Entry(id) => ("entry", id),
+        };
+        let plain =
+            module.symbols.funcs[id].name.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
+        format!("{prefix}{}_{}", id.index(), plain.collect::<String>())
+    }
+
+    /// The types of the parameters and of the result.
+    pub fn signature(self, module: &Module) -> (Vec<Ty>, Ty) {
+        let Unit::Body(id) = self else { return (vec![Ty::Word; 2], Ty::Word) };
+        let signature = &module.symbols.funcs[id].signature;
+        let params = [Ty::Word].into_iter().chain(signature.params.iter().map(|typ| typ.repr().into()));
+        (params.collect(), signature.result.repr().into())
+    }
+
+    pub fn lower<E: Emitter>(self, module: &Module, emitter: &mut E) {
+        let (Unit::Body(id) | Unit::Entry(id)) = self;
+        let params = emitter.params();
+        let mut lowering = Lowering {
+            scope: module.scope(id),
+            store: params[0],
+            stack: None,
+            values: SecondaryMap::new(),
+            blocks: SecondaryMap::new(),
+            unwind: None,
+            location: None,
+            cold: false,
+            e: emitter,
+        };
+        match self {
+            Unit::Body(_) => lowering.body(&params[1..]),
+            Unit::Entry(_) => lowering.entry(params[1]),
+        }
+    }
+}
+
+/// The offset of a word in the store or in an array.
+fn offset(word: usize) -> i32 {
+    i32::try_from(8 * word).expect("a module has fewer than 2^28 globals and strings")
+}
+
+struct Lowering<'a, E: Emitter> {
+    e: &'a mut E,
+    scope: Scope<'a>,
+    store: E::Value,
+    /// Room for the boxes that are handed to an extern or to `new`.
+    stack: Option<E::Value>,
+    values: SecondaryMap<SsaId, Option<E::Value>>,
+    blocks: SecondaryMap<BlockId, Option<E::Block>>,
+    /// The way out after a trap. It takes the location.
+    unwind: Option<E::Block>,
+    location: Option<LocId>,
+    /// Whether the code now being made runs rarely.
+    cold: bool,
+}
+
+impl<E: Emitter> Lowering<'_, E> {
+    fn entry(&mut self, boxes: E::Value) {
+        let id = self.scope.function.id;
+        let signature = &self.scope.symbols.funcs[id].signature;
+        let mut arguments = vec![self.store];
+        for (index, typ) in signature.params.iter().enumerate() {
+            let boxed = self.e.load(Ty::Word, Region::Runtime, boxes, offset(index));
+            arguments.push(self.unbox(boxed, *typ));
+        }
+        let result = self.e.call(id, &arguments);
+        let boxed = self.boxed(result, signature.result);
+        self.e.ret(boxed);
+    }
+
+    fn body(&mut self, arguments: &[E::Value]) {
+        let function = self.scope.function;
+        let cfg = Cfg::new(function);
+        for (&param, &argument) in function.params().iter().zip(arguments) {
+            self.values[param] = Some(argument);
+        }
+        for &block in &cfg.order()[1..] {
+            let params: Vec<Ty> = function.phis(block).map(|phi| function.def(phi).typ.repr().into()).collect();
+            self.blocks[block] = Some(self.e.block(&params, function.is_cold(block)));
+        }
+        self.prologue();
+
+        for &block in cfg.order() {
+            self.cold = function.is_cold(block);
+            let params = self.blocks[block].map(|native| self.e.enter(native)).unwrap_or_default();
+            for (phi, param) in function.phis(block).zip(params) {
+                self.values[function.def(phi).id] = Some(param);
+            }
+            for id in function.statements(block).filter(|&id| !function[id].is_phi()) {
+                self.location = function.location(id);
+                self.statement(block, &function[id]);
+            }
+        }
+
+        if let Some(unwind) = self.unwind {
+            let location = self.e.enter(unwind)[0];
+            self.helper(Helper::Unwind, &[location]);
+            let meaningless = self.zero(self.scope.symbols.funcs[function.id].signature.result.repr());
+            self.e.ret(meaningless);
+        }
+    }
+
+    fn prologue(&mut self) {
+        let function = self.scope.function;
+        let boxes = function.all_statements().filter_map(|id| match function[id].as_op()? {
+            (Op::Call | Op::New, [head, rest @ ..]) if !matches!(head.as_symbol(), Some(Symbol::Func(_))) => {
+                Some(rest.len())
+            }
+            _ => None,
+        });
+        self.stack = boxes.max().map(|words| self.e.reserve_stack(words.max(1)));
+        if function.all_statements().any(|id| function[id].as_call().is_some()) {
+            let (pointer, limit) = (self.e.stack_pointer(), self.e.load_shared(self.store, offset(store::STACK_LIMIT)));
+            let too_deep = self.e.compare(Comparison::Below, pointer, limit);
+            self.trap_if(too_deep, |this| this.helper(Helper::OverLimit, &[]));
+        }
+    }
+
+    fn word(&mut self, bits: u64) -> E::Value {
+        self.e.constant(Ty::Word, bits)
+    }
+
+    fn float(&mut self, number: f64) -> E::Value {
+        self.e.constant(Ty::Float, number.to_bits())
+    }
+
+    fn flag(&mut self, truth: bool) -> E::Value {
+        self.e.constant(Ty::Flag, truth.into())
+    }
+
+    fn zero(&mut self, repr: Repr) -> E::Value {
+        self.e.constant(repr.into(), 0)
+    }
+
+    fn with_word(&mut self, op: Binary, a: E::Value, bits: u64) -> E::Value {
+        let b = self.word(bits);
+        self.e.binary(op, a, b)
+    }
+
+    fn compare_word(&mut self, how: Comparison, a: E::Value, bits: u64) -> E::Value {
+        let b = self.word(bits);
+        self.e.compare(how, a, b)
+    }
+
+    fn helper(&mut self, helper: Helper, words: &[E::Value]) -> E::Value {
+        let arguments: SmallVec<[E::Value; 4]> = [self.store].into_iter().chain(words.iter().copied()).collect();
+        self.e.call_helper(helper, &arguments)
+    }
+
+    fn block(&mut self, params: &[Ty], cold: bool) -> E::Block {
+        self.e.block(params, cold || self.cold)
+    }
+
+    /// Fills a block of its own, which ends by going to `join` with what `work` gives.
+    fn arm(&mut self, block: E::Block, cold: bool, join: E::Block, work: impl FnOnce(&mut Self) -> Option<E::Value>) {
+        let was_cold = self.cold;
+        self.cold |= cold;
+        self.e.enter(block);
+        let result = work(self);
+        self.e.jump((join, result.as_slice()));
+        self.cold = was_cold;
+    }
+
+    fn when(&mut self, condition: E::Value, rarely: bool, work: impl FnOnce(&mut Self)) {
+        let (then, join) = (self.block(&[], rarely), self.block(&[], false));
+        self.e.branch(condition, (then, &[]), (join, &[]));
+        self.arm(then, rarely, join, |this| {
+            work(this);
+            None
+        });
+        self.e.enter(join);
+    }
+
+    /// One of two values, of which only the chosen is computed.
+    fn choose(
+        &mut self,
+        (condition, ty): (E::Value, Ty),
+        usually: impl FnOnce(&mut Self) -> E::Value,
+        rarely: impl FnOnce(&mut Self) -> E::Value,
+    ) -> E::Value {
+        let (fast, slow, join) = (self.block(&[], false), self.block(&[], true), self.block(&[ty], false));
+        self.e.branch(condition, (fast, &[]), (slow, &[]));
+        self.arm(fast, false, join, |this| Some(usually(this)));
+        self.arm(slow, true, join, |this| Some(rarely(this)));
+        self.e.enter(join)[0]
+    }
+
+    /// The edge that leaves the function after a trap at the current statement.
+    fn way_out(&mut self) -> (E::Block, [E::Value; 1]) {
+        let block = *self.unwind.get_or_insert_with(|| self.e.block(&[Ty::Word], true));
+        (block, [self.word(self.location.map_or(u64::MAX, |id| id.index() as u64))])
+    }
+
+    /// `raise` calls a helper that always traps.
+    fn trap_if(&mut self, condition: E::Value, raise: impl FnOnce(&mut Self) -> E::Value) {
+        let (trap, next) = (self.block(&[], true), self.block(&[], false));
+        self.e.branch(condition, (trap, &[]), (next, &[]));
+        self.e.enter(trap);
+        raise(self);
+        let (unwind, location) = self.way_out();
+        self.e.jump((unwind, &location));
+        self.e.enter(next);
+    }
+
+    fn leave_if_trapped(&mut self) {
+        let flag = self.e.load(Ty::Word, Region::Runtime, self.store, offset(store::TRAPPED));
+        let trapped = self.compare_word(Comparison::Ne, flag, 0);
+        let ((unwind, location), next) = (self.way_out(), self.block(&[], false));
+        self.e.branch(trapped, (unwind, &location), (next, &[]));
+        self.e.enter(next);
+    }
+
+    fn helper_that_can_trap(&mut self, helper: Helper, words: &[E::Value]) -> E::Value {
+        let result = self.helper(helper, words);
+        self.leave_if_trapped();
+        result
+    }
+}

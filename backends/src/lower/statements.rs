@@ -1,0 +1,198 @@
+//! Control flow and calls, and which lowering each operation gets.
+
+use cranelift_entity::EntityRef;
+use irtool_ir::{Atom, BlockId, Effects, ExternId, Op, Place, Repr, Statement, Symbol, Type};
+use irtool_runtime::native::Helper;
+use irtool_runtime::store;
+use smallvec::SmallVec;
+
+use super::{Comparison, Emitter, Lowering, Region, Unary, offset};
+
+type Values<E> = SmallVec<[<E as Emitter>::Value; 4]>;
+
+impl<E: Emitter> Lowering<'_, E> {
+    pub(super) fn statement(&mut self, block: BlockId, statement: &Statement) {
+        match statement {
+            Statement::Def(def) => {
+                let (op, operands) = statement.as_op().expect("phis are block parameters");
+                let (value, given) =
+                    (self.operation(op, operands, def.typ), self.scope.result_type(op, operands, def.typ));
+                // What never gives a value may be declared to give any.
+                self.values[def.id] = Some(if given.is_never() { self.zero(def.typ.repr()) } else { value });
+            }
+            Statement::Assign(..) => unreachable!("verified: flat IR has no slots"),
+            Statement::Jump(target) => {
+                let (target, arguments) = self.edge(block, *target);
+                self.e.jump((target, &arguments));
+            }
+            &Statement::Branch(condition, [yes, no]) => {
+                let condition = self.operand_as(condition, Type::BOOL);
+                let (yes, no) = (self.edge(block, yes), if yes == no { None } else { Some(self.edge(block, no)) });
+                match no {
+                    Some(no) => self.e.branch(condition, (yes.0, &yes.1), (no.0, &no.1)),
+                    None => self.e.jump((yes.0, &yes.1)),
+                }
+            }
+            Statement::Switch(index, targets) => self.switch(block, *index, targets),
+            Statement::Return(value) => {
+                let value = self.operand_as(*value, self.scope.symbols.funcs[self.scope.function.id].signature.result);
+                self.e.ret(value);
+            }
+            Statement::Trap(message) => {
+                let message = self.boxed_operand(*message);
+                self.helper(Helper::Trap, &[message]);
+                let (unwind, location) = self.way_out();
+                self.e.jump((unwind, &location));
+            }
+        }
+    }
+
+    fn edge(&mut self, from: BlockId, to: BlockId) -> (E::Block, Values<E>) {
+        let function = self.scope.function;
+        let arguments =
+            function.phi_inputs(from, to).map(|(phi, input)| self.operand_as(input, function.type_of(phi))).collect();
+        (self.blocks[to].expect("a successor is reachable"), arguments)
+    }
+
+    fn switch(&mut self, block: BlockId, index: Atom, targets: &[BlockId]) {
+        let index = self.operand_as(index, Type::INT);
+        let landings: Vec<E::Block> = targets.iter().map(|_| self.block(&[], false)).collect();
+        let (&default, cases) = landings.split_last().expect("verified: a target");
+        self.e.switch(index, cases, default);
+        for (&landing, &target) in landings.iter().zip(targets) {
+            self.e.enter(landing);
+            let (target, arguments) = self.edge(block, target);
+            self.e.jump((target, &arguments));
+        }
+    }
+
+    /// Gives the result in the representation of `result`.
+    fn operation(&mut self, op: Op, operands: &[Atom], result: Type) -> E::Value {
+        use Op::*;
+        let place = Place::accessed_by(op, operands);
+        match (op, operands, place) {
+            (Neg | Abs | Floor | Ceil | Round | Sqrt | Not | ToInt, &[a], _) => self.unary(op, a),
+            (Add | Sub | Mul | Div | Rem | Eq | Ne | Lt | Le | Gt | Ge | And | Or, &[a, b], _) => self.binary(op, a, b),
+            (ToNum, &[value, fallback], _) => self.read_as_number(value, fallback),
+            (Is, &[value, Atom::Symbol(Symbol::Type(typ))], _) => self.is(value, typ),
+            (Assume | Box, &[value], _) => self.operand_as(value, result),
+            (Cast, &[value], _) => self.cast(value, result),
+            (StrLen, &[text], _) => self.str_len(text),
+            (StrAt, &[text, index], _) => self.str_at(text, index),
+            (ListLen, &[list], _) => self.list_len(list),
+            (ListGet, &[list, index, fallback], _) => self.list_get(list, index, fallback),
+            (ListSet, &[list, index, item], _) => self.list_set(list, index, item),
+            (ListPush, &[list, item], _) => self.list_push(list, item),
+            (Load | Get, _, Some(place)) => self.read(place, operands),
+            (Call | New, [Atom::Symbol(head), arguments @ ..], _) => self.call(*head, arguments),
+            (ToStr, &[value], _) => self.read_as_text(value),
+            (ListNew, [], _) => self.helper(Helper::ListNew, &[]),
+            (Concat, &[left, right], _) => {
+                let words = [self.boxed_operand(left), self.boxed_operand(right)];
+                self.helper_that_can_trap(Helper::Concat, &words)
+            }
+            (ListInsert | ListRemove, &[list, index, ref item @ ..], _) => {
+                let mut words = vec![self.boxed_operand(list), self.operand_as(index, Type::INT)];
+                words.extend(item.iter().map(|&item| self.boxed_operand(item)));
+                let done = self.helper_that_can_trap(
+                    if op == ListInsert { Helper::ListInsert } else { Helper::ListRemove },
+                    &words,
+                );
+                self.unbox(done, Type::BOOL)
+            }
+            _ => {
+                self.action(op, operands, place);
+                self.zero(Repr::Unit)
+            }
+        }
+    }
+
+    /// An operation that gives `unit`.
+    fn action(&mut self, op: Op, operands: &[Atom], place: Option<Place>) {
+        match (op, operands, place) {
+            (Op::Store | Op::Set, _, Some(place)) => self.write(place, operands),
+            (Op::Retain | Op::Release, &[value], _) => {
+                if self.type_of(value).is_counted() {
+                    let boxed = self.boxed_operand(value);
+                    self.count(boxed, self.type_of(value), if op == Op::Retain { 1 } else { -1 });
+                }
+            }
+            (Op::Print | Op::ListClear, &[value], _) => {
+                let boxed = self.boxed_operand(value);
+                self.helper_that_can_trap(if op == Op::Print { Helper::Print } else { Helper::ListClear }, &[boxed]);
+                self.drop_temporary(value, boxed);
+            }
+            (Op::Poll, [], _) => {
+                let limit = self.e.load_shared(self.store, offset(store::STACK_LIMIT));
+                let is_interrupted = self.compare_word(Comparison::Eq, limit, store::INTERRUPTED);
+                self.trap_if(is_interrupted, |this| this.helper(Helper::OverLimit, &[]));
+            }
+            _ => unreachable!("verified: {op:?} may not stand in flat IR with these operands"),
+        }
+    }
+
+    fn cast(&mut self, value: Atom, typ: Type) -> E::Value {
+        let fits = self.is(value, typ);
+        let fails = self.e.unary(Unary::Not, fits);
+        self.trap_if(fails, |this| {
+            let boxed = this.boxed_operand(value);
+            this.helper(Helper::FailedCast, &[boxed])
+        });
+        self.operand_as(value, typ)
+    }
+
+    fn read_as_text(&mut self, value: Atom) -> E::Value {
+        let boxed = self.boxed_operand(value);
+        let convert = |this: &mut Self| this.helper(Helper::ToStr, &[boxed]);
+        if !self.type_of(value).overlaps(Type::STR) {
+            return convert(self);
+        }
+        let is_text = self.is(value, Type::STR);
+        self.choose((is_text, super::Ty::Word), |_| boxed, convert)
+    }
+
+    fn call(&mut self, head: Symbol, arguments: &[Atom]) -> E::Value {
+        match head {
+            Symbol::Func(id) => {
+                let params = &self.scope.symbols.funcs[id].signature.params;
+                let mut values: Values<E> = smallvec::smallvec![self.store];
+                values.extend(arguments.iter().zip(params).map(|(&argument, &typ)| self.operand_as(argument, typ)));
+                let result = self.e.call(id, &values);
+                self.leave_if_trapped();
+                result
+            }
+            Symbol::Extern(id) => self.call_extern(id, arguments),
+            Symbol::Shape(id) => {
+                let words = [self.word(id.index() as u64), self.lay_out(arguments).0];
+                self.helper(Helper::New, &words)
+            }
+            _ => unreachable!("verified: a callee or a shape"),
+        }
+    }
+
+    /// Puts the operands' boxes in an array. Gives its address, and the boxes.
+    fn lay_out(&mut self, operands: &[Atom]) -> (E::Value, Values<E>) {
+        let array = self.stack.expect("the prologue has made room");
+        let boxes: Values<E> = operands.iter().map(|&operand| self.boxed_operand(operand)).collect();
+        for (index, &boxed) in boxes.iter().enumerate() {
+            self.e.store(Region::Runtime, boxed, array, offset(index));
+        }
+        (array, boxes)
+    }
+
+    fn call_extern(&mut self, id: ExternId, arguments: &[Atom]) -> E::Value {
+        let declared = &self.scope.symbols.externs[id];
+        let (array, boxes) = self.lay_out(arguments);
+        let words = [self.word(id.index() as u64), array, self.word(arguments.len() as u64)];
+        let boxed = self.helper(Helper::CallExtern, &words);
+        if declared.effects.intersects(Effects::IO | Effects::TRAPS) {
+            self.leave_if_trapped();
+        }
+        arguments.iter().zip(boxes).for_each(|(&argument, boxed)| self.drop_temporary(argument, boxed));
+        let result = self.unbox(boxed, declared.signature.result);
+        if declared.signature.result.repr() == Repr::Int {
+            self.count(boxed, declared.signature.result, -1);
+        }
+        result
+    }
+}

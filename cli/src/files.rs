@@ -1,0 +1,56 @@
+//! Reading and writing the files that the command line names. `-` is standard input or output.
+
+use std::io::{ErrorKind, Read, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use irtool_frontends::Source;
+
+fn is_standard(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+pub fn name_of(path: &Path) -> String {
+    if is_standard(path) { "<stdin>".to_owned() } else { path.display().to_string() }
+}
+
+pub fn read(path: &Path) -> Result<Source> {
+    let mut bytes = Vec::new();
+    let read = match is_standard(path) {
+        true => std::io::stdin().read_to_end(&mut bytes),
+        false => std::fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)),
+    };
+    read.with_context(|| format!("cannot read {}", name_of(path)))?;
+    Ok(Source { name: name_of(path), bytes })
+}
+
+/// A reader that has gone away has seen enough, which is no failure.
+pub fn unless_closed(result: std::io::Result<()>) -> Result<()> {
+    result
+        .or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+        .context("cannot write the output")
+}
+
+pub fn write(path: &Path, text: &str) -> Result<()> {
+    if is_standard(path) {
+        let mut output = std::io::stdout();
+        return unless_closed(output.write_all(text.as_bytes()).and_then(|()| output.flush()));
+    }
+    replace(path, text.as_bytes()).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// An existing file is replaced only by a complete one, and keeps its permissions and the links to its name.
+fn replace(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
+    let existing = std::fs::metadata(path).ok();
+    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+        // A device or a pipe cannot be replaced, and has no old contents to lose.
+        return std::fs::write(path, bytes);
+    }
+    let path = if existing.is_some() { path.canonicalize()? } else { std::path::absolute(path)? };
+    let create = |path: &Path| std::fs::File::create_new(path);
+    let mut draft = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), create)?;
+    existing.map(|metadata| draft.as_file().set_permissions(metadata.permissions())).transpose()?;
+    draft.write_all(bytes)?;
+    draft.as_file().sync_all()?;
+    draft.persist(&path).map(drop).map_err(|failure| failure.error)
+}

@@ -1,0 +1,64 @@
+//! What a run is given and what it gives back, and how a module with no host section runs.
+
+use std::io::Write;
+
+use anyhow::{Context, Result, ensure};
+use irtool_ir::Type;
+use irtool_runtime::{Machine, Plain, Trap, Value};
+
+use crate::Source;
+
+/// How the time of a program that has frames passes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Pace {
+    #[default]
+    RealTime,
+    /// The real clock, but a frame is not ended by a redraw and does not wait for the next.
+    Turbo,
+    /// A virtual clock, so that every run is the same.
+    Deterministic,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct RunOptions {
+    /// For `@main`.
+    pub arguments: Vec<String>,
+    pub pace: Pace,
+    pub frames: Option<u64>,
+    pub seed: Option<u32>,
+    /// Events to play, as JSON lines.
+    pub input: Option<Source>,
+    pub wants_state: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct RunReport {
+    pub trap: Option<Trap>,
+    /// The final state as JSON, if it was asked for and the program has not failed.
+    pub state: Option<String>,
+}
+
+pub(crate) fn call_main(machine: &Machine, options: &RunOptions, output: &mut dyn Write) -> Result<RunReport> {
+    let module = machine.module();
+    let main = module.main().context("there is no @main to run")?;
+    ensure!(!options.wants_state && options.input.is_none(), "--state and --input are for Scratch projects");
+    let params = &module.symbols.funcs[main].signature.params;
+    ensure!(params.len() == options.arguments.len(), "@main takes {} argument(s), after `--`", params.len());
+    let read = |(text, &typ): (&String, &Type)| {
+        argument(text, typ)
+            .with_context(|| format!("the argument {text:?} is not of type `{}`", module.symbols.show(typ)))
+    };
+    let arguments = options.arguments.iter().zip(params).map(read).collect::<Result<_>>()?;
+    Ok(RunReport { trap: machine.call(main, arguments, &mut Plain(output)).err(), state: None })
+}
+
+/// The first reading of the text that has the type.
+fn argument(text: &str, typ: Type) -> Option<Value> {
+    let readings = [
+        text.parse::<i64>().ok().map(Value::from),
+        text.parse::<f64>().ok().map(Value::from),
+        text.parse::<bool>().ok().map(Value::from),
+        Some(text.into()),
+    ];
+    readings.into_iter().flatten().find(|value| value.typ().is_within(typ))
+}

@@ -1,0 +1,100 @@
+//! Loops, conditions, waiting, stopping and clones.
+
+use anyhow::Result;
+use irtool_ir::{Atom, Op, Type};
+
+use super::In::*;
+use super::{Block, Body, Waits};
+use crate::scratch::lower::{Script, Tail};
+use crate::scratch::manifest::Hat;
+use crate::scratch::project::Node;
+use crate::scratch::values::{is_text, number};
+
+pub fn all() -> Vec<Block> {
+    vec![
+        Block::control("control_if", |script, node, tail| choose(script, node, &[], tail)),
+        Block::control("control_if_else", |script, node, tail| choose(script, node, node.stack("SUBSTACK2"), tail)),
+        Block::control("control_all_at_once", |script, node, tail| script.stack(node.stack("SUBSTACK"), tail)),
+        Block::control("control_forever", |script, node, _| script.repeat(node, |_| Ok(true.into()), |_| ())),
+        Block::control("control_while", |script, node, _| {
+            script.repeat(node, |script| condition(script, node), |_| ())
+        }),
+        Block::control("control_repeat_until", |script, node, _| {
+            script.repeat(node, |script| not_yet(script, node), |_| ())
+        }),
+        Block::control("control_repeat", repeat),
+        Block::control("control_for_each", for_each),
+        Block::control("control_wait_until", |script, node, _| script.wait_while(|script| not_yet(script, node))),
+        Block::host("control_wait", &[Num("DURATION")], |world, a| world.wait(number(&a[0]), a[1].is_true()))
+            .waiting(Waits::Sometimes),
+        Block::control("control_stop", stop),
+        Block::host("scratch_stop_all", &[], |world, _| world.stop_all()),
+        Block::host("scratch_stop_others", &[], |world, _| world.stop_others()),
+        Block::host("scratch_redraw", &[], |world, _| world.stage.request_redraw()),
+        Block::host("scratch_polled_enough", &[], |world, _| world.has_polled_enough()),
+        Block::new("control_start_as_clone", &[], Body::Hat(|_| Hat::Cloned)),
+        Block::host("control_create_clone_of", &[Text("CLONE_OPTION")], |world, a| {
+            let parent = if is_text(&a[0], "_myself_") { Some(world.current) } else { world.stage.sprite_named(&a[0]) };
+            parent.into_iter().for_each(|parent| world.create_clone(parent));
+        })
+        .reading(),
+        Block::host("control_delete_this_clone", &[], |world, _| world.delete_clone()).waiting(Waits::Sometimes),
+        Block::host("control_get_counter", &[], |world, _| world.counter).giving(Type::FINITE),
+        Block::host("control_incr_counter", &[], |world, _| world.counter += 1.0),
+        Block::host("control_clear_counter", &[], |world, _| world.counter = 0.0),
+    ]
+}
+
+fn condition(script: &mut Script<'_, '_>, node: &Node) -> Result<Atom> {
+    Ok(script.inputs(node, &[Bool("CONDITION")])?[0])
+}
+
+fn not_yet(script: &mut Script<'_, '_>, node: &Node) -> Result<Atom> {
+    let holds = condition(script, node)?;
+    Ok(script.b.op(Op::Not, &[holds]))
+}
+
+fn choose(script: &mut Script<'_, '_>, node: &Node, otherwise: &[Node], tail: Tail) -> Result<()> {
+    let holds = condition(script, node)?;
+    script.either(holds, |script, holds| script.stack(if holds { node.stack("SUBSTACK") } else { otherwise }, tail))
+}
+
+fn repeat(script: &mut Script<'_, '_>, node: &Node, _: Tail) -> Result<()> {
+    let times = script.inputs(node, &[Num("TIMES")])?;
+    let (left, rounded) = (script.b.slot("left", Type::NUM), script.b.op(Op::Round, &times));
+    script.b.assign(left, rounded);
+    let goes_on = |script: &mut Script<'_, '_>| Ok(script.with_slot(Op::Gt, left, 0.0.into()));
+    script.repeat(node, goes_on, |script| {
+        let fewer = script.with_slot(Op::Sub, left, 1.0.into());
+        script.b.assign(left, fewer);
+    })
+}
+
+fn for_each(script: &mut Script<'_, '_>, node: &Node, _: Tail) -> Result<()> {
+    let (variable, index) = (script.variable(node)?, script.b.slot("index", Type::NUM));
+    script.b.assign(index, 0.0.into());
+    let goes_on = |script: &mut Script<'_, '_>| {
+        let limit = script.inputs(node, &[Num("VALUE")])?[0];
+        Ok(script.with_slot(Op::Lt, index, limit))
+    };
+    script.repeat(node, goes_on, |script| {
+        let next = script.with_slot(Op::Add, index, 1.0.into());
+        script.b.assign(index, next);
+        script.write(variable, next);
+    })
+}
+
+fn stop(script: &mut Script<'_, '_>, node: &Node, _: Tail) -> Result<()> {
+    match script.choice(node, "STOP_OPTION")?.as_str() {
+        "all" => {
+            script.call("scratch_stop_all", &[]);
+            // The script is never resumed.
+            script.give_way();
+            script.leave();
+        }
+        "other scripts in sprite" | "other scripts in stage" => _ = script.call("scratch_stop_others", &[]),
+        "this script" => script.leave(),
+        _ => {}
+    }
+    Ok(())
+}

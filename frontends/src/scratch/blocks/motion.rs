@@ -1,0 +1,88 @@
+//! Position and direction.
+
+use irtool_runtime::Value;
+use irtool_runtime::ops::round;
+
+use super::In::*;
+use super::{Block, Waits};
+use crate::scratch::host::World;
+use crate::scratch::manifest::Rotation;
+use crate::scratch::values::{degrees, is_text, number, radians};
+
+pub fn all() -> Vec<Block> {
+    let blocks = [
+        Block::host("motion_movesteps", &[Num("STEPS")], |world, a| {
+            let (steps, angle) = (number(&a[0]), radians(90.0 - world.pose().direction));
+            shift(world, steps * angle.cos(), steps * angle.sin());
+        }),
+        Block::host("motion_gotoxy", &[Num("X"), Num("Y")], |world, a| place(world, [number(&a[0]), number(&a[1])])),
+        Block::host("motion_setx", &[Num("X")], |world, a| place(world, [number(&a[0]), world.pose().y])),
+        Block::host("motion_sety", &[Num("Y")], |world, a| place(world, [world.pose().x, number(&a[0])])),
+        Block::host("motion_changexby", &[Num("DX")], |world, a| {
+            place(world, [world.pose().x + number(&a[0]), world.pose().y])
+        }),
+        Block::host("motion_changeyby", &[Num("DY")], |world, a| {
+            place(world, [world.pose().x, world.pose().y + number(&a[0])])
+        }),
+        Block::host("motion_goto", &[Text("TO")], |world, a| {
+            destination(world, &a[0]).into_iter().for_each(|point| place(world, point));
+        }),
+        Block::host("motion_glidesecstoxy", &[Num("SECS"), Num("X"), Num("Y")], |world, a| {
+            world.glide(number(&a[0]), [number(&a[1]), number(&a[2])], a[3].is_true())
+        })
+        .waiting(Waits::Sometimes),
+        Block::host("motion_glideto", &[Num("SECS"), Text("TO")], |world, a| {
+            destination(world, &a[1]).is_some_and(|point| world.glide(number(&a[0]), point, a[2].is_true()))
+        })
+        .waiting(Waits::Sometimes),
+        Block::host("motion_turnright", &[Num("DEGREES")], |world, a| {
+            face(world, world.pose().direction + number(&a[0]))
+        }),
+        Block::host("motion_turnleft", &[Num("DEGREES")], |world, a| {
+            face(world, world.pose().direction - number(&a[0]))
+        }),
+        Block::host("motion_pointindirection", &[Num("DIRECTION")], |world, a| face(world, number(&a[0]))),
+        Block::host("motion_pointtowards", &[Text("TOWARDS")], |world, a| {
+            if is_text(&a[0], "_random_") {
+                let direction = round(world.random() * 360.0) - 180.0;
+                face(world, direction);
+            } else if let Some([x, y]) = world.position_of(&a[0]) {
+                face(world, 90.0 - degrees((y - world.pose().y).atan2(x - world.pose().x)));
+            }
+        }),
+        Block::host("motion_setrotationstyle", &[Text("STYLE")], |world, a| {
+            let style = Rotation::named(&a[0].to_string());
+            world.stage.change(world.current, |target| target.pose.rotation = style.unwrap_or(target.pose.rotation));
+        }),
+        Block::host("motion_xposition", &[], |world, _| snap(world.pose().x)),
+        Block::host("motion_yposition", &[], |world, _| snap(world.pose().y)),
+        Block::host("motion_direction", &[], |world, _| world.pose().direction),
+    ];
+    let obsolete =
+        ["motion_scroll_right", "motion_scroll_up", "motion_align_scene", "motion_xscroll", "motion_yscroll"];
+    blocks.into_iter().chain(obsolete.map(Block::obsolete)).collect()
+}
+
+fn place(world: &mut World<'_>, point: [f64; 2]) {
+    world.stage.move_to(world.current, point);
+}
+
+fn shift(world: &mut World<'_>, dx: f64, dy: f64) {
+    place(world, [world.pose().x + dx, world.pose().y + dy]);
+}
+
+fn face(world: &mut World<'_>, direction: f64) {
+    world.stage.turn_to(world.current, direction);
+}
+
+fn destination(world: &mut World<'_>, name: &Value) -> Option<[f64; 2]> {
+    if is_text(name, "_random_") {
+        return Some([480.0, 360.0].map(|extent| round(extent * (world.random() - 0.5))));
+    }
+    world.position_of(name)
+}
+
+/// Hides the rounding errors of moving.
+fn snap(coordinate: f64) -> f64 {
+    if (coordinate - round(coordinate)).abs() < 1e-9 { round(coordinate) } else { coordinate }
+}

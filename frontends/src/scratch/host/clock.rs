@@ -1,0 +1,112 @@
+//! Time, real or virtual, and when a frame ends. This is all that the three paces differ in.
+
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+
+use crate::Pace;
+
+const FRAMES_PER_SECOND: u32 = 30;
+/// Scripts get three quarters of a frame.
+const WORK_TIME: Duration = Duration::from_millis(25);
+const DETERMINISTIC_PASSES: u32 = 1000;
+// In milliseconds since 1970.
+const YEAR_2000: f64 = 946_684_800_000.0;
+const YEAR_2025: f64 = 1_735_689_600_000.0;
+
+/// Times are whole milliseconds from the start of the first frame.
+pub struct Clock {
+    pace: Pace,
+    origin: Instant,
+    /// That start, since 1970.
+    epoch: f64,
+    /// How many frames have begun.
+    pub frames: u64,
+    frame_began: Instant,
+    next_frame: Instant,
+    /// What the timer and `wait` see: when the scripts of the latest frame began to run.
+    pub frame_time: f64,
+    timer_zero: f64,
+}
+
+impl Clock {
+    pub fn new(pace: Pace) -> Clock {
+        let origin = Instant::now();
+        // In deterministic mode the flag is clicked one frame before the first.
+        let (epoch, flag) = match pace {
+            Pace::Deterministic => (YEAR_2025, -33.0),
+            _ => (Timestamp::now().as_millisecond() as f64, 0.0),
+        };
+        Clock {
+            pace,
+            origin,
+            epoch,
+            frames: 0,
+            frame_began: origin,
+            next_frame: origin,
+            frame_time: flag,
+            timer_zero: flag,
+        }
+    }
+
+    /// The number of the frame under way, from 0.
+    pub fn frame(&self) -> u64 {
+        self.frames.saturating_sub(1)
+    }
+
+    pub fn now(&self) -> f64 {
+        match self.pace {
+            Pace::Deterministic => (self.frame() as f64 * 1000.0 / f64::from(FRAMES_PER_SECOND)).floor(),
+            _ => self.origin.elapsed().as_millis() as f64,
+        }
+    }
+
+    pub fn start_frame(&mut self) {
+        self.frames += 1;
+        self.frame_began = Instant::now();
+    }
+
+    pub fn start_scripts(&mut self) {
+        self.frame_time = self.now();
+    }
+
+    /// Whether the scripts have had all the passes that they get in this frame.
+    pub fn ends_frame(&self, passes: u32, redraw: bool) -> bool {
+        match self.pace {
+            Pace::Deterministic => redraw || passes >= DETERMINISTIC_PASSES,
+            Pace::RealTime => redraw || self.frame_began.elapsed() >= WORK_TIME,
+            Pace::Turbo => self.frame_began.elapsed() >= WORK_TIME,
+        }
+    }
+
+    /// Whether to sleep after a frame. In turbo mode, that is only once every script is waiting.
+    pub fn waits_after(&self, busy_frame: bool) -> bool {
+        self.pace == Pace::RealTime || (self.pace == Pace::Turbo && !busy_frame)
+    }
+
+    pub fn sleep_until_next_frame(&mut self) {
+        // Counted from when the last frame was due, so that oversleeping does not add up; but lost time is not made up.
+        self.next_frame = (self.next_frame + Duration::from_secs(1) / FRAMES_PER_SECOND).max(Instant::now());
+        std::thread::sleep(self.next_frame.saturating_duration_since(Instant::now()));
+    }
+
+    /// In seconds.
+    pub fn timer(&self) -> f64 {
+        (self.frame_time - self.timer_zero) / 1000.0
+    }
+
+    pub fn reset_timer(&mut self) {
+        self.timer_zero = self.frame_time;
+    }
+
+    pub fn days_since_2000(&self) -> f64 {
+        (self.epoch + self.now() - YEAR_2000) / 86_400_000.0
+    }
+
+    pub fn calendar(&self) -> DateTime {
+        let zone = if self.pace == Pace::Deterministic { TimeZone::UTC } else { TimeZone::system() };
+        zone.to_datetime(Timestamp::from_millisecond((self.epoch + self.now()) as i64).unwrap_or(Timestamp::MAX))
+    }
+}

@@ -1,0 +1,147 @@
+//! Plays the user: the events of an input file, or else answers typed at the terminal.
+
+use std::collections::VecDeque;
+use std::sync::mpsc::{Receiver, TryRecvError, sync_channel};
+
+use anyhow::{Context, Result, bail, ensure};
+use irtool_runtime::Value;
+use serde::Deserialize;
+
+use super::World;
+use super::devices::{NAMED_KEYS, key_name};
+use super::stage::Stage;
+use crate::scratch::manifest::Hat;
+use crate::{Pace, RunOptions, Source};
+
+#[derive(Deserialize)]
+struct Line {
+    frame: u64,
+    key: Option<String>,
+    mouse: Option<[i32; 2]>,
+    down: Option<bool>,
+    click: Option<String>,
+    answer: Option<String>,
+}
+
+enum Event {
+    Key(String, bool),
+    Mouse([f64; 2], Option<bool>),
+    Click(usize),
+    Answer(Value),
+}
+
+pub struct Player {
+    /// By frame, and within one as in the file.
+    events: VecDeque<(u64, Event)>,
+    answers: VecDeque<Value>,
+    terminal: Option<Terminal>,
+}
+
+impl Player {
+    pub fn new(options: &RunOptions, stage: &Stage) -> Result<Player> {
+        let events = options.input.as_ref().map(|file| read(file, stage)).transpose()?.unwrap_or_default();
+        let terminal = (options.input.is_none() && options.pace != Pace::Deterministic).then(Terminal::default);
+        Ok(Player { events: events.into(), answers: VecDeque::new(), terminal })
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.events.is_empty()
+    }
+
+    /// Applies this frame's events, and gives an open question one answer.
+    pub fn play(&mut self, world: &mut World<'_>) {
+        while let Some((_, event)) = self.events.pop_front_if(|event| event.0 <= world.clock.frame()) {
+            match event {
+                Event::Key(name, down) => {
+                    world.devices.set_key(&name, down);
+                    for key in [name.to_uppercase(), "ANY".to_owned()].into_iter().filter(|_| down) {
+                        world.start_hats(&Hat::Key(key), None);
+                    }
+                }
+                Event::Mouse(position, down) => {
+                    world.devices.mouse = position;
+                    world.devices.mouse_down = down.unwrap_or(world.devices.mouse_down);
+                }
+                Event::Click(target) => CLICK_HATS.iter().for_each(|hat| drop(world.start_hats(hat, Some(target)))),
+                Event::Answer(answer) => self.answers.push_back(answer),
+            }
+        }
+        if let Some(question) = world.talk.open_question()
+            && let Some(answer) = self.answers.pop_front().or_else(|| self.terminal.as_mut()?.answer(question))
+        {
+            world.answer(answer);
+        }
+    }
+}
+
+const CLICK_HATS: [Hat; 2] = [Hat::SpriteClicked, Hat::StageClicked];
+
+fn read(file: &Source, stage: &Stage) -> Result<Vec<(u64, Event)>> {
+    let text = std::str::from_utf8(&file.bytes).with_context(|| format!("{} is not UTF-8 text", file.name))?;
+    let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines()).filter(|(_, line)| !line.trim().is_empty());
+    let events =
+        lines.map(|(number, line)| event(line, stage).with_context(|| format!("{}, line {number}", file.name)));
+    let mut events: Vec<(u64, Event)> = events.collect::<Result<_>>()?;
+    events.sort_by_key(|event| event.0);
+    Ok(events)
+}
+
+fn event(text: &str, stage: &Stage) -> Result<(u64, Event)> {
+    let line: Line = serde_json::from_str(text).map_err(|error| {
+        // The position that serde_json adds is within this one line.
+        let message = error.to_string();
+        anyhow::anyhow!(
+            "{} at column {}",
+            message.rsplit_once(" at line").map_or(message.as_str(), |parts| parts.0),
+            error.column()
+        )
+    })?;
+    let event = match (line.key, line.mouse, line.click, line.answer) {
+        (Some(key), None, None, None) => {
+            let known = key.encode_utf16().count() == 1 || NAMED_KEYS.contains(&key.as_str());
+            ensure!(known, "a key is one character, or one of {NAMED_KEYS:?}");
+            Event::Key(key_name(&key.as_str().into()), line.down.context("a key needs \"down\": true or false")?)
+        }
+        (None, Some([x, y]), None, None) => {
+            ensure!(x.unsigned_abs() <= 240 && y.unsigned_abs() <= 180, "the mouse is off the stage");
+            ensure!(
+                line.down != Some(true) || !CLICK_HATS.iter().any(|hat| stage.has_hat(hat)),
+                "the project has click hats, and irtool has no pixels to find what the mouse is on; use a \"click\" event"
+            );
+            Event::Mouse([x.into(), y.into()], line.down)
+        }
+        (None, None, Some(name), None) => {
+            let target = (0..stage.sprite_count()).find(|&target| stage.sprite(target).name == name);
+            Event::Click(target.with_context(|| format!("there is no sprite {name:?} to click"))?)
+        }
+        (None, None, None, Some(answer)) => Event::Answer(answer.as_str().into()),
+        _ => bail!("an event has exactly one of \"key\", \"mouse\", \"click\" and \"answer\""),
+    };
+    Ok((line.frame, event))
+}
+
+/// Asks on standard error and reads standard input, without holding up the other scripts.
+#[derive(Default)]
+struct Terminal {
+    lines: Option<Receiver<String>>,
+    prompted: bool,
+}
+
+impl Terminal {
+    /// Once the input has ended, every answer is empty.
+    fn answer(&mut self, question: &Value) -> Option<Value> {
+        if !std::mem::replace(&mut self.prompted, true) {
+            eprintln!("{}", question.to_string().replace(char::is_control, " "));
+        }
+        let lines = self.lines.get_or_insert_with(|| {
+            let (sender, receiver) = sync_channel(0);
+            std::thread::spawn(move || {
+                std::io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+            });
+            receiver
+        });
+        let line = lines.try_recv();
+        self.prompted = line == Err(TryRecvError::Empty);
+        (!self.prompted).then(|| line.unwrap_or_default().as_str().into())
+    }
+}

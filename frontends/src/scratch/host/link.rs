@@ -1,0 +1,71 @@
+//! Finds in a module what its host section names. The section may have been edited, so nothing in it is assumed.
+
+use anyhow::{Context, Result, bail, ensure};
+use irtool_ir::{FuncId, Module, Place, Symbol, Type};
+use irtool_runtime::{Machine, Value, text};
+use rustc_hash::FxHashMap;
+
+use super::stage::{Script, Sprite, Stage};
+use crate::scratch::manifest::{Hat, Manifest, MonitorSpec, TargetSpec};
+use crate::scratch::values::utf16;
+
+/// The hat that each message starts, by the message's name in lower case.
+pub type Messages = FxHashMap<Vec<u16>, Hat>;
+
+pub struct Monitor {
+    pub spec: MonitorSpec,
+    pub entry: FuncId,
+}
+
+pub fn link(machine: &Machine) -> Result<(Stage, Messages, Vec<Monitor>)> {
+    let module = machine.module();
+    let manifest: Manifest = serde_json::from_str(&module.host.as_ref().context("there is none")?.text)?;
+    let count = manifest.targets.len();
+    let mut sorted = manifest.layers.clone();
+    sorted.sort_unstable();
+    ensure!(sorted.into_iter().eq(0..count), "the layers do not list each target once");
+    ensure!(manifest.stage < count, "the stage is not a target");
+
+    let sprites = manifest.targets.into_iter().map(|spec| sprite(machine, spec)).collect::<Result<_>>()?;
+    // Backwards, so that the first of two alike wins.
+    let messages =
+        manifest.messages.iter().rev().map(|name| (text::to_lower(&utf16(name)), Hat::Message(name.to_uppercase())));
+    let monitors = manifest.monitors.into_iter().map(|spec| {
+        ensure!(spec.target < count, "a monitor's target does not exist");
+        Ok(Monitor { entry: function(module, &spec.entry)?, spec })
+    });
+    Ok((Stage::new(sprites, manifest.stage, manifest.layers), messages.collect(), monitors.collect::<Result<_>>()?))
+}
+
+fn function(module: &Module, name: &str) -> Result<FuncId> {
+    module.symbols.function_named(name).with_context(|| format!("there is no function {name:?}"))
+}
+
+fn sprite(machine: &Machine, spec: TargetSpec) -> Result<Sprite> {
+    let (module, symbols) = (machine.module(), &machine.module().symbols);
+    let original: Value = match symbols.lookup(&spec.instance) {
+        Some(Symbol::Global(id)) if symbols.globals[id].typ.is_within(Type::RECORD) => machine.store().global(id),
+        _ => bail!("there is no global {:?} that holds a record", spec.instance),
+    };
+    ensure!(spec.pose.costume < spec.costumes.len(), "{:?} wears a costume that it does not have", spec.name);
+    let data = spec.data.into_iter().map(|(name, symbol)| match symbols.lookup(&symbol).and_then(Place::named_by) {
+        Some(Place::Field(id)) if Some(symbols.fields[id].shape) != original.typ().shape() => {
+            bail!("{symbol:?} is another sprite's")
+        }
+        place => Ok((name, place.with_context(|| format!("there is no variable {symbol:?}"))?)),
+    });
+    let data = data.collect::<Result<_>>()?;
+
+    let mut scripts = Vec::new();
+    let mut scripts_by_hat: FxHashMap<Hat, Vec<usize>> = FxHashMap::default();
+    for (index, script) in spec.scripts.into_iter().enumerate() {
+        let test = script.test.map(|test| function(module, &test)).transpose()?;
+        scripts.push(Script { entry: function(module, &script.entry)?, test });
+        scripts_by_hat.entry(script.hat).or_default().push(index);
+    }
+    let costume_names: Vec<Value> = spec.costumes.iter().map(|costume| costume.name.as_str().into()).collect();
+    let costumes_by_name =
+        spec.costumes.iter().enumerate().rev().map(|(index, costume)| (utf16(&costume.name), index)).collect();
+    let TargetSpec { name, pose, costumes, .. } = spec;
+    Ok(Sprite { name, original, pose, costumes, costume_names, costumes_by_name, data, scripts, scripts_by_hat })
+}

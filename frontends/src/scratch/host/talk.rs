@@ -1,0 +1,200 @@
+//! Saying, thinking and asking.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use irtool_runtime::{Host, Value, cast};
+use serde::Serialize;
+
+use super::World;
+use super::stage::Stage;
+use super::threads::Thread;
+use crate::scratch::values::units;
+
+const BUBBLE_LIMIT: usize = 330;
+const LOG_LIMIT: usize = 10_000;
+
+#[derive(Clone, Copy, Default, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Speech {
+    #[default]
+    Say,
+    Think,
+    Ask,
+}
+
+#[derive(Default)]
+pub struct Bubble {
+    pub kind: Speech,
+    /// None for empty text.
+    pub text: Option<Value>,
+    /// Tells one utterance from the next, so that the end of a timed one does not clear a later one.
+    serial: u64,
+    drawn: bool,
+}
+
+pub struct Utterance {
+    pub frame: u64,
+    pub sprite: usize,
+    pub kind: Speech,
+    pub text: Value,
+}
+
+struct TimedSpeech {
+    due: f64,
+    target: usize,
+    serial: u64,
+    thread: Option<Rc<Thread>>,
+}
+
+struct Question {
+    text: Value,
+    target: usize,
+    in_bubble: bool,
+    thread: Option<Rc<Thread>>,
+}
+
+pub struct Talk {
+    pub answer: Value,
+    pub log: Vec<Utterance>,
+    pub log_count: u64,
+    serial: u64,
+    timed: Vec<TimedSpeech>,
+    /// The first is being asked.
+    questions: VecDeque<Question>,
+}
+
+impl Default for Talk {
+    fn default() -> Talk {
+        Talk {
+            answer: Value::EMPTY,
+            log: Vec::new(),
+            log_count: 0,
+            serial: 0,
+            timed: Vec::new(),
+            questions: VecDeque::new(),
+        }
+    }
+}
+
+impl Talk {
+    pub fn open_question(&self) -> Option<&Value> {
+        self.questions.front().map(|question| &question.text)
+    }
+}
+
+impl Stage {
+    /// A bubble that appears, changes or goes needs a redraw.
+    pub(super) fn draw_bubble(&mut self, id: usize) {
+        let shows = self[id].pose.visible && self[id].bubble.text.is_some();
+        self.redraw |= std::mem::replace(&mut self[id].bubble.drawn, shows) || shows;
+    }
+}
+
+fn bubble_text(message: &Value) -> Value {
+    let text = match message.as_num() {
+        Some(number) if number.abs() >= 0.01 && number.is_finite() && number.fract() != 0.0 => {
+            cast::to_fixed(number, 2).as_str().into()
+        }
+        _ => cast::to_str(message.clone()),
+    };
+    if units(&text).len() > BUBBLE_LIMIT { units(&text)[..BUBBLE_LIMIT].into() } else { text }
+}
+
+impl World<'_> {
+    fn set_bubble(&mut self, target: usize, kind: Speech, text: Value) {
+        self.talk.serial += 1;
+        let bubble = &mut self.stage[target].bubble;
+        (bubble.kind, bubble.text, bubble.serial) =
+            (kind, Some(text).filter(|text| !units(text).is_empty()), self.talk.serial);
+        self.stage.draw_bubble(target);
+    }
+
+    pub(super) fn clear_bubble(&mut self, target: usize) {
+        self.set_bubble(target, Speech::Say, Value::EMPTY);
+    }
+
+    fn note(&mut self, kind: Speech, text: &Value) {
+        self.talk.log_count += 1;
+        if self.talk.log.len() < LOG_LIMIT {
+            let sprite = self.stage[self.current].sprite;
+            self.talk.log.push(Utterance { frame: self.clock.frame(), sprite, kind, text: text.clone() });
+        }
+    }
+
+    pub fn speak(&mut self, kind: Speech, message: &Value) {
+        let text = bubble_text(message);
+        self.note(kind, &text);
+        if !units(&text).is_empty() {
+            self.failure = self.print(&text).err();
+        }
+        self.set_bubble(self.current, kind, text);
+    }
+
+    pub fn speak_for(&mut self, kind: Speech, message: &Value, seconds: f64) {
+        self.speak(kind, message);
+        // A browser takes a delay as a 32-bit integer.
+        let delay = ((1000.0 * seconds).trunc() % 4_294_967_296.0) as i64 as i32;
+        let due = self.clock.now() + f64::from(delay.max(0));
+        self.talk.timed.push(TimedSpeech {
+            due,
+            target: self.current,
+            serial: self.talk.serial,
+            thread: self.threads.park(),
+        });
+    }
+
+    pub(super) fn end_due_speeches(&mut self) {
+        let now = self.clock.now();
+        for speech in self.talk.timed.extract_if(.., |speech| speech.due <= now).collect::<Vec<_>>() {
+            if self.stage[speech.target].bubble.serial == speech.serial {
+                self.clear_bubble(speech.target);
+            }
+            speech.thread.inspect(|thread| thread.wake());
+        }
+    }
+
+    pub fn ask(&mut self, text: &Value) {
+        self.note(Speech::Ask, text);
+        let in_bubble = self.pose().visible && self.current != self.stage.stage;
+        self.talk.questions.push_back(Question {
+            text: text.clone(),
+            target: self.current,
+            in_bubble,
+            thread: self.threads.park(),
+        });
+        if self.talk.questions.len() == 1 {
+            self.show_question();
+        }
+    }
+
+    fn show_question(&mut self) {
+        if let Some(question) = self.talk.questions.front().filter(|question| question.in_bubble) {
+            self.set_bubble(question.target, Speech::Say, bubble_text(&question.text));
+        }
+    }
+
+    pub(super) fn answer(&mut self, answer: Value) {
+        let Some(question) = self.talk.questions.pop_front() else { return };
+        self.talk.answer = answer;
+        if question.in_bubble {
+            self.clear_bubble(question.target);
+        }
+        question.thread.inspect(|thread| thread.wake());
+        self.show_question();
+    }
+
+    pub(super) fn drop_questions_of(&mut self, target: usize) {
+        let was_asking = self.talk.questions.front().is_some_and(|question| question.target == target);
+        self.talk.questions.retain(|question| question.target != target);
+        if was_asking {
+            self.clear_bubble(target);
+            self.show_question();
+        }
+    }
+
+    pub(super) fn silence_all(&mut self) {
+        self.talk.questions.clear();
+        self.stage.living().into_iter().for_each(|target| self.clear_bubble(target));
+    }
+}

@@ -1,0 +1,233 @@
+//! The list of running scripts, and the ways that scripts start, stop and wait.
+//!
+//! A thread is known by its identity, as in Scratch: a restart puts a new one in the old one's place, and whoever
+//! waited for the old one sees that it has left the list.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use irtool_ir::FuncId;
+use irtool_runtime::{Task, Value, text};
+
+use super::World;
+use crate::scratch::manifest::Hat;
+use crate::scratch::values::units;
+
+/// A loop without screen refresh yields once its script has polled this often in one turn.
+const POLLS_PER_TURN: u64 = 10_000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Status {
+    Runnable,
+    /// Until the host wakes it.
+    Parked,
+    UntilNextFrame,
+    Done,
+    /// Done, by another's doing.
+    Killed,
+}
+
+/// What a thread checks on each of its turns, before any of its code runs again.
+pub enum Wait {
+    Time { start: f64, length: f64 },
+    Glide { start: f64, length: f64, from: [f64; 2], to: [f64; 2] },
+    Threads(Vec<Rc<Thread>>),
+}
+
+pub struct Thread {
+    pub target: usize,
+    pub entry: FuncId,
+    pub status: Cell<Status>,
+    /// Its place in the list, while it has one.
+    pub position: Cell<Option<usize>>,
+    /// None until its first turn.
+    pub task: RefCell<Option<Task>>,
+    /// With whether it runs without screen refresh, where each look at what it waits for asks for a redraw.
+    pub wait: RefCell<Option<(Wait, bool)>>,
+}
+
+impl Thread {
+    pub fn has_ended(&self) -> bool {
+        matches!(self.status.get(), Status::Done | Status::Killed)
+    }
+
+    pub fn is_listed(&self) -> bool {
+        self.position.get().is_some()
+    }
+
+    pub fn wake(&self) {
+        if self.status.get() == Status::Parked {
+            self.status.set(Status::Runnable);
+        }
+    }
+
+    /// Takes it off the list. Unless it is having its turn, what it holds is freed now.
+    fn unlist(&self) {
+        self.position.set(None);
+        self.task.try_borrow_mut().into_iter().for_each(|mut task| *task = None);
+        self.wait.take();
+    }
+}
+
+#[derive(Default)]
+pub struct Threads {
+    pub list: Vec<Rc<Thread>>,
+    /// The list as it was when `stop all` emptied it. The rest of that pass still goes over this.
+    pub abandoned: Option<Vec<Rc<Thread>>>,
+    pub running: Option<Rc<Thread>>,
+    /// Whether Scratch would have thrown an exception, which ends the frame at once.
+    pub thrown: bool,
+}
+
+impl Threads {
+    pub fn any_alive(&self) -> bool {
+        self.list.iter().any(|thread| !thread.has_ended())
+    }
+
+    pub fn remove(&mut self, goes: impl Fn(&Thread) -> bool) {
+        self.list.extract_if(.., |thread| goes(thread)).for_each(|thread| thread.unlist());
+        self.list.iter().enumerate().for_each(|(index, thread)| thread.position.set(Some(index)));
+    }
+
+    pub fn forget_abandoned(&mut self) {
+        self.abandoned.take().into_iter().flatten().for_each(|thread| thread.unlist());
+    }
+
+    /// Parks the running thread, and gives it.
+    pub fn park(&self) -> Option<Rc<Thread>> {
+        self.running.clone().inspect(|thread| thread.status.set(Status::Parked))
+    }
+}
+
+impl Drop for Threads {
+    /// Threads that wait for each other would otherwise keep each other alive.
+    fn drop(&mut self) {
+        self.remove(|_| true);
+        self.forget_abandoned();
+    }
+}
+
+impl World<'_> {
+    /// Starts the scripts under a hat, in one target or in all from front to back. Gives their indices and threads.
+    pub(super) fn start_hats(&mut self, hat: &Hat, only: Option<usize>) -> Vec<(usize, Rc<Thread>)> {
+        let mut started = Vec::new();
+        for target in only.map_or_else(|| self.stage.layers.clone(), |target| vec![target]).into_iter().rev() {
+            let first = started.len();
+            let sprite = self.stage.sprite(target);
+            for &script in sprite.scripts_by_hat.get(hat).into_iter().flatten() {
+                let old = self.stage[target].threads[script].as_ref().filter(|old| old.is_listed());
+                if !hat.restarts() && old.is_some_and(|old| !old.has_ended()) {
+                    continue;
+                }
+                let place = old.filter(|_| hat.restarts()).and_then(|old| old.position.get());
+                let position = Cell::new(Some(place.unwrap_or(self.threads.list.len())));
+                let (status, entry) = (Cell::new(Status::Runnable), sprite.scripts[script].entry);
+                let thread = Rc::new(Thread { target, entry, status, position, task: None.into(), wait: None.into() });
+                match place {
+                    Some(place) => std::mem::replace(&mut self.threads.list[place], thread.clone()).unlist(),
+                    None => self.threads.list.push(thread.clone()),
+                }
+                started.push((script, thread));
+            }
+            started[first..]
+                .iter()
+                .for_each(|(script, thread)| self.stage[target].threads[*script] = Some(thread.clone()));
+        }
+        started
+    }
+
+    pub fn broadcast(&mut self, name: &Value) -> Vec<(usize, Rc<Thread>)> {
+        let hat = self.messages.get(&text::to_lower(units(name))).cloned();
+        hat.map(|hat| self.start_hats(&hat, None)).unwrap_or_default()
+    }
+
+    /// The hats fire even if the backdrop stays.
+    pub fn switch_backdrop(&mut self, index: Option<f64>) -> Vec<(usize, Rc<Thread>)> {
+        let stage = self.stage.stage;
+        index.inspect(|&index| self.stage.wear(stage, index));
+        self.start_hats(&Hat::Backdrop(self.stage.costume_name(stage).to_string().to_uppercase()), None)
+    }
+
+    pub fn switch_backdrop_and_wait(&mut self, index: Option<f64>, in_warp: bool) -> bool {
+        let started = self.switch_backdrop(index);
+        self.threads.thrown = self.wait_for(started, in_warp);
+        self.threads.thrown
+    }
+
+    /// Always true, for the block to yield on.
+    fn begin_waiting(&mut self, wait: Wait, in_warp: bool) -> bool {
+        self.threads.running.as_ref().inspect(|thread| *thread.wait.borrow_mut() = Some((wait, in_warp)));
+        self.stage.redraw |= in_warp;
+        true
+    }
+
+    pub fn wait_for(&mut self, started: Vec<(usize, Rc<Thread>)>, in_warp: bool) -> bool {
+        !started.is_empty()
+            && self.begin_waiting(Wait::Threads(started.into_iter().map(|start| start.1).collect()), in_warp)
+    }
+
+    pub fn wait(&mut self, seconds: f64, in_warp: bool) -> bool {
+        self.stage.request_redraw();
+        (!in_warp || seconds > 0.0)
+            && self.begin_waiting(Wait::Time { start: self.clock.frame_time, length: 1000.0 * seconds }, in_warp)
+    }
+
+    pub fn glide(&mut self, seconds: f64, to: [f64; 2], in_warp: bool) -> bool {
+        if seconds <= 0.0 {
+            self.stage.move_to(self.current, to);
+            return false;
+        }
+        let from = [self.pose().x, self.pose().y];
+        self.begin_waiting(Wait::Glide { start: self.clock.now(), length: seconds * 1000.0, from, to }, in_warp)
+    }
+
+    pub fn has_polled_enough(&self) -> bool {
+        self.polls >= POLLS_PER_TURN
+    }
+
+    fn stop_target(&mut self, target: usize, spared: Option<&Rc<Thread>>) {
+        self.drop_questions_of(target);
+        for thread in self.stage[target].threads.iter().flatten() {
+            if thread.is_listed() && !spared.is_some_and(|spared| Rc::ptr_eq(spared, thread)) {
+                thread.status.set(Status::Killed);
+            }
+        }
+    }
+
+    pub fn stop_others(&mut self) {
+        self.stop_target(self.current, self.threads.running.clone().as_ref());
+    }
+
+    pub fn stop_all(&mut self) {
+        self.silence_all();
+        self.stage.living().into_iter().for_each(|target| self.stage.clear_effects(target));
+        self.stage.clones.clone().into_iter().for_each(|clone| self.dispose(clone));
+        self.threads.running.as_ref().inspect(|thread| thread.status.set(Status::Killed));
+        let list = std::mem::take(&mut self.threads.list);
+        if self.threads.abandoned.is_none() {
+            list.iter().for_each(|thread| thread.position.set(None));
+            self.threads.abandoned = Some(list);
+        } else {
+            list.iter().for_each(|thread| thread.unlist());
+        }
+    }
+
+    pub fn create_clone(&mut self, parent: usize) {
+        if let Some(clone) = self.stage.add_clone(parent) {
+            self.start_hats(&Hat::Cloned, Some(clone));
+        }
+    }
+
+    fn dispose(&mut self, clone: usize) {
+        if self.stage.remove_clone(clone) {
+            self.stop_target(clone, None);
+            self.clear_bubble(clone);
+        }
+    }
+
+    /// Whether that has stopped the running script.
+    pub fn delete_clone(&mut self) -> bool {
+        self.dispose(self.current);
+        self.threads.running.as_ref().is_some_and(|thread| thread.has_ended())
+    }
+}

@@ -1,0 +1,139 @@
+//! Decides which text can be held as the number that it spells.
+//!
+//! The editor saves every literal as text, so taken at its word no variable would be a number. But "12" and 12 differ
+//! to very few blocks. This follows values backwards from those blocks, through variables, lists and arguments.
+
+use irtool_runtime::{Value, cast};
+use rustc_hash::FxHashMap;
+
+use crate::scratch::blocks::{In, TABLE};
+use crate::scratch::project::{DatumId, Input, Node, Project, walk};
+use crate::scratch::values::units;
+
+bitflags::bitflags! {
+    /// The numbers that a use can tell from their text.
+    #[derive(Clone, Copy, Default, PartialEq)]
+    pub struct Cares: u8 {
+        /// `say` rounds the number 0.5 to "0.50".
+        const FRACTIONS = 1;
+        /// A list of single letters joins without spaces.
+        const DIGITS = 2;
+        /// A costume or key may be named by any.
+        const OTHERS = 4;
+    }
+}
+
+impl Cares {
+    /// The number that the value spells, if that will do as well, or else the value.
+    pub fn simplest(self, value: &Value) -> Value {
+        let (text, number) = (units(value), cast::to_num(value));
+        let has = |letter: u8| text.contains(&letter.into());
+        let class = match text {
+            [_] => Cares::DIGITS,
+            _ if has(b'.') => Cares::FRACTIONS,
+            _ => Cares::OTHERS,
+        };
+        // `pick random` takes "1e+21" for a whole number, and 1e21 not.
+        let will_do = !self.contains(class) && number.is_finite() && !has(b'e');
+        if will_do && units(&cast::to_str(number.into())) == text { number.into() } else { value.clone() }
+    }
+}
+
+/// Something that a value can be left in.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Holder {
+    Datum(DatumId),
+    Param { target: usize, procedure: usize, index: usize },
+}
+
+/// Where an input's value goes.
+#[derive(Clone, Copy)]
+pub enum Sink {
+    Use(Cares),
+    Holder(Holder),
+}
+
+impl Sink {
+    pub fn of(project: &Project, target: usize, node: &Node, input: &str) -> Sink {
+        if let Some(procedure) = node.callee {
+            let index = project.targets[target].procedures[procedure].params.iter().position(|param| param.id == input);
+            return index
+                .map_or(Sink::Use(Cares::empty()), |index| Sink::Holder(Holder::Param { target, procedure, index }));
+        }
+        let declared = TABLE.get(&node.opcode).map_or(&[][..], |block| block.inputs);
+        let sink = declared.iter().find_map(|&declared| match declared {
+            In::Any(name, cares) if name == input => Some(Sink::Use(cares)),
+            In::Stored(name) if name == input => node.datum.map(|datum| Sink::Holder(Holder::Datum(datum))),
+            _ => None,
+        });
+        sink.unwrap_or(Sink::Use(Cares::empty()))
+    }
+}
+
+pub struct Literals(FxHashMap<Holder, Cares>);
+
+impl Literals {
+    pub fn new(project: &Project) -> Literals {
+        let mut pending: Vec<(Holder, Cares)> = Vec::new();
+        let mut fed_by: FxHashMap<Holder, Vec<Holder>> = FxHashMap::default();
+        for (index, target) in project.targets.iter().enumerate() {
+            let scripts = target.scripts.iter().map(|script| (None, script));
+            for (procedure, stack) in
+                scripts.chain(target.procedures.iter().enumerate().map(|(at, p)| (Some(at), &p.body)))
+            {
+                for node in walk(stack) {
+                    pending.extend(
+                        node.datum
+                            .filter(|_| node.opcode == "data_listcontents")
+                            .map(|list| (Holder::Datum(list), Cares::DIGITS)),
+                    );
+                    for (name, input) in &node.inputs {
+                        let Input::Reporter(reporter) = input else { continue };
+                        let sources = sources(project, index, procedure, reporter);
+                        match Sink::of(project, index, node, name) {
+                            Sink::Use(cares) => pending.extend(sources.into_iter().map(|source| (source, cares))),
+                            Sink::Holder(holder) => fed_by.entry(holder).or_default().extend(sources),
+                        }
+                    }
+                }
+            }
+        }
+
+        let mut cares: FxHashMap<Holder, Cares> = FxHashMap::default();
+        while let Some((holder, more)) = pending.pop() {
+            let known = cares.entry(holder).or_default();
+            if !known.contains(more) {
+                *known |= more;
+                pending.extend(fed_by.get(&holder).into_iter().flatten().map(|&source| (source, more)));
+            }
+        }
+        Literals(cares)
+    }
+
+    /// What to hold a value as that is bound for `sink`.
+    pub fn simplest(&self, value: &Value, sink: Sink) -> Value {
+        match sink {
+            Sink::Use(cares) => cares.simplest(value),
+            Sink::Holder(holder) => self.0.get(&holder).copied().unwrap_or_default().simplest(value),
+        }
+    }
+}
+
+/// The holders whose values a reporter can pass on unchanged.
+fn sources(project: &Project, target: usize, procedure: Option<usize>, reporter: &Node) -> Vec<Holder> {
+    match reporter.opcode.as_str() {
+        "data_variable" | "data_itemoflist" => reporter.datum.map(Holder::Datum).into_iter().collect(),
+        "sensing_of" => {
+            let property = reporter.choice("PROPERTY");
+            (0..project.data.len())
+                .filter(|&datum| property.as_ref() == Some(&project.data[datum].name))
+                .map(Holder::Datum)
+                .collect()
+        }
+        _ => {
+            let param =
+                procedure.and_then(|at| Some((at, project.targets[target].procedures[at].param_for(reporter)?)));
+            param.map(|(procedure, index)| Holder::Param { target, procedure, index }).into_iter().collect()
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! Lowers a project to IR.
+//!
+//! The stage's variables and lists are globals, and a sprite's are the fields of a record, which its clones copy.
+//! Each script and custom block is a function that takes that record as `self`.
+
+mod literals;
+mod procedures;
+mod script;
+
+use anyhow::{Result, bail};
+use indexmap::IndexMap;
+use irtool_ir::{
+    Access, Atom, Cell, FuncId, GlobalId, HostSection, Init, Module, ModuleBuilder, Op, Place, ShapeId, Signature, Type,
+};
+pub use literals::Cares;
+use literals::{Holder, Literals, Sink};
+use procedures::Procedures;
+pub use script::{Script, Tail};
+
+use super::blocks::{Body, PART, TABLE};
+use super::manifest::{Hat, Manifest, MonitorSpec, ScriptSpec, TargetSpec};
+use super::project::{Monitor, Node, Project, Saved, constant, walk};
+
+pub fn lower(project: &Project, host: &str) -> Result<Module> {
+    let procedures = Procedures::new(project);
+    refuse_missing_blocks(project, &procedures)?;
+    let mut builder = ModuleBuilder::new();
+    for part in TABLE.externs.iter().filter(|offer| offer.name.starts_with(PART) && PRELUDE.contains(offer.name)) {
+        builder.symbols().add_extern(part.name, part.signature.clone(), part.effects);
+    }
+    irtool_ir::text::parse_into(&mut builder, PRELUDE)?;
+
+    let mut lowering = Lowering::new(project, procedures, &mut builder);
+    let targets =
+        (0..project.targets.len()).map(|target| lowering.target(&mut builder, target)).collect::<Result<_>>()?;
+    let monitors =
+        project.monitors.iter().map(|monitor| lowering.monitor(&mut builder, monitor)).collect::<Result<_>>()?;
+    while let Some((variant, id)) = lowering.procedures.next_wanted() {
+        Script::lower_procedure(builder.define(id), &mut lowering, variant)?;
+    }
+
+    let manifest = Manifest {
+        targets,
+        stage: project.stage,
+        layers: project.layers.clone(),
+        messages: project.messages.clone(),
+        monitors,
+    };
+    builder.set_host(HostSection { name: host.to_owned(), text: serde_json::to_string_pretty(&manifest)? + "\n" });
+    Ok(builder.finish()?)
+}
+
+const PRELUDE: &str = include_str!("prelude.ir");
+
+/// Names every block that could run and that we do not have.
+fn refuse_missing_blocks(project: &Project, procedures: &Procedures) -> Result<()> {
+    let mut missing: IndexMap<&str, String> = IndexMap::new();
+    for (index, target) in project.targets.iter().enumerate() {
+        let called = procedures.called(index).map(|procedure| &target.procedures[procedure].body);
+        for node in target
+            .scripts
+            .iter()
+            .chain(called)
+            .flat_map(|stack| walk(stack))
+            .filter(|node| TABLE.get(&node.opcode).is_none())
+        {
+            missing.entry(&node.opcode).or_insert_with(|| format!("sprite {:?}, block {:?}", target.name, node.id));
+        }
+    }
+    for monitor in
+        project.monitors.iter().filter(|monitor| monitor.visible && TABLE.get(&monitor.node.opcode).is_none())
+    {
+        missing.entry(&monitor.node.opcode).or_insert_with(|| "a monitor".to_owned());
+    }
+    if !missing.is_empty() {
+        let lines = missing.iter().map(|(opcode, place)| format!("\n  {} ({place})", opcode.escape_debug()));
+        bail!("the project uses blocks that irtool does not have:{}", lines.collect::<String>());
+    }
+    Ok(())
+}
+
+/// What the lowering of every script shares.
+pub struct Lowering<'p> {
+    project: &'p Project,
+    literals: Literals,
+    procedures: Procedures,
+    /// For each target, its kind of record and the global that holds the original.
+    instances: Vec<(ShapeId, GlobalId)>,
+    /// For each variable and list.
+    places: Vec<Place>,
+}
+
+impl<'p> Lowering<'p> {
+    fn new(project: &'p Project, procedures: Procedures, builder: &mut ModuleBuilder) -> Lowering<'p> {
+        let (symbols, literals) = (builder.symbols(), Literals::new(project));
+        // Every name made from the project's own has a dot in it, and so is no opcode.
+        let instances: Vec<(ShapeId, GlobalId)> = (project.targets.iter())
+            .map(|target| {
+                let shape = symbols.add_shape(&format!("{}.instance", target.name));
+                let name = format!("{}.original", target.name);
+                (
+                    shape,
+                    symbols.add_global(Cell::new(&name, Access::Const, Type::record(shape), Some(Init::Record(shape)))),
+                )
+            })
+            .collect();
+
+        let place = |(id, datum): (usize, &super::project::Datum)| {
+            let mut saved = |value| constant(&literals.simplest(value, Sink::Holder(Holder::Datum(id))), symbols);
+            let (access, typ, init) = match &datum.saved {
+                Saved::Variable(value) => (Access::Var, Type::ANY, Init::Const(saved(value))),
+                Saved::List(items) => (Access::Const, Type::LIST, Init::List(items.iter().map(saved).collect())),
+            };
+            let cell =
+                Cell::new(&format!("{}.{}", project.targets[datum.owner].name, datum.name), access, typ, Some(init));
+            match datum.owner == project.stage {
+                true => Place::Global(symbols.add_global(cell)),
+                false => Place::Field(symbols.add_field(instances[datum.owner].0, cell)),
+            }
+        };
+        let places = project.data.iter().enumerate().map(place).collect();
+        Lowering { project, literals, procedures, instances, places }
+    }
+
+    /// Defines a function for the host to call, and gives its name.
+    fn entry(
+        &mut self,
+        builder: &mut ModuleBuilder,
+        (target, name, result): (usize, &str, Type),
+        body: impl FnOnce(&mut Script<'_, 'p>) -> Result<Atom>,
+    ) -> Result<String> {
+        let name = format!("{}.{name}", self.project.targets[target].name);
+        let id: FuncId =
+            builder.declare_function(&name, Signature::new([Type::record(self.instances[target].0)], result));
+        builder.add_entry(id);
+        let mut script = Script::new(builder.define(id), self, target);
+        let value = body(&mut script)?;
+        script.finish(value);
+        Ok(builder.symbols().funcs[id].name.clone())
+    }
+
+    fn target(&mut self, builder: &mut ModuleBuilder, index: usize) -> Result<TargetSpec> {
+        let target = &self.project.targets[index];
+        let scripts = target.scripts.iter().map(|stack| self.script(builder, index, stack)).collect::<Result<_>>()?;
+        let symbols = builder.symbols();
+        let data = self.project.data.iter().zip(&self.places).filter(|(datum, _)| datum.owner == index);
+        Ok(TargetSpec {
+            name: target.name.clone(),
+            instance: symbols.globals[self.instances[index].1].name.clone(),
+            pose: target.pose,
+            costumes: target.costumes.clone(),
+            data: data.map(|(datum, &place)| (datum.name.clone(), symbols.cell(place).name.clone())).collect(),
+            scripts,
+        })
+    }
+
+    fn script(&mut self, builder: &mut ModuleBuilder, target: usize, stack: &[Node]) -> Result<ScriptSpec> {
+        let (top, body) = stack.split_first().expect("a script has a hat");
+        let name = top.opcode.split_once('_').map_or("script", |parts| parts.1);
+        let (hat, test) = match TABLE.get(&top.opcode).map(|block| &block.body) {
+            Some(Body::Hat(hat)) => (hat(top), None),
+            _ => (Hat::Edge, Some(self.entry(builder, (target, "test", Type::BOOL), |script| script.edge_test(top))?)),
+        };
+        let entry =
+            self.entry(builder, (target, name, Type::UNIT), |script| script.stack(body, None).map(|()| Atom::UNIT))?;
+        Ok(ScriptSpec { hat, entry, test })
+    }
+
+    fn monitor(&mut self, builder: &mut ModuleBuilder, monitor: &Monitor) -> Result<MonitorSpec> {
+        let node = &monitor.node;
+        let entry = self.entry(builder, (monitor.target, "monitor", Type::ANY), |script| {
+            match (node.opcode.as_str(), node.datum) {
+                ("data_variable" | "data_listcontents", Some(datum)) => Ok(script.read(datum)),
+                // Scratch makes the variable or list that such a monitor has lost.
+                ("data_variable", None) => Ok(0.0.into()),
+                ("data_listcontents", None) => Ok(script.b.op(Op::ListNew, &[])),
+                _ if monitor.visible => script.reporter(node),
+                // No block can show this one.
+                _ => Ok(Atom::UNIT),
+            }
+        })?;
+        let Monitor { sprite, params, visible, target, .. } = monitor;
+        Ok(MonitorSpec {
+            opcode: node.opcode.clone(),
+            sprite: sprite.clone(),
+            params: params.clone(),
+            visible: *visible,
+            target: *target,
+            entry,
+        })
+    }
+}

@@ -1,0 +1,339 @@
+//! Lowers the blocks of one script or custom block. Blocks' own lowerings are written with these methods.
+
+use anyhow::{Result, anyhow};
+use irtool_ir::{Atom, FunctionBuilder, Op, Place, Site, SlotId, Symbol, Type};
+
+use super::Lowering;
+use super::literals::Sink;
+use super::procedures::{Frame, Traits};
+use crate::scratch::blocks::{Block, Body, In, TABLE, Waits};
+use crate::scratch::project::{DatumId, Input, Node, Project, constant};
+
+/// A slot for a stack to set if the last thing that it does is to be woken from a promise.
+///
+/// Scratch then finds the next block by a path of its own. That path skips the yield at the end of a loop, and loses
+/// "run without screen refresh" if it comes out at the top level of the custom block that turned it on.
+pub type Tail = Option<SlotId>;
+
+/// Whether the script runs without screen refresh.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Warp {
+    Off,
+    On,
+    /// Until it is lost: see [`Tail`].
+    While(SlotId),
+}
+
+pub struct Script<'m, 'p> {
+    pub b: FunctionBuilder<'m>,
+    pub(super) shared: &'m mut Lowering<'p>,
+    pub(super) target: usize,
+    pub(super) warp: Warp,
+    /// If this is a custom block.
+    pub(super) frame: Option<Frame>,
+    /// How many C-blocks are around the current one.
+    pub(super) depth: usize,
+}
+
+impl<'m, 'p> Script<'m, 'p> {
+    pub(super) fn new(mut b: FunctionBuilder<'m>, shared: &'m mut Lowering<'p>, target: usize) -> Script<'m, 'p> {
+        b.name(b.param(0), "self");
+        Script { b, shared, target, warp: Warp::Off, frame: None, depth: 0 }
+    }
+
+    pub(super) fn finish(mut self, result: Atom) {
+        self.b.ret(result);
+        self.b.finish();
+    }
+
+    pub fn project(&self) -> &'p Project {
+        self.shared.project
+    }
+
+    fn place_of(&self, node: &Node) -> String {
+        format!("sprite {:?}, block {:?}", self.project().targets[self.target].name, node.id)
+    }
+
+    fn error(&self, node: &Node, problem: &str) -> anyhow::Error {
+        anyhow!("{} ({}) {problem}", node.opcode.escape_debug(), self.place_of(node))
+    }
+
+    /// The text of a field, which must not be computed.
+    pub fn choice(&self, node: &Node, field: &str) -> Result<String> {
+        node.choice(field).ok_or_else(|| self.error(node, &format!("computes its {field}, which must be a field")))
+    }
+
+    fn datum_of_kind(&self, node: &Node, list: Option<bool>) -> Result<DatumId> {
+        let fits = |&datum: &DatumId| list.is_none_or(|list| self.project().data[datum].is_list() == list);
+        node.datum.filter(fits).ok_or_else(|| self.error(node, "does not name its variable or list"))
+    }
+
+    pub fn datum(&self, node: &Node) -> Result<DatumId> {
+        self.datum_of_kind(node, None)
+    }
+
+    pub fn variable(&self, node: &Node) -> Result<DatumId> {
+        self.datum_of_kind(node, Some(false))
+    }
+
+    pub fn read(&mut self, datum: DatumId) -> Atom {
+        match self.shared.places[datum] {
+            Place::Global(global) => self.b.op(Op::Load, &[global.into()]),
+            Place::Field(field) => self.b.op(Op::Get, &[self.b.param(0).into(), field.into()]),
+        }
+    }
+
+    /// Reads a variable of any target's original.
+    pub fn read_original(&mut self, datum: DatumId) -> Atom {
+        let Place::Field(field) = self.shared.places[datum] else { return self.read(datum) };
+        let original = self.b.op(Op::Load, &[self.shared.instances[self.shared.project.data[datum].owner].1.into()]);
+        self.b.op(Op::Get, &[original, field.into()])
+    }
+
+    pub fn write(&mut self, datum: DatumId, value: Atom) -> Atom {
+        match self.shared.places[datum] {
+            Place::Global(global) => self.b.op(Op::Store, &[global.into(), value]),
+            Place::Field(field) => self.b.op(Op::Set, &[self.b.param(0).into(), field.into(), value]),
+        }
+    }
+
+    /// An operation on a slot's value and one other.
+    pub fn with_slot(&mut self, op: Op, slot: SlotId, other: Atom) -> Atom {
+        let value = self.b.op(Op::Load, &[slot.into()]);
+        self.b.op(op, &[value, other])
+    }
+
+    /// Calls a function of the prelude, or an extern of the table.
+    pub fn call(&mut self, name: &str, arguments: &[Atom]) -> Atom {
+        let symbols = self.b.symbols();
+        let callee = symbols.lookup(name).unwrap_or_else(|| {
+            let offer = TABLE.external(name);
+            Symbol::Extern(symbols.add_extern(name, offer.signature.clone(), offer.effects))
+        });
+        self.b.call(callee, arguments)
+    }
+
+    fn has_type(&self, value: Atom, typ: Type) -> bool {
+        self.b.function().type_of(value).is_within(typ)
+    }
+
+    pub fn number(&mut self, value: Atom) -> Atom {
+        if self.has_type(value, Type::ORDERED) { value } else { self.b.op(Op::ToNum, &[value, 0.0.into()]) }
+    }
+
+    pub(super) fn literal(&mut self, value: &irtool_runtime::Value, sink: Sink) -> Atom {
+        constant(&self.shared.literals.simplest(value, sink), self.b.symbols()).into()
+    }
+
+    /// Evaluates all of a block's inputs, in Scratch's order.
+    pub(super) fn evaluate<'n>(&mut self, node: &'n Node) -> Result<Vec<(&'n str, Atom)>> {
+        let mut values = Vec::new();
+        for (name, input) in &node.inputs {
+            match input {
+                Input::Literal(value) => {
+                    values.push((name.as_str(), self.literal(value, Sink::of(self.project(), self.target, node, name))))
+                }
+                Input::Reporter(reporter) => values.push((name.as_str(), self.reporter(reporter)?)),
+                Input::Stack(_) => {}
+            }
+        }
+        Ok(values)
+    }
+
+    /// Evaluates a block's inputs, and gives the wanted ones as they are wanted. A missing one is `unit`.
+    pub fn inputs(&mut self, node: &Node, wanted: &[In]) -> Result<Vec<Atom>> {
+        let values = self.evaluate(node)?;
+        let raw = |name: &str| values.iter().rfind(|value| value.0 == name).map_or(Atom::UNIT, |value| value.1);
+        let convert = |input: &In| {
+            Ok(match *input {
+                In::Num(name) => self.number(raw(name)),
+                In::Text(name) if !self.has_type(raw(name), Type::STR) => self.b.op(Op::ToStr, &[raw(name)]),
+                In::Bool(name) if !self.has_type(raw(name), Type::BOOL) => self.call("scratch_truth", &[raw(name)]),
+                In::Text(name) | In::Bool(name) | In::Any(name, _) | In::Stored(name) => raw(name),
+                In::List => self.read(self.datum_of_kind(node, Some(true))?),
+            })
+        };
+        wanted.iter().map(convert).collect()
+    }
+
+    pub(super) fn reporter(&mut self, node: &Node) -> Result<Atom> {
+        self.block(node, None)
+    }
+
+    pub(super) fn edge_test(&mut self, hat: &Node) -> Result<Atom> {
+        let inputs = self.inputs(hat, TABLE.get(&hat.opcode).map_or(&[], |block| block.inputs))?;
+        Ok(self.call(&hat.opcode, &inputs))
+    }
+
+    /// The body of a script or of a C-block.
+    pub fn stack(&mut self, nodes: &[Node], tail: Tail) -> Result<()> {
+        self.depth += 1;
+        for (index, node) in nodes.iter().enumerate() {
+            let outer = self.b.locate(Site::Label(self.place_of(node).into()));
+            match self.warp {
+                _ if index + 1 == nodes.len() => _ = self.block(node, tail)?,
+                Warp::While(warp) if self.depth == 1 => {
+                    let woken =
+                        self.watch(std::slice::from_ref(node), |script, tail| script.block(node, tail).map(drop))?;
+                    self.when(woken, |script| script.b.assign(warp, false.into()));
+                }
+                _ => _ = self.block(node, None)?,
+            }
+            self.b.restore(outer);
+        }
+        self.depth -= 1;
+        Ok(())
+    }
+
+    /// Lowers `nodes` by `work`, and gives whether they ended by being woken.
+    pub(super) fn watch(&mut self, nodes: &[Node], work: impl FnOnce(&mut Self, Tail) -> Result<()>) -> Result<Atom> {
+        let parks = self.shared.procedures.traits(self.target, nodes).contains(Traits::PARKS);
+        let tail = parks.then(|| self.b.slot("woken", Type::BOOL));
+        tail.inspect(|&slot| self.b.assign(slot, false.into()));
+        work(self, tail)?;
+        Ok(tail.map_or(false.into(), |slot| self.b.op(Op::Load, &[slot.into()])))
+    }
+
+    fn block(&mut self, node: &Node, tail: Tail) -> Result<Atom> {
+        let block: &Block = TABLE.get(&node.opcode).expect("missing blocks have been refused");
+        match block.body {
+            Body::Control(lower) => return lower(self, node, tail).map(|()| Atom::UNIT),
+            Body::Hat(_) | Body::Edge(_) => {
+                return Err(self.error(node, "is a hat, but is not at the top of its script"));
+            }
+            _ => {}
+        }
+        let mut inputs = self.inputs(node, block.inputs)?;
+        match (&block.body, block.waits) {
+            (Body::Op(op), _) => return Ok(self.b.op(*op, &inputs)),
+            (Body::Lowered(lower), _) => return lower(self, node, &inputs),
+            (_, Waits::Never) => return Ok(self.call(block.opcode, &inputs)),
+            (_, Waits::Sometimes) => {
+                inputs.push(self.in_warp());
+                let must_wait = self.call(block.opcode, &inputs);
+                self.when(must_wait, Script::give_way);
+            }
+            (_, Waits::Parked) => {
+                self.call(block.opcode, &inputs);
+                self.give_way();
+                tail.inspect(|&slot| self.b.assign(slot, true.into()));
+            }
+        }
+        Ok(Atom::UNIT)
+    }
+
+    pub(super) fn in_warp(&mut self) -> Atom {
+        match self.warp {
+            Warp::While(slot) => self.b.op(Op::Load, &[slot.into()]),
+            known => (known == Warp::On).into(),
+        }
+    }
+
+    /// Ends the script's turn.
+    pub fn give_way(&mut self) {
+        self.b.op(Op::Yield, &[Atom::UNIT]);
+    }
+
+    /// Returns from the script or custom block. What is lowered next cannot be reached.
+    pub fn leave(&mut self) {
+        self.b.ret(if self.frame.as_ref().is_some_and(|frame| frame.reports_waking) {
+            false.into()
+        } else {
+            Atom::UNIT
+        });
+        let rest = self.b.block("stopped");
+        self.b.enter(rest);
+    }
+
+    /// Lowers `arm` for each value that the condition can have.
+    pub fn either(&mut self, condition: Atom, mut arm: impl FnMut(&mut Self, bool) -> Result<()>) -> Result<()> {
+        let [yes, no, done] = ["then", "else", "endif"].map(|label| self.b.block(label));
+        self.b.branch(condition, yes, no);
+        for (block, holds) in [(yes, true), (no, false)] {
+            self.b.enter(block);
+            arm(self, holds)?;
+            self.b.jump(done);
+        }
+        self.b.enter(done);
+        Ok(())
+    }
+
+    pub(super) fn when(&mut self, condition: Atom, work: impl FnOnce(&mut Self)) {
+        if condition == true.into() {
+            work(self);
+        } else if condition != false.into() {
+            let [then, done] = ["then", "endif"].map(|label| self.b.block(label));
+            self.b.branch(condition, then, done);
+            self.b.enter(then);
+            work(self);
+            self.b.jump(done);
+            self.b.enter(done);
+        }
+    }
+
+    pub(super) fn not(&mut self, truth: Atom) -> Atom {
+        if truth.as_const().is_some() { (truth == false.into()).into() } else { self.b.op(Op::Not, &[truth]) }
+    }
+
+    fn plain_loop(
+        &mut self,
+        goes_on: impl FnOnce(&mut Self) -> Result<Atom>,
+        round: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let [head, body, done] = ["loop", "round", "endloop"].map(|label| self.b.block(label));
+        self.b.jump(head);
+        self.b.enter(head);
+        let condition = goes_on(self)?;
+        self.b.branch(condition, body, done);
+        self.b.enter(body);
+        round(self)?;
+        self.b.jump(head);
+        self.b.enter(done);
+        Ok(())
+    }
+
+    /// A loop block: while `goes_on`, it runs `start_round` and the block's stack, and then yields as Scratch does.
+    pub fn repeat(
+        &mut self,
+        node: &Node,
+        goes_on: impl FnOnce(&mut Self) -> Result<Atom>,
+        start_round: impl FnOnce(&mut Self),
+    ) -> Result<()> {
+        self.plain_loop(goes_on, |script| {
+            start_round(script);
+            let body = node.stack("SUBSTACK");
+            let woken = script.watch(body, |script, tail| script.stack(body, tail))?;
+            let ended_normally = script.not(woken);
+            script.when(ended_normally, |script| script.end_round(node));
+            Ok(())
+        })
+    }
+
+    /// Without screen refresh, only a loop that may be waiting for the clock or the user ever yields.
+    fn end_round(&mut self, node: &Node) {
+        let in_warp = self.in_warp();
+        let refreshes = self.not(in_warp);
+        self.when(refreshes, Script::give_way);
+        if self.warp != Warp::Off
+            && self.shared.procedures.traits(self.target, std::slice::from_ref(node)).contains(Traits::POLLS)
+        {
+            self.when(in_warp, |script| {
+                let enough = script.call("scratch_polled_enough", &[]);
+                script.when(enough, Script::yield_in_any_mode);
+            });
+        }
+    }
+
+    fn yield_in_any_mode(&mut self) {
+        let in_warp = self.in_warp();
+        self.when(in_warp, |script| _ = script.call("scratch_redraw", &[]));
+        self.give_way();
+    }
+
+    pub fn wait_while(&mut self, condition: impl FnOnce(&mut Self) -> Result<Atom>) -> Result<()> {
+        self.plain_loop(condition, |script| {
+            script.yield_in_any_mode();
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,108 @@
+//! The host section of a lowered project: all that the host needs besides the code. Symbols appear by name.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize)]
+pub struct Manifest {
+    pub targets: Vec<TargetSpec>,
+    pub stage: usize,
+    /// The targets from back to front.
+    pub layers: Vec<usize>,
+    pub messages: Vec<String>,
+    pub monitors: Vec<MonitorSpec>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct TargetSpec {
+    pub name: String,
+    /// The global that holds the original's record, which its scripts take as `self`.
+    pub instance: String,
+    pub pose: Pose,
+    pub costumes: Vec<Costume>,
+    /// The name of each variable and list, and its global or field.
+    pub data: Vec<(String, String)>,
+    pub scripts: Vec<ScriptSpec>,
+}
+
+/// What a clone inherits of where and how its parent stands.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Pose {
+    pub x: f64,
+    pub y: f64,
+    pub direction: f64,
+    pub size: f64,
+    pub visible: bool,
+    pub draggable: bool,
+    /// From 0.
+    pub costume: usize,
+    pub rotation: Rotation,
+    pub volume: f64,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Rotation {
+    AllAround,
+    LeftRight,
+    Fixed,
+}
+
+impl Rotation {
+    pub fn named(name: &str) -> Option<Rotation> {
+        match name {
+            "all around" => Some(Rotation::AllAround),
+            "left-right" => Some(Rotation::LeftRight),
+            "don't rotate" => Some(Rotation::Fixed),
+            _ => None,
+        }
+    }
+}
+
+/// In stage units, with the centre measured from the top left.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Costume {
+    pub name: String,
+    pub size: [f64; 2],
+    pub centre: [f64; 2],
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ScriptSpec {
+    pub hat: Hat,
+    pub entry: String,
+    /// For an edge-activated hat, the function whose turning true starts the script.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub test: Option<String>,
+}
+
+/// Names are in upper case, which is how Scratch matches them.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Hat {
+    Flag,
+    Key(String),
+    SpriteClicked,
+    StageClicked,
+    Backdrop(String),
+    Message(String),
+    Cloned,
+    Edge,
+}
+
+impl Hat {
+    /// Whether the event starts a running script again, and does not leave it be.
+    pub fn restarts(&self) -> bool {
+        !matches!(self, Hat::Key(_) | Hat::Cloned | Hat::Edge)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct MonitorSpec {
+    pub opcode: String,
+    pub sprite: Option<String>,
+    pub params: serde_json::Map<String, serde_json::Value>,
+    pub visible: bool,
+    pub target: usize,
+    /// The function that gives its value.
+    pub entry: String,
+}

@@ -1,0 +1,142 @@
+//! A project as trees of blocks, with every variable, message and custom block resolved.
+
+use irtool_ir::{Const, Symbols};
+use irtool_runtime::Value;
+
+use super::manifest::{Costume, Pose};
+
+pub struct Project {
+    /// In the order of the file.
+    pub targets: Vec<Target>,
+    pub stage: usize,
+    /// The targets from back to front.
+    pub layers: Vec<usize>,
+    /// Every variable and list.
+    pub data: Vec<Datum>,
+    pub messages: Vec<String>,
+    pub monitors: Vec<Monitor>,
+}
+
+impl Project {
+    /// The first variable of this name that is the target's own.
+    pub fn variable_named(&self, owner: usize, name: &str) -> Option<DatumId> {
+        self.data.iter().position(|datum| datum.owner == owner && !datum.is_list() && datum.name == name)
+    }
+}
+
+/// A sprite, or the stage.
+pub struct Target {
+    pub name: String,
+    pub pose: Pose,
+    pub costumes: Vec<Costume>,
+    /// Each starts with a hat.
+    pub scripts: Vec<Vec<Node>>,
+    pub procedures: Vec<Procedure>,
+}
+
+/// An index into [`Project::data`].
+pub type DatumId = usize;
+
+pub struct Datum {
+    pub name: String,
+    pub owner: usize,
+    pub saved: Saved,
+}
+
+pub enum Saved {
+    Variable(Value),
+    List(Vec<Value>),
+}
+
+impl Datum {
+    pub fn is_list(&self) -> bool {
+        matches!(self.saved, Saved::List(_))
+    }
+}
+
+/// A custom block.
+pub struct Procedure {
+    pub code: String,
+    pub warp: bool,
+    pub params: Vec<Param>,
+    pub body: Vec<Node>,
+}
+
+impl Procedure {
+    /// The parameter that an argument reporter means. Of two with one name, that is the last.
+    pub fn param_for(&self, reporter: &Node) -> Option<usize> {
+        let name = reporter.choice("VALUE").filter(|_| reporter.opcode.starts_with("argument_reporter"))?;
+        self.params.iter().rposition(|param| param.name == name)
+    }
+}
+
+pub struct Param {
+    /// The name of the input that calls fill.
+    pub id: String,
+    pub name: String,
+    pub default: Value,
+}
+
+pub struct Monitor {
+    /// The reporter, with the monitor's id as its own.
+    pub node: Node,
+    pub target: usize,
+    pub sprite: Option<String>,
+    pub params: serde_json::Map<String, serde_json::Value>,
+    pub visible: bool,
+}
+
+#[derive(Default)]
+pub struct Node {
+    pub id: String,
+    pub opcode: String,
+    /// Fields, and then inputs in the order that Scratch evaluates them.
+    pub inputs: Vec<(String, Input)>,
+    pub datum: Option<DatumId>,
+    /// For a call of a custom block that exists, its index in the target.
+    pub callee: Option<usize>,
+}
+
+pub enum Input {
+    Literal(Value),
+    Reporter(Node),
+    Stack(Vec<Node>),
+}
+
+impl Node {
+    pub fn input(&self, name: &str) -> Option<&Input> {
+        self.inputs.iter().rev().find(|input| input.0 == name).map(|input| &input.1)
+    }
+
+    pub fn stack(&self, name: &str) -> &[Node] {
+        if let Some(Input::Stack(stack)) = self.input(name) { stack } else { &[] }
+    }
+
+    /// The text of a field or menu. None if it is computed.
+    pub fn choice(&self, name: &str) -> Option<String> {
+        match self.input(name) {
+            Some(Input::Literal(value)) => Some(value.to_string()),
+            Some(_) => None,
+            None => Some(Value::UNIT.to_string()),
+        }
+    }
+
+    pub fn children(&self) -> impl Iterator<Item = &Node> {
+        self.inputs.iter().flat_map(|(_, input)| match input {
+            Input::Literal(_) => &[],
+            Input::Reporter(node) => std::slice::from_ref(node),
+            Input::Stack(stack) => stack.as_slice(),
+        })
+    }
+}
+
+/// The nodes of a stack and all that is nested in them.
+pub fn walk(stack: &[Node]) -> impl Iterator<Item = &Node> {
+    let mut pending: Vec<&Node> = stack.iter().rev().collect();
+    std::iter::from_fn(move || pending.pop().inspect(|node| pending.extend(node.children())))
+}
+
+/// A saved or typed value as a constant.
+pub fn constant(value: &Value, symbols: &mut Symbols) -> Const {
+    value.to_const(symbols).expect("a project holds no list as a value")
+}

@@ -1,0 +1,201 @@
+//! The shape of project.json.
+
+use indexmap::IndexMap;
+use irtool_runtime::Value;
+use serde::Deserialize;
+use serde::de::{Deserializer, Error, Visitor};
+use serde_json::value::RawValue;
+
+#[derive(Deserialize)]
+pub struct ProjectFile<'a> {
+    #[serde(borrow)]
+    pub targets: Option<Vec<TargetFile<'a>>>,
+    #[serde(default)]
+    pub monitors: Vec<MonitorFile>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TargetFile<'a> {
+    pub name: Loose,
+    #[serde(default)]
+    pub is_stage: bool,
+    #[serde(default)]
+    pub variables: Object<Loose>,
+    #[serde(default)]
+    pub lists: Object<Loose>,
+    #[serde(default)]
+    pub broadcasts: Object<Loose>,
+    /// Read one by one, so that an error can name its block.
+    #[serde(default, borrow)]
+    pub blocks: Object<&'a RawValue>,
+    #[serde(default)]
+    pub costumes: Vec<CostumeFile>,
+    pub current_costume: Option<f64>,
+    pub layer_order: Option<f64>,
+    pub x: Option<f64>,
+    pub y: Option<f64>,
+    pub direction: Option<f64>,
+    pub size: Option<f64>,
+    pub volume: Option<f64>,
+    pub visible: Option<bool>,
+    pub draggable: Option<bool>,
+    pub rotation_style: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CostumeFile {
+    pub name: Option<Loose>,
+    pub asset_id: Option<String>,
+    pub md5ext: Option<String>,
+    pub data_format: Option<String>,
+    pub bitmap_resolution: Option<f64>,
+    pub rotation_center_x: Option<f64>,
+    pub rotation_center_y: Option<f64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct BlockFile {
+    pub opcode: String,
+    pub next: Option<String>,
+    #[serde(default)]
+    pub inputs: Object<Loose>,
+    #[serde(default)]
+    pub fields: Object<Loose>,
+    #[serde(default)]
+    pub shadow: bool,
+    #[serde(default)]
+    pub top_level: bool,
+    pub mutation: Option<Mutation>,
+}
+
+/// The lists of arguments are JSON inside strings.
+#[derive(Deserialize)]
+pub struct Mutation {
+    pub proccode: Option<Loose>,
+    pub argumentids: Option<String>,
+    pub argumentnames: Option<String>,
+    pub argumentdefaults: Option<String>,
+    pub warp: Option<Loose>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct MonitorFile {
+    pub id: String,
+    pub opcode: String,
+    #[serde(default)]
+    pub params: Object<Loose>,
+    pub sprite_name: Option<String>,
+    #[serde(default)]
+    pub visible: bool,
+}
+
+/// The members of an object in JavaScript's order: array indices ascending, then the rest as written.
+pub struct Object<T>(pub IndexMap<String, T>);
+
+impl<T> Default for Object<T> {
+    fn default() -> Self {
+        Object(IndexMap::new())
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Object<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut members = Option::<IndexMap<String, T>>::deserialize(deserializer)?.unwrap_or_default();
+        let rank = |key: &str| key.parse::<u32>().ok().filter(|index| index.to_string() == key).unwrap_or(u32::MAX);
+        if members.keys().any(|key| rank(key) != u32::MAX) {
+            members.sort_by_cached_key(|key, _| rank(key));
+        }
+        Ok(Object(members))
+    }
+}
+
+/// A value or an array of them, where the format packs things by position.
+///
+/// It is read from the raw text because a string may hold half a surrogate pair, which Rust's cannot.
+#[derive(Clone)]
+pub enum Loose {
+    Scalar(Value),
+    Array(Vec<Loose>),
+}
+
+/// An input is an array of arrays, and nothing in the format is deeper.
+const MAX_DEPTH: usize = 4;
+
+impl Loose {
+    pub const MISSING: Loose = Loose::Scalar(Value::UNIT);
+
+    pub fn items(&self) -> &[Loose] {
+        if let Loose::Array(items) = self { items } else { &[] }
+    }
+
+    /// An array is the text that JavaScript makes of it.
+    pub fn value(&self) -> Value {
+        match self {
+            Loose::Scalar(value) => value.clone(),
+            Loose::Array(items) => irtool_runtime::cast::to_str(Value::list(items.iter().map(Loose::value).collect())),
+        }
+    }
+
+    pub fn at(&self, index: usize) -> Value {
+        self.items().get(index).map(Loose::value).unwrap_or_default()
+    }
+
+    pub fn text(&self) -> String {
+        self.value().to_string()
+    }
+
+    fn parse(raw: &str, depth: usize) -> serde_json::Result<Loose> {
+        Ok(Loose::Scalar(match raw.as_bytes()[0] {
+            b'[' if depth < MAX_DEPTH => {
+                let items: Vec<&RawValue> = serde_json::from_str(raw)?;
+                return items
+                    .iter()
+                    .map(|item| Loose::parse(item.get(), depth + 1))
+                    .collect::<Result<_, _>>()
+                    .map(Loose::Array);
+            }
+            b'[' | b'{' => return Err(Error::custom("expected text, a number or a boolean")),
+            b'"' => serde_json::Deserializer::from_str(raw).deserialize_bytes(TextVisitor)?,
+            b'n' => Value::UNIT,
+            b't' | b'f' => (raw == "true").into(),
+            _ => raw.parse::<f64>().map_err(Error::custom)?.into(),
+        }))
+    }
+}
+
+impl<'de> Deserialize<'de> for Loose {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Loose::parse(<&RawValue>::deserialize(deserializer)?.get(), 0).map_err(Error::custom)
+    }
+}
+
+struct TextVisitor;
+
+impl Visitor<'_> for TextVisitor {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("a string")
+    }
+
+    /// serde_json gives WTF-8: UTF-8, but for lone surrogates as three bytes each.
+    fn visit_bytes<E: Error>(self, bytes: &[u8]) -> Result<Value, E> {
+        const BACKSPACE: u16 = 8;
+        let mut units = Vec::with_capacity(bytes.len());
+        let mut surrogate: Vec<u16> = Vec::new();
+        for chunk in bytes.utf8_chunks() {
+            // Scratch drops backspaces when it loads a project.
+            units.extend(chunk.valid().encode_utf16().filter(|&unit| unit != BACKSPACE));
+            surrogate.extend(chunk.invalid().iter().map(|&byte| u16::from(byte & 0x3f)));
+            if let [_, middle, last] = surrogate[..] {
+                units.push(0xd000 | middle << 6 | last);
+                surrogate.clear();
+            }
+        }
+        Ok(units.as_slice().into())
+    }
+}
