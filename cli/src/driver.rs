@@ -163,6 +163,11 @@ pub struct Finished {
 }
 
 impl Compiled {
+    /// For calling its entry points directly.
+    pub fn machine(&self) -> &Machine {
+        &self.machine
+    }
+
     pub fn interrupter(&self) -> Interrupter {
         self.machine.store().interrupter()
     }

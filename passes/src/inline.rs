@@ -1,8 +1,8 @@
 //! Replaces calls with the bodies of their callees, bottom-up over the call graph.
 //!
 //! `inline-primitives` does it for the functions marked `inline`. `inline` also does it for callees that are tiny,
-//! called once, or modest and called in a loop. A recursive function is never inlined, and a caller stops growing
-//! at a fixed size, so the module grows by a bounded amount for each function.
+//! called once, or modest and called in a loop. A recursive function is inlined only into itself, and only while it
+//! is small. A caller stops growing at a fixed size, so the module grows by a bounded amount for each function.
 
 use cranelift_entity::SecondaryMap;
 use irtool_ir::analysis::{CallGraph, Cfg};
@@ -20,6 +20,7 @@ pub const PRIMITIVES: Pass = Pass::on_module("inline-primitives", |module| run(m
 const TINY: usize = 16;
 const MODEST: usize = 160;
 const CALLED_ONCE: usize = 600;
+const UNROLLED: usize = 80;
 const MAX_CALLER: usize = 3000;
 /// Bounds even what is marked `inline`, since such functions can call each other and double at each level.
 const MAX_PRIMITIVE: usize = 200;
@@ -56,11 +57,29 @@ fn run(module: &mut Module, by_cost: bool) {
             inline_call(&mut caller, site, &module.bodies[callee], &mut module.symbols);
         }
         if !chosen.is_empty() {
-            remove_unreachable(&mut caller);
-            merge_chains(&mut caller);
+            tidy(&mut caller);
+        }
+        if by_cost && calls.is_recursive(id) {
+            unroll_recursion(&mut caller, &mut module.symbols);
         }
         sizes[id] = caller.all_statements().count();
         module.bodies.insert(caller);
+    }
+}
+
+fn tidy(function: &mut Function) {
+    remove_unreachable(function);
+    merge_chains(function);
+}
+
+/// Most calls in a tree of recursion are of its leaves, and this does those without a call.
+fn unroll_recursion(function: &mut Function, symbols: &mut Symbols) {
+    let calls_itself = |&site: &StmtId| function[site].as_call().is_some_and(|call| call.0 == function.id);
+    let sites: Vec<StmtId> = function.all_statements().filter(calls_itself).collect();
+    if !sites.is_empty() && function.all_statements().count() * sites.len() <= UNROLLED {
+        let original = function.clone();
+        sites.into_iter().rev().for_each(|site| inline_call(function, site, &original, symbols));
+        tidy(function);
     }
 }
 

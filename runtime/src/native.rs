@@ -156,7 +156,10 @@ helpers! {
         ops::list_insert(ops::list(&list), index, item).map(Value::from)
     }
     ListRemove list_remove(_, list: Lent, index: i64) { Ok(ops::list_remove(ops::list(&list), index).into()) }
-    ListClear list_clear(_, list: Lent) { Ok(ops::list(&list).with(Vec::clear).into()) }
+    ListClear list_clear(_, list: Lent) {
+        ops::list(&list).with(Vec::clear);
+        Ok(Value::UNIT)
+    }
     New new(context, shape: usize, given: *const Value) {
         // SAFETY: native code has laid out an owned box for each field that asks for one.
         let given = (0..).map(|index| unsafe { given.add(index).read() });

@@ -19,6 +19,7 @@ pub fn to_num(value: &Value, fallback: f64) -> f64 {
     Some(cast::to_num(value)).filter(|number| !number.is_nan()).unwrap_or(fallback)
 }
 
+#[inline]
 pub fn concat(left: Value, right: &Value) -> Result<Value, Trap> {
     if units(&left).len() + units(right).len() > MAX_TEXT {
         return Err(Trap::new(format!("a string would be longer than {MAX_TEXT} units")));
@@ -88,7 +89,10 @@ pub fn eval(op: Op, operands: &mut [Value]) -> Option<Result<Value, Trap>> {
             return Some(list_insert(list(items), int(index), take(item)).map(Value::from));
         }
         (Op::ListRemove, [items, index]) => list_remove(list(items), int(index)).into(),
-        (Op::ListClear, [items]) => list(items).with(Vec::clear).into(),
+        (Op::ListClear, [items]) => {
+            list(items).with(Vec::clear);
+            Value::UNIT
+        }
         (_, [a]) => unary(op, a)?,
         (_, [a, b]) => match (a.view(), b.view()) {
             (View::Num(a), View::Num(b)) => compare(op, a, b).or_else(|| on_nums(op, a, b).map(Value::from))?,

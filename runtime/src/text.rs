@@ -31,12 +31,18 @@ pub fn to_lower(units: &[u16]) -> Vec<u16> {
 pub fn compare_caseless(a: &[u16], b: &[u16]) -> Ordering {
     for (&x, &y) in a.iter().zip(b) {
         if x | y >= 0x80 {
-            return to_lower(a).cmp(&to_lower(b));
+            return compare_lowered(a, b);
         } else if ascii_lower(x) != ascii_lower(y) {
             return ascii_lower(x).cmp(&ascii_lower(y));
         }
     }
     a.len().cmp(&b.len())
+}
+
+#[cold]
+#[inline(never)]
+fn compare_lowered(a: &[u16], b: &[u16]) -> Ordering {
+    to_lower(a).cmp(&to_lower(b))
 }
 
 pub fn contains_caseless(text: &[u16], part: &[u16]) -> bool {

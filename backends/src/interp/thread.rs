@@ -202,14 +202,20 @@ impl State {
             (Op::Is, Some(Symbol::Type(typ)), [value]) => value.typ().is_within(typ).into(),
             (Op::Load, Some(Symbol::Slot(slot)), _) => self.registers[base + slot.index()].clone(),
             (Op::Load, Some(Symbol::Global(id)), _) => store.global(id),
-            (Op::Store, Some(Symbol::Global(id)), [value]) => store.set_global(id, take(value)).into(),
+            (Op::Store, Some(Symbol::Global(id)), [value]) => {
+                store.set_global(id, take(value));
+                Value::UNIT
+            }
             (Op::New, Some(Symbol::Shape(shape)), given) => {
                 store.new_record(symbols, shape, given.iter_mut().map(take))
             }
             (Op::Get | Op::Set, Some(Symbol::Field(field)), [holder, stored @ ..]) => {
                 let (record, index) = (holder.as_record().expect("verified: a record"), symbols.fields[field].index);
                 match stored {
-                    [value] => drop(record.replace(index, take(value))).into(),
+                    [value] => {
+                        record.replace(index, take(value));
+                        Value::UNIT
+                    }
                     _ => record.get(index),
                 }
             }

@@ -44,13 +44,27 @@ pub fn truth(value: &Value) -> bool {
 
 #[inline]
 pub fn compare(a: &Value, b: &Value) -> Ordering {
-    if let Some(order) = numeric(a).and_then(|a| a.partial_cmp(&numeric(b)?)) {
-        return order;
-    }
     match (a.as_str(), b.as_str()) {
-        (Some(a), Some(b)) => text::compare_caseless(a, b),
-        _ => text::compare_caseless(units(&cast::to_str(a.clone())), units(&cast::to_str(b.clone()))),
+        (Some(a), Some(b)) if is_word(b) || is_word(a) => text::compare_caseless(a, b),
+        _ => compare_in_full(a, b),
     }
+}
+
+/// Whether a glance shows that text is no number, as it does for most text that is compared.
+#[inline]
+fn is_word(units: &[u16]) -> bool {
+    match *units {
+        [unit] => !(0x30..=0x39).contains(&unit),
+        [first, ..] => (0x3a..0x80).contains(&first) && first != u16::from(b'I'),
+        [] => true,
+    }
+}
+
+#[inline(never)]
+fn compare_in_full(a: &Value, b: &Value) -> Ordering {
+    numeric(a)
+        .and_then(|a| a.partial_cmp(&numeric(b)?))
+        .unwrap_or_else(|| text::compare_caseless(units(&cast::to_str(a.clone())), units(&cast::to_str(b.clone()))))
 }
 
 /// The index of the first item that equals `wanted`.

@@ -72,6 +72,7 @@ impl Value {
     }
 
     /// This text and then `more`. Text that nothing else refers to grows in place.
+    #[inline]
     pub fn append(self, more: &[u16]) -> Value {
         if self.tag() != TEXT || self.header().is_some_and(|header| header.count.get() > 1) {
             return Value::joined(self.as_str().unwrap_or_default(), more);
@@ -145,22 +146,14 @@ impl Value {
 
     #[inline]
     pub fn view(&self) -> View<'_> {
-        // SAFETY: the tag says what the object is, and `self` keeps it alive.
-        // A letter is the low bytes of the box itself.
-        unsafe {
-            match self.tag() {
-                ..UNIT => View::Num(f64::from_bits(self.0)),
-                TEXT => View::Str(&*TextObject::tail(self.pointer())),
-                EMPTY => {
-                    View::Str(std::slice::from_raw_parts((&raw const self.0).cast(), usize::from(self.0 != EMPTY)))
-                }
-                SMALL => View::Int((self.0 as i64) << (64 - TAG_SHIFT) >> (64 - TAG_SHIFT)),
-                LIST => View::List(List(self)),
-                RECORD => View::Record(Record(self)),
-                WIDE => View::Int((*self.pointer::<WideObject>()).head),
-                _ if self.0 == UNIT => View::Unit,
-                _ => View::Bool(self.0 == TRUE),
-            }
+        match self.tag() {
+            ..UNIT => View::Num(f64::from_bits(self.0)),
+            EMPTY | TEXT => View::Str(self.as_str().unwrap_or_default()),
+            SMALL | WIDE => View::Int(self.as_int().unwrap_or_default()),
+            LIST => View::List(List(self)),
+            RECORD => View::Record(Record(self)),
+            _ if self.0 == UNIT => View::Unit,
+            _ => View::Bool(self.is_true()),
         }
     }
 
@@ -183,7 +176,12 @@ impl Value {
 
     #[inline]
     pub fn as_int(&self) -> Option<i64> {
-        if let View::Int(value) = self.view() { Some(value) } else { None }
+        match self.tag() {
+            SMALL => Some((self.0 as i64) << (64 - TAG_SHIFT) >> (64 - TAG_SHIFT)),
+            // SAFETY: the tag says what the object is, and `self` keeps it alive.
+            WIDE => Some(unsafe { (*self.pointer::<WideObject>()).head }),
+            _ => None,
+        }
     }
 
     #[inline]
@@ -193,7 +191,16 @@ impl Value {
 
     #[inline]
     pub fn as_str(&self) -> Option<&[u16]> {
-        if let View::Str(units) = self.view() { Some(units) } else { None }
+        match self.tag() {
+            // SAFETY: the tag says what the object is, and `self` keeps it alive.
+            TEXT => Some(unsafe { &*TextObject::tail(self.pointer()) }),
+            EMPTY => {
+                // SAFETY: a letter is the low bytes of the box itself.
+
+                Some(unsafe { std::slice::from_raw_parts((&raw const self.0).cast(), usize::from(self.0 != EMPTY)) })
+            }
+            _ => None,
+        }
     }
 
     pub fn as_list(&self) -> Option<List<'_>> {

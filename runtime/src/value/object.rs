@@ -115,6 +115,7 @@ impl<Head, Item> Object<Head, Item> {
     ///
     /// # Safety
     /// `object` is alive, and nothing else refers to it.
+    #[inline(always)]
     pub unsafe fn extend(mut object: *mut Self, items: impl ExactSizeIterator<Item = Item>) -> *mut Self {
         // SAFETY: by the caller's promise, and no more items are written than there is room for.
         unsafe {

@@ -8,9 +8,12 @@ use super::json::{CostumeFile, Loose};
 use super::names::unused_name;
 use crate::scratch::manifest::Costume;
 
-/// The question marks that Scratch shows for a picture that is missing or broken.
-const MISSING_BITMAP: [f64; 2] = [128.0, 128.0];
-const MISSING_VECTOR: [f64; 2] = [128.0, 128.0];
+/// Left, top, width and height.
+type Frame = [f64; 4];
+
+/// The question marks that Scratch shows for a picture that is missing or broken, as the official VM measures them.
+const MISSING_BITMAP: Frame = [0.0, 0.0, 128.0, 128.0];
+const MISSING_VECTOR: Frame = [-0.5, -12.5, 129.0, 150.0];
 
 pub fn read(files: &[CostumeFile], archive: &mut Archive<'_>) -> Result<Vec<Costume>> {
     let mut names = FxHashSet::default();
@@ -27,20 +30,14 @@ pub fn read(files: &[CostumeFile], archive: &mut Archive<'_>) -> Result<Vec<Cost
             "svg" => (vector_frame(&bytes), MISSING_VECTOR, 1.0),
             _ => (bitmap_frame(&bytes), MISSING_BITMAP, if file.bitmap_resolution == Some(1.0) { 1.0 } else { 0.5 }),
         };
-        let size = frame.map_or(missing, |[_, _, width, height]| [width, height]);
-        let centre = match (frame, file.rotation_center_x.zip(file.rotation_center_y)) {
-            (Some([left, top, ..]), Some((x, y))) => [x - left, y - top],
-            (Some([left, top, ..]), None) => [size[0] / 2.0 - left, size[1] / 2.0 - top],
-            (None, _) => size.map(|side| side / 2.0),
-        };
-        let centre = if size.contains(&0.0) { [0.0; 2] } else { centre };
+        let [left, top, size @ ..] = frame.unwrap_or(missing);
+        let stated = file.rotation_center_x.zip(file.rotation_center_y).filter(|_| frame.is_some());
+        let (x, y) = stated.unwrap_or((size[0] / 2.0, size[1] / 2.0));
+        let centre = if size.contains(&0.0) { [0.0; 2] } else { [x - left, y - top] };
         Ok(Costume { name, size: size.map(|side| side * scale), centre: centre.map(|distance| distance * scale) })
     };
     files.iter().map(costume).collect()
 }
-
-/// Left, top, width and height.
-type Frame = [f64; 4];
 
 fn bitmap_frame(bytes: &[u8]) -> Option<Frame> {
     imagesize::blob_size(bytes).ok().map(|size| [0.0, 0.0, size.width as f64, size.height as f64])

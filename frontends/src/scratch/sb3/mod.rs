@@ -17,20 +17,36 @@ use super::project::{Input, Monitor, Node, Project, Target};
 use super::values::wrap;
 
 pub const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
+const PROJECT: &str = "project.json";
 /// The deepest that blocks may be nested.
 pub const MAX_NESTING: usize = 10_000;
 /// The most bytes that one file in the zip may unpack to.
 const MAX_FILE: u64 = 512 << 20;
 
-struct Archive<'a>(ZipArchive<Cursor<&'a [u8]>>);
+struct Archive<'a> {
+    zip: ZipArchive<Cursor<&'a [u8]>>,
+    /// Empty, unless the project was zipped with the folder around it.
+    folder: String,
+}
 
 impl Archive<'_> {
+    fn open(bytes: &[u8]) -> Result<Archive<'_>> {
+        let zip = ZipArchive::new(Cursor::new(bytes))
+            .map_err(|error| anyhow!("a Scratch 3 project is a zip file, and this is not a whole one ({error})"))?;
+        let folders = zip.file_names().filter_map(|name| Some(name.ok()?.strip_suffix(PROJECT)?.to_owned()));
+        let folder = folders.filter(|folder| folder.is_empty() || folder.ends_with('/')).min_by_key(String::len);
+        Ok(Archive { zip, folder: folder.unwrap_or_default() })
+    }
+
     /// None if there is no such file.
     fn read(&mut self, name: &str) -> Result<Option<Vec<u8>>> {
-        let Some(index) = self.0.index_for_name(name) else { return Ok(None) };
+        let Some(index) = self.zip.index_for_name(&format!("{}{name}", self.folder)) else { return Ok(None) };
         let mut bytes = Vec::new();
-        let unpacked =
-            self.0.by_index(index).map_err(Into::into).and_then(|file| file.take(MAX_FILE + 1).read_to_end(&mut bytes));
+        let unpacked = self
+            .zip
+            .by_index(index)
+            .map_err(Into::into)
+            .and_then(|file| file.take(MAX_FILE + 1).read_to_end(&mut bytes));
         unpacked.with_context(|| format!("cannot unpack {name:?}"))?;
         ensure!(bytes.len() as u64 <= MAX_FILE, "{name:?} unpacks to more than the limit of {} MiB", MAX_FILE >> 20);
         Ok(Some(bytes))
@@ -38,13 +54,8 @@ impl Archive<'_> {
 }
 
 pub fn read(bytes: &[u8]) -> Result<Project> {
-    let archive = ZipArchive::new(Cursor::new(bytes));
-    let mut archive = Archive(
-        archive.map_err(|error| anyhow!("a Scratch 3 project is a zip file, and this is not a whole one ({error})"))?,
-    );
-    let text = archive
-        .read("project.json")?
-        .context("the zip has no project.json at its top, so it is not a Scratch project")?;
+    let mut archive = Archive::open(bytes)?;
+    let text = archive.read(PROJECT)?.context("the zip has no project.json, so it is not a Scratch project")?;
     let text = String::from_utf8(text).context("project.json is not UTF-8 text")?;
     let file: ProjectFile<'_> =
         serde_json::from_str(text.trim_start_matches('\u{feff}')).context("project.json is broken")?;

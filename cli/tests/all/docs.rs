@@ -1,0 +1,62 @@
+//! The parts of the manual that come from tables in the code.
+
+use irtool::Toolchain;
+use irtool::ir::{Op, Operand, Rule, Symbols};
+
+use crate::support::root;
+
+/// Checks the text between two markers, or rewrites it when snapshots are being refreshed.
+fn assert_section(page: &str, name: &str, rows: String) {
+    let path = root().join("docs").join(page);
+    let text = std::fs::read_to_string(&path).unwrap();
+    let (open, close) = (format!("<!-- generated: {name} -->\n"), "<!-- end -->");
+    let (before, (old, after)) =
+        text.split_once(&open).map(|(before, rest)| (before, rest.split_once(close).unwrap())).unwrap();
+    if std::env::var("INSTA_UPDATE").as_deref() == Ok("always") {
+        std::fs::write(path, [before, &open, &rows, close, after].concat()).unwrap();
+    } else {
+        assert_eq!(old, rows, "docs/{page} is out of date: run scripts/bless");
+    }
+}
+
+#[test]
+fn the_reference_has_every_operation_and_rule() {
+    let symbols = Symbols::default();
+    let show = |typ| symbols.show(typ).to_string().replace('|', "\\|");
+    let operation = |op: &Op| {
+        let info = op.info();
+        let operands = info.operands.iter().map(|&operand| match operand {
+            Operand::Of(typ) => show(typ),
+            Operand::Given(typ) => format!("given {}", show(typ)),
+            Operand::Anything => "any".into(),
+            Operand::AnythingGiven => "given any".into(),
+            Operand::Number => "int or num".into(),
+            Operand::Holder => "record".into(),
+            Operand::Stored => "given value".into(),
+            Operand::GlobalOrSlot => "*global* or *slot*".into(),
+            Operand::TypeName => "*type*".into(),
+            Operand::Arguments => "(values)".into(),
+            other => format!("*{other:?}*").to_lowercase(),
+        });
+        let effects: Vec<String> = info.effects.iter_names().map(|(name, _)| name.to_lowercase()).collect();
+        let operands = operands.collect::<Vec<_>>().join(", ");
+        format!("| `{}` | {operands} | {} | {} | {} |\n", info.name, show(info.result), effects.join(" "), info.meaning)
+    };
+    let head = "| Operation | Operands | Result | Effects | Meaning |\n| --- | --- | --- | --- | --- |\n";
+    assert_section("ir.md", "operations", head.to_owned() + &Op::ALL.iter().map(operation).collect::<String>());
+    let rules = Rule::ALL.iter().map(|rule| format!("| `{}` | {} |\n", rule.name(), rule.help()));
+    assert_section(
+        "ir.md",
+        "rules",
+        "| Rule | What it asks |\n| --- | --- |\n".to_owned() + &rules.collect::<String>(),
+    );
+}
+
+#[test]
+fn the_manual_has_every_pass() {
+    let page = std::fs::read_to_string(root().join("docs/passes.md")).unwrap();
+    Toolchain::default()
+        .passes
+        .iter()
+        .for_each(|pass| assert!(page.contains(&format!("| `{}` |", pass.name)), "{}", pass.name));
+}
