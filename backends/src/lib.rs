@@ -24,11 +24,24 @@ pub trait Backend {
     /// Whether it takes only flat modules.
     fn needs_flat(&self) -> bool;
 
-    /// Compiles a verified module, whose claims it trusts. `level` is 0, 1 or 2.
-    fn compile(&self, module: &Rc<Module>, level: u8) -> Result<Box<dyn Executable>>;
+    /// Compiles a verified module, whose claims it trusts.
+    fn compile(&self, module: &Rc<Module>, settings: &Settings) -> Result<Box<dyn Executable>>;
 
     /// What it would make of a module, as text.
     fn list(&self, module: &Module, level: u8, listing: Listing) -> Result<String>;
+}
+
+/// Each back end heeds those that mean something to it.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// How hard to optimise: 0, 1 or 2.
+    pub level: u8,
+    /// Whether native code is to say where each function lies.
+    pub code_map: bool,
+    /// The most statements that the interpreter may execute.
+    pub fuel: Option<u64>,
+    /// Whether the interpreter shows each statement on standard error.
+    pub trace: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,13 +3,14 @@
 use std::io::Write;
 use std::path::Path;
 use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use irtool_backends::{BACKENDS, Backend, Listing};
-use irtool_frontends::{FRONTENDS, Frontend, RunOptions, Source};
+use irtool_backends::{BACKENDS, Backend, Settings};
+use irtool_frontends::{FRONTENDS, Frontend, RunOptions, RunReport, Source};
 use irtool_ir::Module;
-use irtool_passes::{FLATTEN, Manager, PASSES, Pass, distrust, pipeline};
-use irtool_runtime::{Executed, HeapCounts, Interrupter, Machine};
+use irtool_passes::{Manager, Observer, PASSES, Pass, Remark, Step, distrust, flattening, pipeline, suggest};
+use irtool_runtime::{Executed, HeapCounts, Machine, Trap};
 
 /// The front ends, passes and back ends to choose from.
 pub struct Toolchain {
@@ -36,7 +37,7 @@ pub struct Program {
 #[derive(Clone, Debug, Default)]
 pub struct Pipeline {
     pub level: u8,
-    pub passes: Vec<String>,
+    pub passes: Vec<Step>,
     pub disabled: Vec<String>,
     pub verify_each: bool,
 }
@@ -47,15 +48,11 @@ impl Pipeline {
     }
 }
 
-fn names(names: impl Iterator<Item = &'static str>) -> String {
-    names.collect::<Vec<_>>().join(", ")
-}
-
 impl Toolchain {
     pub fn frontend(&self, name: &str) -> Result<&'static dyn Frontend> {
         let found = self.frontends.iter().copied().find(|frontend| frontend.name() == name);
         found.with_context(|| {
-            format!("there is no front end {name:?}; there are {}", names(self.frontends.iter().map(|f| f.name())))
+            format!("there is no front end {name:?}; {}", suggest(name, self.frontends.iter().map(|f| f.name())))
         })
     }
 
@@ -65,7 +62,7 @@ impl Toolchain {
             None if name == "llvm" => {
                 bail!("this irtool has no LLVM back end: install LLVM 19 and build with `--features llvm`")
             }
-            None => bail!("there is no back end {name:?}; there are {}", names(self.backends.iter().map(|b| b.name()))),
+            None => bail!("there is no back end {name:?}; {}", suggest(name, self.backends.iter().map(|b| b.name()))),
         }
     }
 
@@ -96,48 +93,66 @@ impl Toolchain {
         Manager { passes: &self.passes, externs, disabled: &pipeline.disabled, verify_each: pipeline.verify_each }
     }
 
-    /// Whether every pass that the pipeline names exists.
-    pub fn check(&self, pipeline: &Pipeline) -> Result<()> {
+    /// Whether every pass and option that the pipeline names exists.
+    pub fn validate(&self, pipeline: &Pipeline) -> Result<()> {
         let manager = self.manager(pipeline, None);
-        Ok(pipeline.passes.iter().chain(&pipeline.disabled).try_for_each(|name| manager.find(name).map(drop))?)
+        let disabled: Vec<Step> = pipeline.disabled.iter().map(|name| name.as_str().into()).collect();
+        Ok(pipeline.passes.iter().chain(&disabled).try_for_each(|step| manager.find(step).map(drop))?)
     }
 
-    pub fn optimise(&self, module: &mut Module, options: &Pipeline) -> Result<()> {
-        let manager = self.manager(options, Some(module));
-        manager.run(module, &pipeline(options.level))?;
-        Ok(manager.run(module, &options.passes)?)
+    pub fn optimise(&self, module: &mut Module, options: &Pipeline, observer: &mut dyn Observer) -> Result<()> {
+        let steps = [pipeline(options.level), options.passes.clone()].concat();
+        Ok(self.manager(options, Some(module)).run(module, &steps, observer)?)
     }
 
-    /// The module as a back end is to be given it.
-    fn prepare(&self, program: Program, pipeline: &Pipeline, backend: &dyn Backend) -> Result<Module> {
-        let Program { mut module, trusted } = program;
-        if !trusted {
-            distrust(&mut module);
-        }
-        self.optimise(&mut module, pipeline)?;
-        if backend.needs_flat() && !module.flat {
-            self.manager(pipeline, Some(&module)).run(&mut module, FLATTEN)?;
-        }
-        Ok(module)
-    }
-
-    pub fn list(
+    /// Runs the pipeline, and then what the back end needs. Gives a module that is safe to compile.
+    pub fn prepare(
         &self,
         program: Program,
         pipeline: &Pipeline,
         backend: &dyn Backend,
-        listing: Listing,
-    ) -> Result<String> {
-        backend.list(&self.prepare(program, pipeline, backend)?, pipeline.level, listing)
+        observer: &mut dyn Observer,
+    ) -> Result<Module> {
+        let Program { mut module, trusted } = program;
+        if !trusted {
+            distrust(&mut module);
+        }
+        self.optimise(&mut module, pipeline, observer)?;
+        if backend.needs_flat() && !module.flat {
+            self.manager(pipeline, Some(&module)).run(&mut module, &flattening(), &mut Compulsory(observer))?;
+        }
+        Ok(module)
     }
 
-    pub fn compile(&self, program: Program, pipeline: &Pipeline, backend: &dyn Backend) -> Result<Compiled> {
-        let host = self.host_of(&program.module)?;
-        let module = Rc::new(self.prepare(program, pipeline, backend)?);
-        let code = backend.compile(&module, pipeline.level)?;
+    /// Compiles a module that has been prepared for this back end.
+    pub fn generate(&self, module: Rc<Module>, backend: &dyn Backend, settings: &Settings) -> Result<Compiled> {
+        let (host, code) = (self.host_of(&module)?, backend.compile(&module, settings)?);
         let live_before = HeapCounts::now().live();
         let machine = Machine::new(module, code, host.externs()).map_err(|reason| anyhow!(reason))?;
         Ok(Compiled { machine, host, live_before })
+    }
+
+    /// [`Toolchain::prepare`] and then [`Toolchain::generate`], with nothing observed.
+    pub fn compile(&self, program: Program, pipeline: &Pipeline, backend: &dyn Backend) -> Result<Compiled> {
+        let module = self.prepare(program, pipeline, backend, &mut ())?;
+        self.generate(Rc::new(module), backend, &Settings { level: pipeline.level, ..Settings::default() })
+    }
+}
+
+/// Lets an observer watch passes that it may not refuse.
+struct Compulsory<'a>(&'a mut dyn Observer);
+
+impl Observer for Compulsory<'_> {
+    fn wants_remarks(&self) -> bool {
+        self.0.wants_remarks()
+    }
+
+    fn before(&mut self, pass: &Pass, module: &Module) {
+        self.0.before(pass, module);
+    }
+
+    fn after(&mut self, pass: &Pass, module: &Module, time: Duration, remarks: &[Remark]) {
+        self.0.after(pass, module, time, remarks);
     }
 }
 
@@ -151,10 +166,7 @@ pub struct Compiled {
 /// How a run ended.
 #[derive(Debug)]
 pub struct Finished {
-    /// The message and backtrace, if it trapped.
-    pub trap: Option<String>,
-    /// Whether it was stopped from outside.
-    pub interrupted: bool,
+    pub trap: Option<Trap>,
     pub state: Option<String>,
     pub allocations: u64,
     /// The objects that are left once the program's state is dropped.
@@ -163,13 +175,9 @@ pub struct Finished {
 }
 
 impl Compiled {
-    /// For calling its entry points directly.
+    /// For calling its entry points directly, or interrupting it.
     pub fn machine(&self) -> &Machine {
         &self.machine
-    }
-
-    pub fn interrupter(&self) -> Interrupter {
-        self.machine.store().interrupter()
     }
 
     pub fn run(self, options: &RunOptions, output: &mut dyn Write) -> Result<Finished> {
@@ -177,14 +185,50 @@ impl Compiled {
         // Freeing goes as deep as objects are nested, so that too happens on the large stack.
         irtool_runtime::on_large_stack(|| {
             let made_before = HeapCounts::now().made;
-            let report = host.run(&machine, options, output)?;
-            let allocations = HeapCounts::now().made - made_before;
-            let interrupted = report.trap.as_ref().is_some_and(|trap| trap.is_interruption());
-            let trap = report.trap.filter(|_| !interrupted).map(|trap| trap.describe(&machine.module().symbols));
-            let executed = machine.executed();
+            let RunReport { trap, state } = host.run(&machine, options, output)?;
+            let (allocations, executed) = (HeapCounts::now().made - made_before, machine.executed());
             drop(machine);
-            let leaked = HeapCounts::now().live().saturating_sub(live_before);
-            Ok(Finished { trap, interrupted, state: report.state, allocations, leaked, executed })
+            Ok(Finished {
+                trap,
+                state,
+                allocations,
+                leaked: HeapCounts::now().live().saturating_sub(live_before),
+                executed,
+            })
         })
+    }
+}
+
+/// The forms that a module can be written in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Text,
+    /// With the locations that are lines of a text file too.
+    TextWithLines,
+    Binary,
+    Json,
+    Dot,
+}
+
+impl Form {
+    /// From the extension of its files.
+    pub fn named(extension: &str) -> Option<Form> {
+        match extension {
+            "ir" => Some(Form::Text),
+            "irb" => Some(Form::Binary),
+            "json" => Some(Form::Json),
+            "dot" => Some(Form::Dot),
+            _ => None,
+        }
+    }
+
+    pub fn write(self, module: &Module) -> Vec<u8> {
+        match self {
+            Form::Text => module.to_string().into(),
+            Form::TextWithLines => format!("{module:#}").into(),
+            Form::Binary => irtool_ir::binary::write(module),
+            Form::Json => irtool_ir::json::write(module).into(),
+            Form::Dot => irtool_ir::text::dot(module).to_string().into(),
+        }
     }
 }

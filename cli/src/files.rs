@@ -31,12 +31,12 @@ pub fn unless_closed(result: std::io::Result<()>) -> Result<()> {
         .context("cannot write the output")
 }
 
-pub fn write(path: &Path, text: &str) -> Result<()> {
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     if is_standard(path) {
         let mut output = std::io::stdout();
-        return unless_closed(output.write_all(text.as_bytes()).and_then(|()| output.flush()));
+        return unless_closed(output.write_all(bytes).and_then(|()| output.flush()));
     }
-    replace(path, text.as_bytes()).with_context(|| format!("cannot write {}", path.display()))
+    replace(path, bytes).with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// An existing file is replaced only by a complete one, and keeps its permissions and the links to its name.

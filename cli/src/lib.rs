@@ -13,12 +13,14 @@
 //! # anyhow::Ok(())
 //! ```
 
+mod check;
 mod command;
 mod driver;
 mod files;
 
+pub use check::{CheckOptions, Verdict};
 pub use command::main;
-pub use driver::{Compiled, Finished, Pipeline, Program, Toolchain};
+pub use driver::{Compiled, Finished, Form, Pipeline, Program, Toolchain};
 pub use {
     irtool_backends as backends, irtool_frontends as frontends, irtool_ir as ir, irtool_passes as passes,
     irtool_runtime as runtime,

@@ -1,17 +1,17 @@
 //! Front ends: each lowers one language to IR, and knows how to run what it has lowered.
 
+mod ir_files;
 mod run;
 pub mod scratch;
-mod text_ir;
 
 use std::io::Write;
 
 use anyhow::Result;
+pub use ir_files::{BinaryIr, JsonIr, TextIr};
 use irtool_ir::Module;
 use irtool_runtime::{Extern, Machine};
 pub use run::{Pace, RunOptions, RunReport};
 pub use scratch::Scratch;
-pub use text_ir::TextIr;
 
 /// A file's contents, and what to call it in messages.
 #[derive(Clone, Debug)]
@@ -52,4 +52,4 @@ pub trait Frontend {
 }
 
 /// The built-in front ends. The first takes what no other does.
-pub const FRONTENDS: &[&dyn Frontend] = &[&TextIr, &Scratch];
+pub const FRONTENDS: &[&dyn Frontend] = &[&TextIr, &BinaryIr, &JsonIr, &Scratch];

@@ -3,8 +3,9 @@
 use std::io::Write;
 
 use anyhow::{Context, Result, ensure};
-use irtool_ir::Type;
-use irtool_runtime::{Machine, Plain, Trap, Value};
+use irtool_ir::{Module, Type};
+use irtool_runtime::{Machine, Plain, Trap, Value, View};
+use serde_json::{Map, json};
 
 use crate::Source;
 
@@ -41,7 +42,7 @@ pub struct RunReport {
 pub(crate) fn call_main(machine: &Machine, options: &RunOptions, output: &mut dyn Write) -> Result<RunReport> {
     let module = machine.module();
     let main = module.main().context("there is no @main to run")?;
-    ensure!(!options.wants_state && options.input.is_none(), "--state and --input are for Scratch projects");
+    ensure!(options.input.is_none(), "--input is for Scratch projects");
     let params = &module.symbols.funcs[main].signature.params;
     ensure!(params.len() == options.arguments.len(), "@main takes {} argument(s), after `--`", params.len());
     let read = |(text, &typ): (&String, &Type)| {
@@ -49,7 +50,39 @@ pub(crate) fn call_main(machine: &Machine, options: &RunOptions, output: &mut dy
             .with_context(|| format!("the argument {text:?} is not of type `{}`", module.symbols.show(typ)))
     };
     let arguments = options.arguments.iter().zip(params).map(read).collect::<Result<_>>()?;
-    Ok(RunReport { trap: machine.call(main, arguments, &mut Plain(output)).err(), state: None })
+    let ending = machine.call(main, arguments, &mut Plain(output));
+    let state = ending.as_ref().ok().filter(|_| options.wants_state).map(|result| {
+        let globals = module
+            .symbols
+            .globals
+            .iter()
+            .map(|(id, global)| (global.name.clone(), describe(&machine.store().global(id), module, 0)));
+        format!("{:#}\n", json!({"result": describe(result, module, 0), "globals": globals.collect::<Map<_, _>>()}))
+    });
+    Ok(RunReport { trap: ending.err(), state })
+}
+
+/// Containers deeper than this are left out of the state, since they may share their parts or hold themselves.
+const STATE_DEPTH: usize = 2;
+
+/// A value as JSON. A scalar is its kind and its text, so that 1, 1.0 and "1" differ.
+fn describe(value: &Value, module: &Module, depth: usize) -> serde_json::Value {
+    match value.view() {
+        View::List(_) | View::Record(_) if depth == STATE_DEPTH => "...".into(),
+        View::List(list) => list.with(|items| items.iter().map(|item| describe(item, module, depth + 1)).collect()),
+        View::Record(record) => {
+            let fields = module.symbols.shapes[record.shape()].fields.iter().map(|&id| &module.symbols.fields[id]);
+            fields
+                .map(|field| (field.cell.name.clone(), describe(&record.get(field.index), module, depth + 1)))
+                .collect::<Map<_, _>>()
+                .into()
+        }
+        View::Num(number) => format!("num {number:?}").into(),
+        View::Int(_) => format!("int {value}").into(),
+        View::Str(_) => format!("str {value}").into(),
+        View::Bool(truth) => truth.into(),
+        View::Unit => serde_json::Value::Null,
+    }
 }
 
 /// The first reading of the text that has the type.

@@ -4,14 +4,22 @@ use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
-use crate::{Rule, Site};
+use crate::Rule;
+
+/// A part of a file: the line that it starts on, from 1, and its bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span {
+    pub line: u32,
+    pub start: u32,
+    pub end: u32,
+}
 
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
     pub rule: Rule,
     pub message: String,
-    pub site: Option<Site>,
-    /// The function or declaration that it is about, for when the source cannot be shown.
+    pub span: Option<Span>,
+    /// What it is about, for when there is no text to point at.
     pub within: Option<String>,
 }
 
@@ -19,52 +27,51 @@ pub struct Diagnostic {
 #[derive(Clone, Debug)]
 pub struct Diagnostics(pub Vec<Diagnostic>);
 
-impl Diagnostics {
-    /// Shows each error under its line of `source`, the text of the file `path`.
-    pub fn render(&self, path: &str, source: &str) -> String {
-        let rendered: Vec<String> = self.0.iter().map(|error| error.render(Some((path, source)))).collect();
-        rendered.join("\n\n")
-    }
-}
+/// How much of a long line is shown on each side of an error, in bytes.
+const CONTEXT: usize = 200;
 
 impl Diagnostic {
-    pub(crate) fn line(&self) -> Option<usize> {
-        if let Some(Site::Text { line, .. }) = self.site { Some(line) } else { None }
+    pub(crate) fn new(rule: Rule, message: impl Into<String>, span: Option<Span>) -> Diagnostic {
+        Diagnostic { rule, message: message.into(), span, within: None }
     }
 
-    fn render(&self, file: Option<(&str, &str)>) -> String {
+    fn render(&self, path: Option<&str>, source: &str) -> String {
         let mut group = Group::with_title(Level::ERROR.primary_title(&self.message).id(self.rule.name()));
-        if let (Some(Site::Text { line, span }), Some((path, source))) = (&self.site, file) {
-            // Only the line itself is handed over, so that many errors in a long file stay cheap.
-            let start = source[..span.start].rfind('\n').map_or(0, |newline| newline + 1);
-            let end = source[span.end..].find('\n').map_or(source.len(), |newline| span.end + newline);
-            let caret = AnnotationKind::Primary.span(span.start - start..span.end - start);
-            let text = source[start..end].trim_end_matches('\r');
-            let text = if span.end - start > text.len() { &source[start..span.end] } else { text };
-            group = group.element(Snippet::source(text).line_start(*line).path(path).annotation(caret));
+        let marked = self.span.map(|span| (span.line, span.start as usize, span.end as usize));
+        if let Some((line, from, to)) = marked.filter(|&(_, from, to)| source.get(from..to).is_some()) {
+            // Only what is around the error is handed over, so that many errors in a long file stay cheap.
+            let earliest = source.floor_char_boundary(from.saturating_sub(CONTEXT));
+            let start = source[earliest..from].rfind('\n').map_or(earliest, |newline| earliest + newline + 1);
+            let latest = source.floor_char_boundary(to + CONTEXT);
+            let end = source[to..latest].find(['\r', '\n']).map_or(latest, |newline| to + newline);
+            let caret = AnnotationKind::Primary.span(from - start..to - start);
+            group = group
+                .element(Snippet::source(&source[start..end]).line_start(line as usize).path(path).annotation(caret));
         } else {
-            let places =
-                [file.map(|file| file.0.to_owned()), self.within.clone(), self.site.as_ref().map(Site::to_string)];
-            let places: Vec<String> = places.into_iter().flatten().collect();
-            group = group.element(Level::NOTE.message(format!("in {}", places.join(", "))));
+            let places: Vec<&str> = path.into_iter().chain(self.within.as_deref()).collect();
+            group =
+                group.elements((!places.is_empty()).then(|| Level::NOTE.message(format!("in {}", places.join(", ")))));
         }
         Renderer::plain().render(&[group.element(Level::HELP.message(self.rule.help()))])
     }
 }
 
-impl fmt::Display for Site {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Site::Text { line, .. } => write!(f, "line {line}"),
-            Site::Label(label) => f.write_str(label),
-        }
+impl Diagnostics {
+    /// Shows each error under its line of `source`, the text of the file `path`.
+    pub fn render(&self, path: &str, source: &str) -> String {
+        self.0.iter().map(|error| error.render(Some(path), source)).collect::<Vec<_>>().join("\n\n")
+    }
+}
+
+impl From<Diagnostic> for Diagnostics {
+    fn from(error: Diagnostic) -> Diagnostics {
+        Diagnostics(vec![error])
     }
 }
 
 impl fmt::Display for Diagnostics {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let rendered: Vec<String> = self.0.iter().map(|error| error.render(None)).collect();
-        f.write_str(&rendered.join("\n\n"))
+        f.write_str(&self.0.iter().map(|error| error.render(None, "")).collect::<Vec<_>>().join("\n\n"))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use cranelift_entity::PrimaryMap;
 
-use crate::function::{BlockData, Origin, StatementData, ValueData};
+use crate::function::{BlockData, Identity, Origin, StatementData, ValueData};
 use crate::{Atom, BlockId, FuncId, Function, LocId, Op, Rhs, SSADef, Slot, SlotId, SsaId, Statement, StmtId, Type};
 
 /// Where to put a statement.
@@ -20,14 +20,30 @@ impl Function {
         let mut blocks = PrimaryMap::new();
         let entry = blocks.push(BlockData { placed: true, label: Some("entry".into()), ..BlockData::default() });
         let (slots, values, statements) = Default::default();
-        let mut function =
-            Function { id, slots, params: Vec::new(), values, statements, blocks, entry, last_block: entry };
-        for &typ in params {
-            let param = function.reserve_value();
-            function.values[param].origin = Origin::Param(typ);
-            function.params.push(param);
-        }
+        let identity = Identity::new();
+        let mut function = Function {
+            id,
+            slots,
+            params: Vec::new(),
+            values,
+            statements,
+            blocks,
+            entry,
+            last_block: entry,
+            identity,
+            edits: 0,
+            graph_edits: 0,
+        };
+        params.iter().for_each(|&typ| _ = function.add_param(typ));
         function
+    }
+
+    /// The function's signature is the caller's to mend.
+    pub fn add_param(&mut self, typ: Type) -> SsaId {
+        let param = self.reserve_value();
+        self.set_type(param, typ);
+        self.params.push(param);
+        param
     }
 
     /// An id that statements may use before a definition gives it a meaning.
@@ -40,6 +56,7 @@ impl Function {
     }
 
     pub fn set_type(&mut self, value: SsaId, typ: Type) {
+        self.edits += 1;
         match &mut self.values[value].origin {
             Origin::Def(id) => {
                 if let Statement::Def(def) = &mut self.statements[*id].statement {
@@ -61,6 +78,7 @@ impl Function {
 
     /// Puts a reserved block after another, or last.
     pub fn place_block(&mut self, block: BlockId, after: Option<BlockId>) {
+        self.graph_edits += 1;
         let previous = after.unwrap_or(self.last_block);
         let next = self.blocks[previous].next.replace(block);
         match next {
@@ -69,6 +87,12 @@ impl Function {
         }
         let data = &mut self.blocks[block];
         (data.placed, data.previous, data.next) = (true, Some(previous), next);
+    }
+
+    pub fn add_block_at_end(&mut self) -> BlockId {
+        let block = self.reserve_block(None);
+        self.place_block(block, None);
+        block
     }
 
     /// An empty block after another, and as cold as it.
@@ -84,6 +108,7 @@ impl Function {
     }
 
     pub fn set_cold(&mut self, block: BlockId, cold: bool) {
+        self.edits += 1;
         self.blocks[block].cold = cold;
     }
 
@@ -92,6 +117,7 @@ impl Function {
         while let Some(last) = self.last(block) {
             self.remove(last);
         }
+        self.graph_edits += 1;
         let BlockData { previous, next, .. } = std::mem::take(&mut self.blocks[block]);
         let previous = previous.expect("the entry block stays");
         self.blocks[previous].next = next;
@@ -145,7 +171,9 @@ impl Function {
     /// Changes a statement in place.
     pub fn update(&mut self, id: StmtId, change: impl FnOnce(&mut Statement)) {
         self.unregister(id);
+        self.note_edit(id);
         change(&mut self.statements[id].statement);
+        self.note_edit(id);
         self.register(id);
     }
 
@@ -160,6 +188,7 @@ impl Function {
     }
 
     pub fn replace_uses(&mut self, value: SsaId, replacement: Atom) {
+        self.edits += 1;
         let users = self.users(value);
         self.values[value].users.clear();
         self.values[value].use_count = 0;
@@ -206,6 +235,7 @@ impl Function {
     /// Makes a block go to `new` wherever it went to `old`. Phis are the caller's to mend.
     pub fn retarget(&mut self, block: BlockId, old: BlockId, new: BlockId) {
         let terminator = self.terminator(block);
+        self.note_edit(terminator);
         for target in self.statements[terminator].statement.targets_mut().iter_mut().filter(|target| **target == old) {
             *target = new;
         }
@@ -244,7 +274,12 @@ impl Function {
         }
     }
 
+    fn note_edit(&mut self, id: StmtId) {
+        *if self[id].is_terminator() { &mut self.graph_edits } else { &mut self.edits } += 1;
+    }
+
     fn inputs_mut(&mut self, phi: StmtId) -> &mut Vec<(BlockId, Atom)> {
+        self.edits += 1;
         match &mut self.statements[phi].statement {
             Statement::Def(SSADef { rhs: Rhs::Phi(inputs), .. }) => inputs,
             _ => panic!("{phi} is not a phi"),
@@ -283,6 +318,7 @@ impl Function {
             Position::Start(block) => (block, None, self.blocks[block].first),
             Position::End(block) => (block, self.last(block), None),
         };
+        self.note_edit(id);
         self.statements[id].block = Some(block);
         self.connect(block, previous, Some(id));
         self.connect(block, Some(id), next);
@@ -291,6 +327,7 @@ impl Function {
     fn unlink(&mut self, id: StmtId) {
         let StatementData { previous, next, .. } = self.statements[id];
         self.connect(self.block_of(id), previous, next);
+        self.note_edit(id);
         self.statements[id].block = None;
     }
 

@@ -3,6 +3,7 @@
 //! What a statement is lives apart from where it sits: blocks and statements are doubly linked lists over ids.
 
 use std::iter::successors;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use cranelift_entity::PrimaryMap;
 
@@ -18,7 +19,31 @@ pub struct Function {
     pub(crate) blocks: PrimaryMap<BlockId, BlockData>,
     pub(crate) entry: BlockId,
     pub(crate) last_block: BlockId,
+    pub(crate) identity: Identity,
+    pub(crate) edits: u64,
+    pub(crate) graph_edits: u64,
 }
+
+/// Tells a function from every other, its own clones included.
+#[derive(Debug)]
+pub(crate) struct Identity(u64);
+
+impl Identity {
+    pub fn new() -> Identity {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Identity(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+impl Clone for Identity {
+    fn clone(&self) -> Identity {
+        Identity::new()
+    }
+}
+
+/// Two revisions are equal only if they are of the same function, and it has not been edited in between.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Revision(u64, u64);
 
 /// A mutable local. The `ssa` pass replaces slots with phis.
 #[derive(Clone, Debug)]
@@ -73,6 +98,21 @@ impl std::ops::Index<StmtId> for Function {
 }
 
 impl Function {
+    /// Changes with every edit to a statement, a type or a block.
+    pub fn revision(&self) -> Revision {
+        Revision(self.identity.0, self.edits + self.graph_edits)
+    }
+
+    /// Changes only with edits to the blocks and their terminators.
+    pub fn graph_revision(&self) -> Revision {
+        Revision(self.identity.0, self.graph_edits)
+    }
+
+    /// The parameters, and then the value of each definition in order.
+    pub fn all_values(&self) -> impl Iterator<Item = SsaId> {
+        self.params.iter().copied().chain(self.all_statements().filter_map(|id| Some(self[id].as_def()?.id)))
+    }
+
     pub fn params(&self) -> &[SsaId] {
         &self.params
     }
@@ -210,11 +250,6 @@ impl Function {
         users.dedup();
         users.retain(|&user| self.contains(user) && self[user].uses().any(|used| used == value));
         users
-    }
-
-    /// One more than the highest index of any value, for sizing side tables.
-    pub fn value_capacity(&self) -> usize {
-        self.values.len()
     }
 
     /// What each phi of `block` takes when control comes from `predecessor`.

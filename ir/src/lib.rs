@@ -1,28 +1,31 @@
 //! The linear SSA IR that every other part of irtool reads or writes.
 //!
 //! A [`Module`] is a whole program. Its functions are [`Statement`]s in labelled blocks, and whatever computes is
-//! an [`SSADef`] whose operands are [`Atom`]s. Make a module with a [`ModuleBuilder`] or with [`text::parse`];
-//! change one through the editing methods of [`Function`].
+//! an [`SSADef`] whose operands are [`Atom`]s. The only way to make a module is a [`Builder`], which the [`text`],
+//! [`binary`] and [`json`] readers use too. Change one through the editing methods of [`Function`].
 //!
 //! ```
-//! use irtool_ir::{Const, ModuleBuilder, Op, Signature, Type};
+//! use irtool_ir::{Builder, FunctionFlags, Op, Type};
 //!
-//! let mut module = ModuleBuilder::new();
-//! let main = module.declare_function("main", Signature::new([], Type::INT));
-//! let mut body = module.define(main);
-//! let sum = body.op(Op::Add, &[Const::Int(40).into(), Const::Int(2).into()]);
+//! let mut builder = Builder::new();
+//! let main = builder.function("main", &[], Type::INT.into(), FunctionFlags::default());
+//! let mut body = builder.body(main);
+//! let sum = body.op(Op::Add, &[40.into(), 2.into()]);
 //! body.ret(sum);
-//! body.finish();
-//! assert!(module.finish().unwrap().to_string().contains("%0: int = add 40, 2"));
+//! assert!(builder.finish().unwrap().to_string().contains("%0: int = add 40, 2"));
 //! ```
 
 pub mod analysis;
+pub mod binary;
 mod builder;
 mod diagnostic;
 mod edit;
 mod function;
 mod ids;
+pub mod json;
+mod location;
 mod module;
+mod names;
 mod ops;
 mod statement;
 pub mod text;
@@ -30,11 +33,12 @@ mod types;
 mod typing;
 mod verify;
 
-pub use builder::{FunctionBuilder, ModuleBuilder};
-pub use diagnostic::{Diagnostic, Diagnostics};
+pub use builder::{Arg, Body, Builder, CellDef, FunctionFlags, Id, Start, Terminator, Ty};
+pub use diagnostic::{Diagnostic, Diagnostics, Span};
 pub use edit::Position;
-pub use function::{Function, Slot};
+pub use function::{Function, Revision, Slot};
 pub use ids::*;
+pub use location::{Location, Site};
 pub use module::*;
 pub use ops::{Effects, Op, OpInfo, Operand};
 pub use statement::{Atom, Const, Rhs, SSADef, Statement, Symbol};

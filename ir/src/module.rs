@@ -1,14 +1,13 @@
 //! A whole program: its declarations, its functions' bodies, its entry points and its host section.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Atom, Const, Effects, ExternId, FieldId, FuncId, Function, GlobalId, LocId, Op, Scope, ShapeId, Symbol, TextId,
-    Type,
+    Atom, Const, Effects, ExternId, FieldId, FuncId, Function, GlobalId, LocId, Location, Op, Scope, ShapeId, Symbol,
+    TextId, Type,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -24,6 +23,8 @@ pub struct Module {
 }
 
 /// What a front end's host needs to know to run the module. Nothing else looks inside.
+///
+/// The text is lines that each end in a line feed, and has no carriage return.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct HostSection {
     pub name: String,
@@ -69,6 +70,11 @@ impl Bodies {
 
     pub fn remove(&mut self, id: FuncId) -> Function {
         self.0[id].take().expect("the function has a body")
+    }
+
+    /// Whether each body stands under its own id, and that id is `declared`.
+    pub(crate) fn are_in_place(&self, declared: impl Fn(FuncId) -> bool) -> bool {
+        self.0.iter().all(|(id, body)| body.as_ref().is_none_or(|body| body.id == id && declared(id)))
     }
 
     pub fn ids(&self) -> Vec<FuncId> {
@@ -136,6 +142,13 @@ pub enum Access {
     Shared,
 }
 
+impl Access {
+    /// From its word in the text form.
+    pub fn named(word: &str) -> Option<Access> {
+        crate::text::ACCESS_WORDS.iter().find(|known| known.0 == word).map(|known| known.1)
+    }
+}
+
 /// The value that a global or field starts with.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Init {
@@ -185,6 +198,8 @@ pub struct Shape {
     pub fields: Vec<FieldId>,
     /// For the frame of a suspended call, the function that takes it one step further. See [`frame`].
     pub resume: Option<FuncId>,
+    /// For a frame, where it waits in each of its states, for backtraces.
+    pub suspensions: Vec<Option<LocId>>,
 }
 
 /// How a function that has become a state machine talks to whoever runs it.
@@ -194,6 +209,8 @@ pub struct Shape {
 pub mod frame {
     /// The index of a shared field of type `any`.
     pub const MAILBOX: usize = 0;
+    /// The index of the field that says where it is suspended.
+    pub const STATE: usize = 1;
     /// The call is over, and the mailbox holds its result.
     pub const RETURNED: i64 = 0;
     /// The task is suspended, and the mailbox holds what it yields.
@@ -207,6 +224,15 @@ pub mod frame {
 pub enum Place {
     Global(GlobalId),
     Field(FieldId),
+}
+
+impl From<Place> for Symbol {
+    fn from(place: Place) -> Symbol {
+        match place {
+            Place::Global(id) => Symbol::Global(id),
+            Place::Field(id) => Symbol::Field(id),
+        }
+    }
 }
 
 impl Place {
@@ -229,24 +255,6 @@ impl Place {
     }
 }
 
-/// Where a statement came from.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Location {
-    /// The function that it was written in, if any.
-    pub function: Option<FuncId>,
-    pub site: Site,
-    /// The call whose inlining brought it to where it is now.
-    pub inlined_at: Option<LocId>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Site {
-    /// A line (from 1) and the bytes of the source text.
-    Text { line: usize, span: Range<usize> },
-    /// A description, for sources that are not text.
-    Label(Arc<str>),
-}
-
 /// Everything in a module that a statement can name. Names are unique: a taken one gets a suffix.
 #[derive(Clone, Debug, Default)]
 pub struct Symbols {
@@ -256,11 +264,15 @@ pub struct Symbols {
     pub shapes: PrimaryMap<ShapeId, Shape>,
     pub fields: PrimaryMap<FieldId, Field>,
     pub locations: PrimaryMap<LocId, Location>,
-    /// Where each declaration came from, if that is known.
-    pub declared_at: FxHashMap<Symbol, LocId>,
     texts: PrimaryMap<TextId, Arc<[u16]>>,
     text_ids: FxHashMap<Arc<[u16]>, TextId>,
     by_name: FxHashMap<String, Symbol>,
+}
+
+/// Suffixes start from the number of names there are, so that the first is nearly always free.
+pub(crate) fn fresh_name(wanted: &str, taken: usize, is_taken: impl Fn(&str) -> bool) -> String {
+    let mut candidates = [wanted.to_owned()].into_iter().chain((taken..).map(|suffix| format!("{wanted}.{suffix}")));
+    candidates.find(|name| !is_taken(name)).expect("only so many names are taken")
 }
 
 impl Symbols {
@@ -285,12 +297,7 @@ impl Symbols {
     }
 
     fn claim_name(&mut self, wanted: &str, symbol: Symbol) -> String {
-        let mut name = wanted.to_owned();
-        let mut suffix = self.by_name.len();
-        while self.by_name.contains_key(&name) {
-            name = format!("{wanted}.{suffix}");
-            suffix += 1;
-        }
+        let name = fresh_name(wanted, self.by_name.len(), |name| self.by_name.contains_key(name));
         self.by_name.insert(name.clone(), symbol);
         name
     }
@@ -312,7 +319,7 @@ impl Symbols {
 
     pub fn add_shape(&mut self, name: &str) -> ShapeId {
         let name = self.claim_name(name, Symbol::Shape(self.shapes.next_key()));
-        self.shapes.push(Shape { name, fields: Vec::new(), resume: None })
+        self.shapes.push(Shape { name, fields: Vec::new(), resume: None, suspensions: Vec::new() })
     }
 
     pub fn add_field(&mut self, shape: ShapeId, mut cell: Cell) -> FieldId {

@@ -152,7 +152,7 @@ operations! {
     ToInt "to_int" (Of(Type::NUM)) -> Type::INT;
     /// The number that the value stands for, as JavaScript reads it, or the second operand if that is NaN.
     ToNum "to_num" (Anything, Of(Type::NUM)) -> Type::NUM;
-    /// The value as text, as JavaScript writes it.
+    /// The value as text, as JavaScript writes it. A list is `[list]`, and a record `[record]`.
     ToStr "to_str" (AnythingGiven) -> Type::STR;
 
     /// One string after the other.
@@ -196,8 +196,8 @@ operations! {
     Yield "yield" (Of(Type::ANY)) -> Type::UNIT, READS, WRITES, YIELDS;
     /// Ends the run if it has been asked to stop.
     Poll "poll" () -> Type::UNIT, TRAPS;
-    /// Prints the value as a line.
-    Print "print" (Anything) -> Type::UNIT, IO;
+    /// Prints the value as a line, or a list's items between commas.
+    Print "print" (Anything) -> Type::UNIT, READS, IO;
     /// Takes one more reference to the value. Flat form only.
     Retain "retain" (Anything) -> Type::UNIT, IO;
     /// Gives up a reference to the value. Flat form only.

@@ -217,6 +217,19 @@ impl Statement {
         }
     }
 
+    /// The blocks that it names: a terminator's targets, or where a phi's inputs come from.
+    pub fn blocks(&self) -> impl Iterator<Item = BlockId> {
+        self.targets().iter().copied().chain(self.as_phi().into_iter().flatten().map(|input| input.0))
+    }
+
+    pub fn blocks_mut(&mut self) -> impl Iterator<Item = &mut BlockId> {
+        let (targets, inputs): (&mut [BlockId], &mut [(BlockId, Atom)]) = match self {
+            Statement::Def(SSADef { rhs: Rhs::Phi(inputs), .. }) => (&mut [], inputs),
+            other => (other.targets_mut(), &mut []),
+        };
+        targets.iter_mut().chain(inputs.iter_mut().map(|input| &mut input.0))
+    }
+
     /// Where a branch or switch goes when its operand is `constant`.
     pub fn target_for(&self, constant: Const) -> Option<BlockId> {
         match (self, constant) {

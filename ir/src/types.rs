@@ -84,11 +84,22 @@ impl Type {
     ];
 
     pub const fn of(kinds: Kinds) -> Type {
-        Type { kinds, shape: None }
+        Type { kinds: kinds.intersection(Kinds::all()), shape: None }
+    }
+
+    /// A union as the text form spells it, but with no shape.
+    pub fn named(text: &str) -> Option<Type> {
+        let part = |name: &str| Some(Type::NAMES.iter().find(|known| known.0 == name.trim())?.1.kinds);
+        text.split('|').map(part).collect::<Option<Kinds>>().map(Type::of)
     }
 
     pub const fn record(shape: ShapeId) -> Type {
         Type { kinds: Kinds::RECORD, shape: Some(shape) }
+    }
+
+    /// The same kinds, with records of this shape or of any.
+    pub(crate) fn with_shape(self, shape: Option<ShapeId>) -> Type {
+        Type { kinds: self.kinds, shape: shape.filter(|_| self.kinds.contains(Kinds::RECORD)) }
     }
 
     pub fn of_int(value: i64) -> Type {

@@ -106,32 +106,9 @@ impl Scope<'_> {
 
     /// As [`Scope::result_type`], for other types of the operands. It is monotone in them.
     pub fn result_type_given(self, op: Op, operands: &[Atom], declared: Type, type_of: impl Fn(Atom) -> Type) -> Type {
-        let first = operands.first().map_or(Type::NEVER, |&atom| type_of(atom));
-        match (op, operands) {
-            (Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Rem | Op::Neg, _) if first.overlaps(Type::INT) => Type::INT,
-            (Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Rem, &[a, b]) => arithmetic(
-                op,
-                Double { typ: first, constant: a.as_num() },
-                Double { typ: type_of(b), constant: b.as_num() },
-            ),
-            (Op::Neg | Op::Abs | Op::Floor | Op::Ceil | Op::Round, _) => first.meet(Type::NUM),
-            (Op::Sqrt, _) => first.meet(Type::NUM).join(Type::NAN),
-            (Op::Not, _) => truth(first.overlaps(Type::FALSE), first.overlaps(Type::TRUE)),
-            (Op::Is, &[_, Atom::Symbol(Symbol::Type(typ))]) => truth(first.overlaps(typ), !first.is_within(typ)),
-            (Op::Cast | Op::Assume, _) => first.meet(declared),
-            (Op::Box, _) => first,
-            (Op::ToNum, &[_, fallback]) => {
-                let exact = Type::BOOL.join(Type::INT);
-                (first.meet(Type::ORDERED))
-                    .join(when(first.overlaps(exact), Type::FINITE))
-                    .join(when(first.overlaps(Type::STR), Type::ORDERED))
-                    .join(when(!first.is_within(exact.join(Type::ORDERED)), type_of(fallback)))
-            }
-            (Op::Load | Op::New | Op::Call, &[Atom::Symbol(symbol), ..]) | (Op::Get, &[_, Atom::Symbol(symbol)]) => {
-                self.type_behind(symbol)
-            }
-            _ => op.info().result,
-        }
+        result_type(op, operands, declared, |atom| {
+            atom.as_symbol().map_or_else(|| type_of(atom), |symbol| self.type_behind(symbol))
+        })
     }
 
     fn type_behind(self, symbol: Symbol) -> Type {
@@ -156,6 +133,35 @@ impl Scope<'_> {
             }
             _ => op.info().effects,
         }
+    }
+}
+
+/// For a symbol, `type_of` gives the type of what a load or call of it gives.
+pub(crate) fn result_type(op: Op, operands: &[Atom], declared: Type, type_of: impl Fn(Atom) -> Type) -> Type {
+    let first = operands.first().map_or(Type::NEVER, |&atom| type_of(atom));
+    match (op, operands) {
+        (Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Rem | Op::Neg, _) if first.overlaps(Type::INT) => Type::INT,
+        (Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Rem, &[a, b]) => arithmetic(
+            op,
+            Double { typ: first, constant: a.as_num() },
+            Double { typ: type_of(b), constant: b.as_num() },
+        ),
+        (Op::Neg | Op::Abs | Op::Floor | Op::Ceil | Op::Round, _) => first.meet(Type::NUM),
+        (Op::Sqrt, _) => first.meet(Type::NUM).join(Type::NAN),
+        (Op::Not, _) => truth(first.overlaps(Type::FALSE), first.overlaps(Type::TRUE)),
+        (Op::Is, &[_, Atom::Symbol(Symbol::Type(typ))]) => truth(first.overlaps(typ), !first.is_within(typ)),
+        (Op::Cast | Op::Assume, _) => first.meet(declared),
+        (Op::Box, _) => first,
+        (Op::ToNum, &[_, fallback]) => {
+            let exact = Type::BOOL.join(Type::INT);
+            (first.meet(Type::ORDERED))
+                .join(when(first.overlaps(exact), Type::FINITE))
+                .join(when(first.overlaps(Type::STR), Type::ORDERED))
+                .join(when(!first.is_within(exact.join(Type::ORDERED)), type_of(fallback)))
+        }
+        (Op::Load | Op::New | Op::Call, _) => first,
+        (Op::Get, &[_, field]) => type_of(field),
+        _ => op.info().result,
     }
 }
 

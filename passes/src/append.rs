@@ -10,18 +10,20 @@
 //! store @s, %new                store @s, %new
 //! ```
 
-use irtool_ir::{Atom, Effects, Function, Op, Place, Position, Scope, StmtId, Type};
+use irtool_ir::{Atom, Effects, Function, Op, Place, Position, Scope, StmtId, Symbols, Type};
 
 use crate::{Pass, PassContext};
 
-pub const PASS: Pass = Pass::on_function("append-in-place", run).needs(&["ssa"]);
+pub const PASS: Pass =
+    Pass::on_function("append-in-place", "Lets `s = concat s, x` grow the string and not copy it", run).needs(&["ssa"]);
 
-fn run(function: &mut Function, context: &mut PassContext<'_>) {
+fn run(function: &mut Function, symbols: &mut Symbols, context: &mut PassContext<'_>) {
     for store in function.all_statements().collect::<Vec<_>>() {
         if let Some((op @ (Op::Store | Op::Set), [destination @ .., _])) = function[store].as_op()
-            && let Some(concat) = first_append(Scope { symbols: context.symbols, function }, store)
+            && let Some(concat) = first_append(Scope { symbols, function }, store)
         {
-            let operands = [destination, &[context.symbols.intern(&[]).into()]].concat();
+            let operands = [destination, &[symbols.intern(&[]).into()]].concat();
+            context.remark(function.location(concat), || "this appends in place".into());
             function.insert_op(Position::Before(concat), Type::UNIT, op, &operands);
         }
     }

@@ -21,19 +21,19 @@ use cranelift_entity::EntitySet;
 use irtool_ir::analysis::{CallGraph, Cfg, Liveness};
 use irtool_ir::{
     Access, Atom, BlockId, Cell, Const, FieldId, FuncId, Function, Init, Module, Op, Place, Position, Rhs, SSADef,
-    ShapeId, Signature, SlotId, SsaId, Statement, StmtId, Symbols, Type, frame,
+    Shape, ShapeId, Signature, SlotId, SsaId, Statement, StmtId, Symbols, Type, frame,
 };
 use rustc_hash::FxHashMap;
 
-use crate::Pass;
 use crate::splice::splice;
 use crate::ssa::promote_slots;
+use crate::{Pass, PassContext};
 
-pub const PASS: Pass = Pass::on_module("coroutines", run)
+pub const PASS: Pass = Pass::on_module("coroutines", "Turns each function that can yield into a state machine", run)
     .needs(&["ssa"])
     .done_when(|module| CallGraph::new(module).yielding(module).is_empty());
 
-fn run(module: &mut Module) {
+fn run(module: &mut Module, context: &mut PassContext<'_>) {
     let yielding = CallGraph::new(module).yielding(module);
     let symbols = &mut module.symbols;
     // Every such function gives a frame from now on, and its callers must know of which shape.
@@ -44,11 +44,17 @@ fn run(module: &mut Module) {
         shapes.push((id, shape));
     }
     for (id, shape) in shapes {
+        context.focus(id);
         let original = module.bodies.remove(id);
         let mut machine = Machine::new(symbols, &original, shape);
         let (start, kept) = machine.adopt(&original);
         machine.add_suspensions(start, &yielding);
+        promote_slots(&mut machine.function, context.analyses);
         module.bodies.insert(machine.function);
+        let Shape { fields, suspensions, .. } = &symbols.shapes[shape];
+        context.remark(None, || {
+            format!("it suspends at {} place(s), in a frame of {} fields", suspensions.len() - 1, fields.len())
+        });
         module.bodies.insert(make_starter(&original, shape, &kept, symbols));
     }
 }
@@ -142,6 +148,8 @@ impl<'a> Machine<'a> {
         let liveness = Liveness::new(&self.function, &Cfg::new(&self.function), |_| true);
         let mut saved: FxHashMap<SsaId, Saved> = FxHashMap::default();
         let mut targets = vec![start];
+        let sites = points.iter().map(|point| self.function.location(point.0));
+        self.symbols.shapes[self.shape].suspensions = [None].into_iter().chain(sites).collect();
         for (site, rest) in points {
             let exit = self.function.terminator(self.function.block_of(site));
             let resumed = Position::Before(self.function.first_after_phis(rest));
@@ -163,7 +171,6 @@ impl<'a> Machine<'a> {
         let mut saved: Vec<(SsaId, Saved)> = saved.into_iter().collect();
         saved.sort_unstable_by_key(|entry| entry.0);
         saved.into_iter().for_each(|(value, home)| demote(&mut self.function, value, home.slot));
-        promote_slots(&mut self.function);
     }
 
     /// Ends the block at a suspension point, and gives the block that goes on with the point's result.

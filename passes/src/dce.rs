@@ -6,17 +6,22 @@ use cranelift_entity::EntitySet;
 use irtool_ir::analysis::CallGraph;
 use irtool_ir::{Module, Scope, Statement, StmtId};
 
-use crate::Pass;
+use crate::{Pass, PassContext};
 
-pub const PASS: Pass = Pass::on_module("dce", run);
+pub const PASS: Pass = Pass::on_module("dce", "Removes unused definitions, and functions that no entry reaches", run);
 
-fn run(module: &mut Module) {
+fn run(module: &mut Module, context: &mut PassContext<'_>) {
     let reachable = CallGraph::new(module).reachable_from(module.roots());
     for id in module.bodies.ids() {
+        context.focus(id);
         if reachable.contains(id) {
             let dead = dead_statements(module.scope(id));
+            if !dead.is_empty() {
+                context.remark(None, || format!("removed {} unused definition(s)", dead.len()));
+            }
             dead.into_iter().for_each(|statement| module.bodies[id].remove(statement));
         } else {
+            context.remark(None, || "removed: no entry point reaches it".into());
             module.bodies.remove(id);
         }
     }

@@ -3,39 +3,44 @@
 //! Operations on constants run through the runtime's own definitions, so folding cannot change a result. One that
 //! would trap is left to do so at run time.
 
-use irtool_ir::{Atom, BlockId, Const, Function, Op, Rhs, SSADef, Scope, Statement, StmtId, Symbol, Type};
-use irtool_runtime::{Value, ops};
+use irtool_ir::{Atom, BlockId, Const, Function, Op, Rhs, SSADef, Scope, Statement, StmtId, Symbol, Symbols, Type};
+use irtool_runtime::{Extern, Value, ops};
 
 use crate::simplify_cfg::remove_unreachable;
 use crate::{Pass, PassContext};
 
-pub const PASS: Pass = Pass::on_function("fold", run).needs(&["ssa"]);
+pub const PASS: Pass = Pass::on_function(
+    "fold",
+    "Runs operations on constants, drops conversions that types make needless, and takes known branches",
+    run,
+)
+.needs(&["ssa"]);
 
 /// A folded branch can make a phi constant, and that another branch. This bounds the rounds spent on such chains.
 const MAX_ROUNDS: usize = 8;
 /// Longer strings are built at run time: each `concat` can double the length.
 const MAX_TEXT: usize = 4096;
 
-fn run(function: &mut Function, context: &mut PassContext<'_>) {
+fn run(function: &mut Function, symbols: &mut Symbols, context: &mut PassContext<'_>) {
     for _ in 0..MAX_ROUNDS {
-        fold_definitions(function, context);
+        fold_definitions(function, symbols, context.externs);
         let blocks: Vec<BlockId> = function.blocks().collect();
         if blocks.into_iter().filter(|&block| fold_terminator(function, block)).count() == 0 {
             return;
         }
-        remove_unreachable(function);
+        remove_unreachable(function, context.analyses);
     }
 }
 
-fn fold_definitions(function: &mut Function, context: &mut PassContext<'_>) {
+fn fold_definitions(function: &mut Function, symbols: &mut Symbols, externs: &[Extern]) {
     let mut pending: Vec<StmtId> = function.all_statements().collect();
     pending.reverse();
     while let Some(id) = pending.pop() {
         let Some(def) = function[id].as_def().filter(|_| function.contains(id)) else { continue };
         let replacement = match &def.rhs {
             Rhs::Phi(_) => sole_input(&function[id], def),
-            Rhs::Op(op, operands) => evaluate(*op, operands, context)
-                .or_else(|| identity(Scope { symbols: context.symbols, function }, def, *op, operands)),
+            Rhs::Op(op, operands) => evaluate(*op, operands, symbols, externs)
+                .or_else(|| identity(Scope { symbols, function }, def, *op, operands)),
         };
         if let Some(replacement) = replacement {
             pending.extend(function.users(def.id));
@@ -59,8 +64,7 @@ fn sole_input(phi: &Statement, def: &SSADef) -> Option<Atom> {
     inputs.next().filter(|&first| inputs.all(|input| input == first))
 }
 
-fn evaluate(op: Op, operands: &[Atom], context: &mut PassContext<'_>) -> Option<Atom> {
-    let symbols = &*context.symbols;
+fn evaluate(op: Op, operands: &[Atom], symbols: &mut Symbols, externs: &[Extern]) -> Option<Atom> {
     let values = |atoms: &[Atom]| -> Option<Vec<Value>> {
         let constants: Vec<Const> = atoms.iter().map(|atom| atom.as_const()).collect::<Option<_>>()?;
         Some(constants.into_iter().map(|constant| Value::of_const(constant, symbols)).collect())
@@ -69,14 +73,14 @@ fn evaluate(op: Op, operands: &[Atom], context: &mut PassContext<'_>) -> Option<
         [Atom::Symbol(Symbol::Extern(id)), arguments @ ..] if symbols.externs[*id].effects.is_empty() => {
             let arguments = values(arguments)?;
             let declared = &symbols.externs[*id];
-            context.externs.iter().find(|offer| offer.is(declared))?.body?(&arguments)
+            externs.iter().find(|offer| offer.is(declared))?.body?(&arguments)
         }
         _ => ops::eval(op, &mut values(operands)?)?.ok()?,
     };
     if result.as_str().is_some_and(|units| units.len() > MAX_TEXT) {
         return None;
     }
-    result.to_const(context.symbols).map(Atom::from)
+    result.to_const(symbols).map(Atom::from)
 }
 
 fn identity(scope: Scope<'_>, def: &SSADef, op: Op, operands: &[Atom]) -> Option<Atom> {

@@ -6,32 +6,42 @@
 
 use cranelift_entity::SecondaryMap;
 use fixedbitset::FixedBitSet;
-use irtool_ir::analysis::{Cfg, Dominators, Memory, Writes};
+use irtool_ir::analysis::{Cfg, Dataflow, Dominators, Memory, Solution, Writes};
 use irtool_ir::{
     Atom, BlockId, Function, Module, Op, Place, Position, Repr, Rhs, Scope, SlotId, Statement, StmtId, Symbols,
 };
 use rustc_hash::FxHashMap;
 
-use crate::Pass;
 use crate::ssa::promote_slots;
+use crate::{Pass, PassContext};
 
-pub const PASS: Pass = Pass::on_module("forward", run).needs(&["ssa"]);
+pub const PASS: Pass = Pass::on_module(
+    "forward",
+    "Keeps unboxed globals and fields in registers between the calls and yields that may write them",
+    run,
+)
+.needs(&["ssa"]);
 
-fn run(module: &mut Module) {
+fn run(module: &mut Module, context: &mut PassContext<'_>) {
     let writes = Writes::new(module);
     let symbols = &module.symbols;
     for function in module.bodies.iter_mut() {
+        context.focus(function.id);
         let mut variables = Variables::of(Scope { symbols, function }, &writes);
         if variables.all.is_empty() {
             continue;
         }
-        let cfg = Cfg::new(function);
-        if load_before_loops(function, symbols, &cfg, &variables) {
+        let (cfg, dominators) = (context.analyses.get::<Cfg>(function), context.analyses.get(function));
+        if load_before_loops(function, symbols, &cfg, &dominators, &variables) {
             variables = Variables::of(Scope { symbols, function }, &writes);
         }
         use_known_values(function, symbols, &cfg, &variables);
+        promote_slots(function, context.analyses);
     }
 }
+
+/// Only this many are followed in one function, so that the work stays in proportion to its size.
+const MAX_VARIABLES: usize = 256;
 
 /// A global, or a field of one record.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -68,10 +78,10 @@ impl Variables {
         let mut all = Vec::new();
         let mut indices = FxHashMap::default();
         for (variable, ..) in function.all_statements().filter_map(access).filter(|access| access.1) {
-            indices.entry(variable).or_insert_with(|| {
+            if all.len() < MAX_VARIABLES && !indices.contains_key(&variable) {
+                indices.insert(variable, all.len());
                 all.push(variable);
-                all.len() - 1
-            });
+            }
         }
 
         let mut changes: SecondaryMap<StmtId, Change> = SecondaryMap::new();
@@ -90,45 +100,36 @@ impl Variables {
         }
         Variables { all, changes }
     }
+}
 
-    fn step(&self, id: StmtId, known: &mut FixedBitSet) {
+/// Which variables' values are known.
+impl Dataflow for Variables {
+    type Fact = FixedBitSet;
+
+    fn boundary(&self) -> FixedBitSet {
+        FixedBitSet::with_capacity(self.all.len())
+    }
+
+    fn join(&self, known: &mut FixedBitSet, other: &FixedBitSet) {
+        known.intersect_with(other);
+    }
+
+    fn transfer(&self, _: &Function, id: StmtId, known: &mut FixedBitSet) {
         known.difference_with(&self.changes[id].forgets);
         known.extend(self.changes[id].learns.map(|learnt| learnt.0));
     }
-
-    fn known_at_start(&self, cfg: &Cfg, known_at_end: &KnownAtEnd, block: BlockId) -> FixedBitSet {
-        let mut ends = cfg.predecessors(block).iter().filter_map(|&from| known_at_end[from].as_ref());
-        let first = ends.next().cloned().unwrap_or_else(|| FixedBitSet::with_capacity(self.all.len()));
-        ends.fold(first, |mut known, end| {
-            known.intersect_with(end);
-            known
-        })
-    }
-
-    fn known_at_end(&self, function: &Function, cfg: &Cfg) -> KnownAtEnd {
-        let mut known_at_end = KnownAtEnd::new();
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for &block in cfg.order() {
-                let mut known = self.known_at_start(cfg, &known_at_end, block);
-                function.statements(block).for_each(|id| self.step(id, &mut known));
-                changed |= known_at_end[block].as_ref() != Some(&known);
-                known_at_end[block] = Some(known);
-            }
-        }
-        known_at_end
-    }
 }
 
-/// None until a block has been visited, which stands for "everything".
-type KnownAtEnd = SecondaryMap<BlockId, Option<FixedBitSet>>;
-
 /// Whether any load was added. Those that turn out not to be needed are left for `dce`.
-fn load_before_loops(function: &mut Function, symbols: &Symbols, cfg: &Cfg, variables: &Variables) -> bool {
-    let known_at_end = variables.known_at_end(function, cfg);
-    let is_known =
-        |block: BlockId, index: usize| known_at_end[block].as_ref().is_some_and(|known| known.contains(index));
-    let dominators = Dominators::new(cfg);
+fn load_before_loops(
+    function: &mut Function,
+    symbols: &Symbols,
+    cfg: &Cfg,
+    dominators: &Dominators,
+    variables: &Variables,
+) -> bool {
+    let solution = Solution::of(variables, function, cfg);
+    let is_known = |block: BlockId, index: usize| solution.leaving(block).is_some_and(|known| known.contains(index));
     let mut added = false;
     for &header in cfg.order() {
         let (latches, entrances): (Vec<BlockId>, Vec<BlockId>) =
@@ -158,11 +159,11 @@ fn load_before_loops(function: &mut Function, symbols: &Symbols, cfg: &Cfg, vari
 
 /// Shadows each variable with a slot, and lets the `ssa` construction find the values.
 fn use_known_values(function: &mut Function, symbols: &Symbols, cfg: &Cfg, variables: &Variables) {
-    let known_at_end = variables.known_at_end(function, cfg);
+    let solution = Solution::of(variables, function, cfg);
     let cells = variables.all.iter().map(|variable| symbols.cell(variable.place));
     let slots: Vec<SlotId> = cells.map(|cell| function.add_slot(&cell.name, cell.typ)).collect();
     for &block in cfg.order() {
-        let mut known = variables.known_at_start(cfg, &known_at_end, block);
+        let mut known = solution.entering(block).cloned().unwrap_or_default();
         for id in function.statements(block).collect::<Vec<_>>() {
             match (variables.changes[id].loads, variables.changes[id].learns) {
                 (Some(index), _) if known.contains(index) => {
@@ -173,8 +174,7 @@ fn use_known_values(function: &mut Function, symbols: &Symbols, cfg: &Cfg, varia
                 }
                 _ => {}
             }
-            variables.step(id, &mut known);
+            variables.transfer(function, id, &mut known);
         }
     }
-    promote_slots(function);
 }

@@ -4,82 +4,173 @@
 //! called once, or modest and called in a loop. A recursive function is inlined only into itself, and only while it
 //! is small. A caller stops growing at a fixed size, so the module grows by a bounded amount for each function.
 
-use cranelift_entity::SecondaryMap;
-use irtool_ir::analysis::{CallGraph, Cfg};
-use irtool_ir::{FuncId, Function, LocId, Location, Module, Position, Rhs, SSADef, Statement, StmtId, Symbols};
+use cranelift_entity::{EntitySet, SecondaryMap};
+use irtool_ir::analysis::{Analyses, CallGraph, Cfg};
+use irtool_ir::text::Name;
+use irtool_ir::{
+    BlockId, FuncId, Function, LocId, Location, Module, Position, Rhs, SSADef, Statement, StmtId, Symbols,
+};
 use rustc_hash::FxHashMap;
 
-use crate::Pass;
 use crate::simplify_cfg::{merge_chains, remove_unreachable};
 use crate::splice::splice;
+use crate::{Pass, PassContext, PassOption};
 
-pub const PASS: Pass = Pass::on_module("inline", |module| run(module, true)).needs(&["ssa"]);
-pub const PRIMITIVES: Pass = Pass::on_module("inline-primitives", |module| run(module, false)).needs(&["ssa"]);
+pub const PASS: Pass =
+    Pass::on_module("inline", "Inlines the calls that are worth it, bottom-up", |module, context| {
+        let [tiny, in_loop, once, unrolled, caller] = OPTIONS.map(|option| context.number(option.name));
+        run(module, context, Some(Limits { tiny, in_loop, once, unrolled, caller }));
+    })
+    .needs(&["ssa"])
+    .with_options(&OPTIONS);
 
-// Sizes are in statements.
-const TINY: usize = 16;
-const MODEST: usize = 160;
-const CALLED_ONCE: usize = 600;
-const UNROLLED: usize = 80;
-const MAX_CALLER: usize = 3000;
+pub const PRIMITIVES: Pass =
+    Pass::on_module("inline-primitives", "Inlines the functions marked `inline`", |module, context| {
+        run(module, context, None)
+    })
+    .needs(&["ssa"]);
+
+const OPTIONS: [PassOption; 5] = [
+    PassOption { name: "tiny", default: "16", meaning: "The most statements in a callee that is inlined anywhere" },
+    PassOption { name: "loop", default: "160", meaning: "The most in one that is called in a loop or a recursion" },
+    PassOption { name: "once", default: "600", meaning: "The most in one that has only one call" },
+    PassOption { name: "unroll", default: "80", meaning: "The most that a recursive function gains from itself" },
+    PassOption { name: "caller", default: "3000", meaning: "The most that a caller may grow to" },
+];
+
+#[derive(Clone, Copy)]
+struct Limits {
+    tiny: usize,
+    in_loop: usize,
+    once: usize,
+    unrolled: usize,
+    caller: usize,
+}
+
 /// Bounds even what is marked `inline`, since such functions can call each other and double at each level.
 const MAX_PRIMITIVE: usize = 200;
+/// Every function on a chain of calls gets a copy of all that has been inlined below it. This keeps the copies few.
+const MAX_DEPTH: usize = 8;
 
-fn run(module: &mut Module, by_cost: bool) {
-    let calls = CallGraph::new(module);
-    let mut sizes: SecondaryMap<FuncId, usize> = SecondaryMap::new();
-    for &id in calls.bottom_up().iter().flatten() {
-        let mut caller = module.bodies.remove(id);
-        let mut size = caller.all_statements().count();
-        let sites: Vec<(StmtId, FuncId)> =
-            caller.all_statements().filter_map(|site| Some((site, caller[site].as_call()?.0))).collect();
-        let in_loops = (by_cost && !sites.is_empty()).then(|| Cfg::new(&caller).cyclic_blocks());
+/// What a function has become, once its own calls have been dealt with.
+#[derive(Clone, Copy, Default)]
+struct Measure {
+    size: usize,
+    /// How many levels of calls have been inlined into it.
+    depth: usize,
+}
 
-        let mut chosen: Vec<(StmtId, FuncId)> = Vec::new();
-        for (site, callee) in sites.into_iter().filter(|site| !calls.is_recursive(site.1)) {
-            let block = caller.block_of(site);
-            let limit = match &in_loops {
-                _ if module.symbols.funcs[callee].inline => MAX_PRIMITIVE,
-                Some(_) if size + sizes[callee] > MAX_CALLER || caller.is_cold(block) => 0,
-                Some(_) if calls.callers(callee).nth(1).is_none() => CALLED_ONCE,
-                Some(in_loops) if in_loops.contains(block) || calls.is_recursive(id) => MODEST,
-                Some(_) => TINY,
-                None => 0,
-            };
-            if sizes[callee] <= limit {
-                size += sizes[callee];
-                chosen.push((site, callee));
+struct Judge<'a> {
+    calls: &'a CallGraph,
+    /// None if only primitives are to be inlined.
+    limits: Option<Limits>,
+    measures: SecondaryMap<FuncId, Measure>,
+}
+
+impl Judge<'_> {
+    /// Why a call is not to be inlined, if it is not. `size` is the caller's so far.
+    fn objection(
+        &self,
+        caller: &Function,
+        size: usize,
+        site: StmtId,
+        callee: FuncId,
+        in_loops: &EntitySet<BlockId>,
+    ) -> Option<Objection> {
+        let (block, measure) = (caller.block_of(site), self.measures[callee]);
+        let limit = match self.limits {
+            Some(_) if caller.is_cold(block) => return Some(Objection::Because("the call is cold")),
+            Some(limits) if size + measure.size > limits.caller => {
+                return Some(Objection::Because("the caller is full"));
             }
-        }
+            Some(limits) if self.calls.callers(callee).nth(1).is_none() => limits.once,
+            Some(limits) if in_loops.contains(block) || self.calls.is_recursive(caller.id) => limits.in_loop,
+            limits => limits.map_or(0, |limits| limits.tiny),
+        };
+        (measure.size > limit).then_some(Objection::Size(limit))
+    }
+}
 
+enum Objection {
+    Because(&'static str),
+    Size(usize),
+}
+
+fn run(module: &mut Module, context: &mut PassContext<'_>, limits: Option<Limits>) {
+    let calls = CallGraph::new(module);
+    let mut judge = Judge { calls: &calls, limits, measures: SecondaryMap::new() };
+    for &id in calls.bottom_up().iter().flatten() {
+        context.focus(id);
+        let mut caller = module.bodies.remove(id);
+        let (chosen, depth) = choose(&caller, &judge, &module.symbols, context);
         // Last to first, so that splitting a block moves each statement at most once.
         for &(site, callee) in chosen.iter().rev() {
             inline_call(&mut caller, site, &module.bodies[callee], &mut module.symbols);
         }
         if !chosen.is_empty() {
-            tidy(&mut caller);
+            tidy(&mut caller, context.analyses);
         }
-        if by_cost && calls.is_recursive(id) {
-            unroll_recursion(&mut caller, &mut module.symbols);
+        if let Some(limits) = limits.filter(|_| calls.is_recursive(id)) {
+            unroll_recursion(&mut caller, &mut module.symbols, limits.unrolled, context);
         }
-        sizes[id] = caller.all_statements().count();
+        judge.measures[id] = Measure { size: caller.all_statements().count(), depth };
         module.bodies.insert(caller);
     }
 }
 
-fn tidy(function: &mut Function) {
-    remove_unreachable(function);
-    merge_chains(function);
+/// The calls to inline, and the depth that they give the caller.
+fn choose(
+    caller: &Function,
+    judge: &Judge<'_>,
+    symbols: &Symbols,
+    context: &mut PassContext<'_>,
+) -> (Vec<(StmtId, FuncId)>, usize) {
+    let mut sites: Vec<(StmtId, FuncId)> = (caller.all_statements())
+        .filter_map(|site| Some((site, caller[site].as_call()?.0)))
+        .filter(|site| judge.limits.is_some() || symbols.funcs[site.1].inline)
+        .collect();
+    let weighs_loops = judge.limits.is_some() && !sites.is_empty();
+    let in_loops = if weighs_loops { context.analyses.get::<Cfg>(caller).cyclic_blocks() } else { EntitySet::new() };
+    let mut grown = Measure { size: caller.all_statements().count(), depth: 0 };
+    sites.retain(|&(site, callee)| {
+        let (measure, name) = (judge.measures[callee], Name('@', &symbols.funcs[callee].name));
+        let objection = match () {
+            () if judge.calls.is_recursive(callee) => Some(Objection::Because("it is recursive")),
+            () if measure.depth >= MAX_DEPTH => Some(Objection::Because("too many levels are inlined in it")),
+            () if symbols.funcs[callee].inline => {
+                (measure.size > MAX_PRIMITIVE).then_some(Objection::Size(MAX_PRIMITIVE))
+            }
+            () => judge.objection(caller, grown.size, site, callee, &in_loops),
+        };
+        context.remark(caller.location(site), || match objection {
+            None => format!("inlined {name}"),
+            Some(Objection::Because(reason)) => format!("did not inline {name}: {reason}"),
+            Some(Objection::Size(limit)) => {
+                format!("did not inline {name}: its {} statements are over {limit}", measure.size)
+            }
+        });
+        if objection.is_none() {
+            grown = Measure { size: grown.size + measure.size, depth: grown.depth.max(measure.depth + 1) };
+        }
+        objection.is_none()
+    });
+    (sites, grown.depth)
+}
+
+fn tidy(function: &mut Function, analyses: &mut Analyses) {
+    remove_unreachable(function, analyses);
+    merge_chains(function, analyses);
 }
 
 /// Most calls in a tree of recursion are of its leaves, and this does those without a call.
-fn unroll_recursion(function: &mut Function, symbols: &mut Symbols) {
+fn unroll_recursion(function: &mut Function, symbols: &mut Symbols, limit: usize, context: &mut PassContext<'_>) {
     let calls_itself = |&site: &StmtId| function[site].as_call().is_some_and(|call| call.0 == function.id);
     let sites: Vec<StmtId> = function.all_statements().filter(calls_itself).collect();
-    if !sites.is_empty() && function.all_statements().count() * sites.len() <= UNROLLED {
+    if !sites.is_empty() && function.all_statements().count() * sites.len() <= limit {
+        context.remark(None, || "inlined into itself once".into());
         let original = function.clone();
         sites.into_iter().rev().for_each(|site| inline_call(function, site, &original, symbols));
-        tidy(function);
+        tidy(function, context.analyses);
     }
 }
 

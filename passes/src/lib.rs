@@ -10,19 +10,25 @@ mod forward;
 mod garbage;
 mod inline;
 mod manager;
+mod pass;
 mod polls;
 mod simplify_cfg;
 mod splice;
 mod ssa;
+mod step;
 mod types;
 mod unbox;
+mod unssa;
 
 pub use claims::distrust;
-pub use manager::{Manager, Pass, PassContext, PassError};
+pub use manager::{Fault, Manager, Observer, PassError, PassFailure, suggest};
+pub use pass::{Pass, PassContext, PassOption, Remark};
+pub use step::Step;
 
 /// Every built-in pass.
 pub const PASSES: &[Pass] = &[
     ssa::PASS,
+    unssa::PASS,
     types::PASS,
     inline::PRIMITIVES,
     inline::PASS,
@@ -45,13 +51,19 @@ const GLOBAL: &[&str] = &["inline", "types", "forward", "types", "fold", "simpli
 const FINISH: &[&str] = &["cse", "append-in-place", "dce"];
 
 /// The passes of an optimisation level.
-pub fn pipeline(level: u8) -> Vec<&'static str> {
-    match level {
+pub fn pipeline(level: u8) -> Vec<Step> {
+    steps(&match level {
         0 => Vec::new(),
         1 => [LOCAL, FINISH].concat(),
         _ => [LOCAL, GLOBAL, FINISH].concat(),
-    }
+    })
 }
 
 /// The passes that make any module fit for a native back end.
-pub const FLATTEN: &[&str] = &["inline-primitives", "coroutines", "polls", "track-garbage"];
+pub fn flattening() -> Vec<Step> {
+    steps(&["inline-primitives", "coroutines", "polls", "track-garbage"])
+}
+
+fn steps(names: &[&str]) -> Vec<Step> {
+    names.iter().map(|&name| name.into()).collect()
+}

@@ -3,14 +3,15 @@
 //! Recursion needs none: the depth check on entry to a function sees a request to stop as well.
 
 use irtool_ir::analysis::Cfg;
-use irtool_ir::{Function, Op, Position, Type};
+use irtool_ir::{Function, Op, Position, Symbols, Type};
 
-use crate::Pass;
+use crate::{Pass, PassContext};
 
-pub const PASS: Pass = Pass::on_function("polls", |function, _| run(function));
+pub const PASS: Pass =
+    Pass::on_function("polls", "Puts a `poll` in each loop, so that a time limit or Ctrl-C can stop it", run);
 
-fn run(function: &mut Function) {
-    let cfg = Cfg::new(function);
+fn run(function: &mut Function, _: &mut Symbols, context: &mut PassContext<'_>) {
+    let cfg = context.analyses.get::<Cfg>(function);
     for &block in cfg.order() {
         let heads_loop = cfg.predecessors(block).iter().any(|&from| cfg.is_back_edge(from, block));
         if heads_loop && !function.statements(block).any(|id| matches!(function[id].as_op(), Some((Op::Poll, _)))) {

@@ -1,27 +1,36 @@
 //! Tidies the control-flow graph: drops unreachable blocks, skips blocks that only pass control on, and joins
 //! blocks that always run one after the other.
 
-use irtool_ir::analysis::Cfg;
+use irtool_ir::analysis::{Analyses, Cfg};
 use irtool_ir::{BlockId, Function, Position, Statement};
 
 use crate::Pass;
 
-pub const PASS: Pass = Pass::on_function("simplify-cfg", |function, _| simplify(function));
+pub const PASS: Pass = Pass::on_function(
+    "simplify-cfg",
+    "Merges and skips blocks, and moves a branch on a phi into the predecessors",
+    |function, _, context| {
+        simplify(function, context.analyses);
+    },
+);
 
-fn simplify(function: &mut Function) {
-    merge_chains(function);
+/// Each edit to a phi costs its width, so none is made wider than this.
+const MAX_INPUTS: usize = 64;
+
+fn simplify(function: &mut Function, analyses: &mut Analyses) {
+    merge_chains(function, analyses);
     // Last to first, so that a predecessor skips a whole chain in one step.
-    let cfg = Cfg::new(function);
+    let cfg = analyses.get::<Cfg>(function);
     for &block in cfg.order().iter().rev() {
         skip_empty_block(function, block, cfg.predecessors(block));
         branch_before_phi(function, block);
     }
-    remove_unreachable(function);
-    merge_chains(function);
+    remove_unreachable(function, analyses);
+    merge_chains(function, analyses);
 }
 
-pub fn remove_unreachable(function: &mut Function) {
-    let cfg = Cfg::new(function);
+pub fn remove_unreachable(function: &mut Function, analyses: &mut Analyses) {
+    let cfg = analyses.get::<Cfg>(function);
     let (kept, dead): (Vec<BlockId>, Vec<BlockId>) = function.blocks().partition(|&block| cfg.is_reachable(block));
     if !dead.is_empty() {
         kept.into_iter().for_each(|block| function.retain_predecessors(block, |from| cfg.is_reachable(from)));
@@ -29,8 +38,8 @@ pub fn remove_unreachable(function: &mut Function) {
     }
 }
 
-pub fn merge_chains(function: &mut Function) {
-    let cfg = Cfg::new(function);
+pub fn merge_chains(function: &mut Function, analyses: &mut Analyses) {
+    let cfg = analyses.get::<Cfg>(function);
     for &block in cfg.order() {
         while function.has_block(block)
             && let Statement::Jump(next) = function[function.terminator(block)]
@@ -51,6 +60,14 @@ pub fn merge_chains(function: &mut Function) {
     }
 }
 
+fn is_crowded(function: &Function, block: BlockId, more: usize) -> bool {
+    function
+        .phis(block)
+        .next()
+        .and_then(|phi| function[phi].as_phi())
+        .is_some_and(|inputs| inputs.len() + more > MAX_INPUTS)
+}
+
 /// Gives the phis of `target` the same inputs from `new` as they have from `old`.
 fn copy_inputs(function: &mut Function, target: BlockId, old: BlockId, new: BlockId) {
     for (phi, (_, input)) in function.phis(target).zip(function.phi_inputs(old, target)).collect::<Vec<_>>() {
@@ -63,7 +80,7 @@ fn skip_empty_block(function: &mut Function, block: BlockId, predecessors: &[Blo
         return;
     };
     // A cold block stays, since it is what marks its edge as rare.
-    if target == block || function.is_cold(block) {
+    if target == block || function.is_cold(block) || is_crowded(function, target, predecessors.len()) {
         return;
     }
     for &from in predecessors {
@@ -87,8 +104,11 @@ fn branch_before_phi(function: &mut Function, block: BlockId) {
     if condition != value.into() || function.use_count(value) > 1 || targets.contains(&block) {
         return;
     }
-    let branch = branch.clone();
-    for (from, input) in function[phi].as_phi().unwrap_or_default().to_vec() {
+    let (branch, inputs) = (branch.clone(), function[phi].as_phi().unwrap_or_default().to_vec());
+    if inputs.len() > MAX_INPUTS || targets.iter().any(|&target| is_crowded(function, target, inputs.len())) {
+        return;
+    }
+    for (from, input) in inputs {
         if let Statement::Jump(_) = function[function.terminator(from)] {
             let known = input.as_const().and_then(|constant| branch.target_for(constant));
             function.set_terminator(from, known.map_or(Statement::Branch(input, targets), Statement::Jump));

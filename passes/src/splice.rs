@@ -1,7 +1,7 @@
 //! Copies one function's body into another.
 
 use cranelift_entity::SecondaryMap;
-use irtool_ir::{Atom, BlockId, Function, LocId, Position, Rhs, SsaId, Statement, StmtId};
+use irtool_ir::{Atom, BlockId, Function, LocId, Position, SsaId, Statement, StmtId};
 
 pub struct Spliced {
     /// The copy of the entry block. Nothing goes to it yet.
@@ -40,12 +40,9 @@ pub fn splice(
     for id in source.all_statements() {
         let mut statement = source[id].clone();
         statement.operands_mut().for_each(|atom| *atom = atom.as_value().map_or(*atom, |value| values[value]));
-        statement.targets_mut().iter_mut().for_each(|block| *block = blocks[*block]);
+        statement.blocks_mut().for_each(|block| *block = blocks[*block]);
         if let Statement::Def(def) = &mut statement {
             def.id = values[def.id].as_value().expect("each definition has a copy");
-            if let Rhs::Phi(inputs) = &mut def.rhs {
-                inputs.iter_mut().for_each(|input| input.0 = blocks[input.0]);
-            }
         }
         let copy = target.insert(Position::End(blocks[source.block_of(id)]), statement);
         target.set_location(copy, relocate(source.location(id)));

@@ -4,47 +4,79 @@
 //! iterated dominance frontier of a slot's assignments, and only where the slot is still to be read.
 //! Leaves the control-flow graph unchanged.
 
+use std::collections::BinaryHeap;
+
 use cranelift_entity::SecondaryMap;
-use irtool_ir::analysis::{Cfg, Dominators, SlotUsage};
+use irtool_ir::analysis::{Analyses, Cfg, Dominators, SlotUsage};
 use irtool_ir::{Atom, BlockId, Function, Op, Position, Rhs, SSADef, SlotId, Statement, StmtId, Symbol};
+use rustc_hash::FxHashSet;
 
 use crate::Pass;
 
-pub const PASS: Pass = Pass::on_function("ssa", |function, _| promote_slots(function))
-    .done_when(|module| module.bodies.iter().all(|function| function.slots.is_empty()));
+pub const PASS: Pass = Pass::on_function(
+    "ssa",
+    "Replaces slots with values, and puts phis only where a slot is still to be read",
+    |function, _, context| {
+        promote_slots(function, context.analyses);
+    },
+)
+.done_when(|module| module.bodies.iter().all(|function| function.slots.is_empty()));
 
 type Phis = SecondaryMap<BlockId, Vec<(SlotId, StmtId)>>;
 
-pub fn promote_slots(function: &mut Function) {
+pub fn promote_slots(function: &mut Function, analyses: &mut Analyses) {
     if function.slots.is_empty() {
         return;
     }
-    let cfg = Cfg::new(function);
-    let dominators = Dominators::new(&cfg);
-    let phis = place_phis(function, &cfg, &dominators);
+    let (cfg, dominators) = (analyses.get::<Cfg>(function), analyses.get::<Dominators>(function));
+    let usage = SlotUsage::of_all(function, &cfg);
+    let mut phis = Phis::new();
+    // Backwards, since each phi goes in front of those already there.
+    for slot in function.slots.keys().rev() {
+        let (live, _) = usage[slot].live_in(function, &cfg);
+        for join in joins(function, &dominators, &usage[slot].assigned_in, live) {
+            let (id, declared) = (function.reserve_value(), function.slots[slot].clone());
+            function.set_name(id, &declared.name);
+            let phi = Statement::Def(SSADef { id, typ: declared.typ, rhs: Rhs::Phi(Vec::new()) });
+            phis[join].push((slot, function.insert(Position::Start(join), phi)));
+        }
+    }
     rename(function, &dominators, &phis);
     function.slots.clear();
 }
 
-fn place_phis(function: &mut Function, cfg: &Cfg, dominators: &Dominators) -> Phis {
-    let frontiers = dominators.frontiers(cfg);
-    let usage = SlotUsage::of_all(function, cfg);
-    let mut phis = Phis::new();
-    // Backwards, since each phi goes in front of those already there.
-    for slot in function.slots.keys().rev() {
-        let (mut wanted, _) = usage[slot].live_in(function, cfg);
-        let mut pending = usage[slot].assigned_in.clone();
+/// The live blocks in the iterated dominance frontier of the assignments, by Sreedhar and Gao's walk (1995), which
+/// never builds a frontier: those of nested loops are quadratic. It goes only where the slot is live.
+fn joins(
+    function: &Function,
+    dominators: &Dominators,
+    assigned: &[BlockId],
+    mut live: FxHashSet<BlockId>,
+) -> Vec<BlockId> {
+    let mut children: Vec<(Option<BlockId>, BlockId)> =
+        live.iter().map(|&block| (dominators.parent(block), block)).collect();
+    children.sort_unstable();
+    let mut roots: BinaryHeap<(u32, BlockId)> =
+        assigned.iter().map(|&block| (dominators.depth(block), block)).collect();
+    let (mut visited, mut pending, mut joins) = (FxHashSet::default(), Vec::new(), Vec::new());
+    while let Some((depth, root)) = roots.pop() {
+        pending.push(root);
         while let Some(block) = pending.pop() {
-            for &join in frontiers[block].iter().filter(|join| wanted.remove(join)) {
-                let (id, declared) = (function.reserve_value(), function.slots[slot].clone());
-                function.set_name(id, &declared.name);
-                let phi = Statement::Def(SSADef { id, typ: declared.typ, rhs: Rhs::Phi(Vec::new()) });
-                phis[join].push((slot, function.insert(Position::Start(join), phi)));
-                pending.push(join);
+            if !visited.insert(block) {
+                continue;
             }
+            // An edge that leads no deeper than the root leaves what the root dominates.
+            for &join in
+                function.successors(block).iter().filter(|&&next| dominators.depth(next) <= depth && live.remove(&next))
+            {
+                joins.push(join);
+                roots.push((dominators.depth(join), join));
+            }
+            let first = children.partition_point(|child| child.0 < Some(block));
+            pending.extend(children[first..].iter().take_while(|child| child.0 == Some(block)).map(|child| child.1));
         }
     }
-    phis
+    joins
 }
 
 fn rename(function: &mut Function, dominators: &Dominators, phis: &Phis) {

@@ -8,18 +8,20 @@ use irtool_ir::{Expected, Function, Op, Position, Scope, StmtId, Symbols};
 
 use crate::{Pass, PassContext};
 
-pub const PASS: Pass = Pass::on_function("unbox", run).needs(&["ssa"]);
+pub const PASS: Pass =
+    Pass::on_function("unbox", "Holds numbers and booleans unboxed, and makes each boxing explicit", run)
+        .needs(&["ssa"]);
 
-fn run(function: &mut Function, context: &mut PassContext<'_>) {
+fn run(function: &mut Function, symbols: &mut Symbols, context: &mut PassContext<'_>) {
     // Definitions come before their uses in this order, so one that is narrowed can narrow the next.
-    let cfg = Cfg::new(function);
+    let cfg = context.analyses.get::<Cfg>(function);
     let statements: Vec<StmtId> = cfg.order().iter().flat_map(|&block| function.statements(block)).collect();
     for &id in &statements {
-        unbox_result(function, context.symbols, id);
+        unbox_result(function, symbols, id);
     }
     for id in statements {
         if function.contains(id) {
-            box_operands(function, context.symbols, id);
+            box_operands(function, symbols, id);
         }
     }
 }

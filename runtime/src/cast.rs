@@ -1,6 +1,6 @@
 //! Conversions between numbers and text, as JavaScript does them.
 
-use crate::{Value, View};
+use crate::{Trap, Value, View, ops};
 
 /// NaN if the value stands for no number.
 #[inline]
@@ -17,25 +17,37 @@ pub fn to_num(value: &Value) -> f64 {
 pub fn to_str(value: Value) -> Value {
     match value.view() {
         View::Str(_) => value,
-        View::Num(number) => number_text(number),
+        View::Num(number) => spell(number, &mut [0; 32]).into(),
         View::Int(integer) => integer.to_string().as_str().into(),
         View::Bool(truth) => if truth { "true" } else { "false" }.into(),
         View::Unit => "undefined".into(),
-        View::List(list) => list.with(|items| join(items, &[u16::from(b',')])),
+        View::List(_) => "[list]".into(),
         View::Record(_) => "[record]".into(),
     }
 }
 
 /// The values as text, with `separator` between them.
-pub fn join(items: &[Value], separator: &[u16]) -> Value {
-    items.iter().enumerate().fold(Value::EMPTY, |text, (index, item)| {
-        let text = if index == 0 { text } else { text.append(separator) };
-        text.append(to_str(item.clone()).as_str().unwrap_or_default())
-    })
+pub fn join(items: &[Value], separator: &[u16]) -> Result<Value, Trap> {
+    let mut text = Vec::new();
+    for (index, item) in items.iter().enumerate() {
+        text.extend_from_slice(if index == 0 { &[] } else { separator });
+        with_text(item, |units| text.extend_from_slice(units));
+        ops::check_text_length(text.len())?;
+    }
+    Ok(text.as_slice().into())
 }
 
-fn number_text(number: f64) -> Value {
-    let mut units = [0; 32];
+/// Lends what [`to_str`] would give, without making a string of a number.
+#[inline]
+pub fn with_text<R>(value: &Value, work: impl FnOnce(&[u16]) -> R) -> R {
+    match value.view() {
+        View::Str(units) => work(units),
+        View::Num(number) => work(spell(number, &mut [0; 32])),
+        _ => work(to_str(value.clone()).as_str().unwrap_or_default()),
+    }
+}
+
+fn spell(number: f64, units: &mut [u16; 32]) -> &[u16] {
     let mut start = units.len();
     let mut prepend = |byte: u8| {
         start -= 1;
@@ -50,7 +62,7 @@ fn number_text(number: f64) -> Value {
     } else {
         ryu_js::Buffer::new().format(number).bytes().rev().for_each(prepend);
     }
-    units[start..].into()
+    &units[start..]
 }
 
 /// Whether JavaScript counts the unit as white space.

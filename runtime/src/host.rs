@@ -38,11 +38,7 @@ pub struct Plain<'a>(pub &'a mut dyn Write);
 
 impl Host for Plain<'_> {
     fn print(&mut self, line: &Value) -> Result<(), Trap> {
-        writeln!(self.0, "{line}").map_err(|error| match error.kind() {
-            // Whoever was reading has seen enough.
-            std::io::ErrorKind::BrokenPipe => Trap::interrupted(),
-            _ => Trap::new(format!("cannot write the output: {error}")),
-        })
+        Ok(writeln!(self.0, "{line}")?)
     }
 
     fn call(&mut self, _: usize, _: &[Value]) -> Result<Value, Trap> {

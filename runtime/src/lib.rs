@@ -15,8 +15,10 @@ mod trap;
 pub mod value;
 
 pub use host::{Extern, Host, Plain, link};
-pub use machine::{Context, Continuation, Executable, Executed, MAX_DEPTH, Machine, Outcome, on_large_stack};
+pub use machine::{
+    CodeRange, Context, Continuation, Executable, Executed, MAX_DEPTH, Machine, Outcome, on_large_stack,
+};
 pub use store::{Interrupter, Store};
 pub use task::{Step, Task};
-pub use trap::Trap;
+pub use trap::{Cause, Trap};
 pub use value::{HeapCounts, List, Record, Value, View};

@@ -29,6 +29,19 @@ pub trait Executable {
     fn executed(&self) -> Option<Executed> {
         None
     }
+
+    /// Where its machine code lies, if it has any and was asked to say.
+    fn code_map(&self) -> &[CodeRange] {
+        &[]
+    }
+}
+
+/// The machine code of one function.
+#[derive(Clone, Debug)]
+pub struct CodeRange {
+    pub name: String,
+    pub address: usize,
+    pub size: usize,
 }
 
 pub enum Outcome {
@@ -115,6 +128,10 @@ impl Machine {
 
     pub fn executed(&self) -> Option<Executed> {
         self.code.executed()
+    }
+
+    pub fn code_map(&self) -> &[CodeRange] {
+        self.code.code_map()
     }
 
     /// Runs `work` on the program's own stack. Each resume does this if need be; a host that resumes often does

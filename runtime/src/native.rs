@@ -13,13 +13,14 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use irtool_ir::{ExternId, FuncId, LocId, ShapeId};
 
 use crate::store::{CONTEXT, TRAPPED};
-use crate::{Context, Executable, Outcome, Trap, Value, cast, ops};
+use crate::{CodeRange, Context, Executable, Outcome, Trap, Value, cast, ops};
 
 /// Takes the store and an array of lent boxes, and gives a box.
 type Entry = unsafe extern "C" fn(*const AtomicU64, *const Value) -> u64;
 
 pub struct NativeCode {
     entries: SecondaryMap<FuncId, Option<Entry>>,
+    map: Vec<CodeRange>,
     /// Keeps the machine code mapped.
     _owner: Box<dyn Any>,
 }
@@ -28,17 +29,25 @@ impl NativeCode {
     /// # Safety
     /// Each address is that of an entry for its function, compiled from a verified flat module whose claims are
     /// true, and stays valid while `owner` lives. The code runs only in a machine made from that module.
-    pub unsafe fn new(addresses: impl IntoIterator<Item = (FuncId, usize)>, owner: Box<dyn Any>) -> NativeCode {
+    pub unsafe fn new(
+        addresses: impl IntoIterator<Item = (FuncId, usize)>,
+        map: Vec<CodeRange>,
+        owner: Box<dyn Any>,
+    ) -> NativeCode {
         let mut entries = SecondaryMap::new();
         for (function, address) in addresses {
             // SAFETY: by the caller's promise.
             entries[function] = Some(unsafe { std::mem::transmute::<usize, Entry>(address) });
         }
-        NativeCode { entries, _owner: owner }
+        NativeCode { entries, map, _owner: owner }
     }
 }
 
 impl Executable for NativeCode {
+    fn code_map(&self) -> &[CodeRange] {
+        &self.map
+    }
+
     fn call(&self, context: &mut Context<'_>, function: FuncId, arguments: &[Value]) -> Result<Outcome, Trap> {
         let entry = self.entries[function].expect("entry points and resume functions have entries");
         let words = context.machine.store().words();
@@ -169,7 +178,7 @@ helpers! {
         // SAFETY: native code has laid out that many boxes.
         context.call_extern(ExternId::new(id), unsafe { std::slice::from_raw_parts(arguments, count) })
     }
-    Print print(context, value: Lent) { context.host.print(&value).map(Value::from) }
+    Print print(context, value: Lent) { context.host.print(&ops::printed(&value)?).map(Value::from) }
 
     Trap trap(_, message: Lent) { Err(Trap::new(message.to_string())) }
     DivisionByZero division_by_zero(_) { Err(Trap::division_by_zero()) }
@@ -181,7 +190,7 @@ helpers! {
     /// Adds a location to the backtrace, unless it is negative.
     Unwind unwind(context, location: i64) {
         if let Some(trap) = &mut context.trap {
-            trap.pass(usize::try_from(location).ok().map(LocId::new));
+            trap.pass(&context.machine.module().symbols, usize::try_from(location).ok().map(LocId::new));
         }
         Ok(Value::UNIT)
     }

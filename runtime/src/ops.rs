@@ -21,16 +21,28 @@ pub fn to_num(value: &Value, fallback: f64) -> f64 {
 
 #[inline]
 pub fn concat(left: Value, right: &Value) -> Result<Value, Trap> {
-    if units(&left).len() + units(right).len() > MAX_TEXT {
-        return Err(Trap::new(format!("a string would be longer than {MAX_TEXT} units")));
-    }
+    check_text_length(units(&left).len() + units(right).len())?;
     Ok(left.append(units(right)))
+}
+
+#[inline]
+pub(crate) fn check_text_length(length: usize) -> Result<(), Trap> {
+    if length > MAX_TEXT {
+        Err(Trap::exhausted(format!("a string would be longer than {MAX_TEXT} units")))
+    } else {
+        Ok(())
+    }
+}
+
+/// What `print` shows: the value as text, or for a list its items between commas.
+pub fn printed(value: &Value) -> Result<Value, Trap> {
+    value.as_list().map_or_else(|| Ok(value.clone()), |list| list.with(|items| cast::join(items, &[u16::from(b',')])))
 }
 
 pub fn list_insert(list: List<'_>, index: i64, item: Value) -> Result<bool, Trap> {
     list.with(|items| {
         if items.len() >= MAX_LIST {
-            return Err(Trap::new(format!("a list would have more than {MAX_LIST} items")));
+            return Err(Trap::exhausted(format!("a list would have more than {MAX_LIST} items")));
         }
         Ok(within(index, items.len() + 1).map(|index| items.insert(index, item)).is_some())
     })

@@ -1,6 +1,6 @@
 //! A call that can be suspended. Dropping a task frees all that it holds, at any depth, without running it.
 
-use irtool_ir::{FuncId, frame};
+use irtool_ir::{FuncId, Symbols, frame};
 
 use crate::{Context, Continuation, MAX_DEPTH, Outcome, Trap, Value};
 
@@ -28,6 +28,22 @@ impl Task {
 
     #[inline]
     pub(crate) fn advance(&mut self, context: &mut Context<'_>) -> Result<Step, Trap> {
+        self.run(context).map_err(|trap| self.unwind(&context.machine.module().symbols, trap))
+    }
+
+    /// Adds the suspended callers to a backtrace. The innermost frame was running, and has added itself.
+    #[cold]
+    fn unwind(&self, symbols: &Symbols, mut trap: Trap) -> Trap {
+        for record in self.frames.iter().rev().skip(1).filter_map(|(_, frame)| frame.as_record()) {
+            let shape = &symbols.shapes[record.shape()];
+            let state = (frame::STATE < shape.fields.len()).then(|| record.get(frame::STATE).as_int()).flatten();
+            trap.pass(symbols, state.and_then(|state| *shape.suspensions.get(usize::try_from(state).ok()?)?));
+        }
+        trap
+    }
+
+    #[inline]
+    fn run(&mut self, context: &mut Context<'_>) -> Result<Step, Trap> {
         if self.pending.is_some()
             && let Some(step) = self.begin(context)?
         {

@@ -1,12 +1,22 @@
 //! How a run ends early. Nothing catches a trap.
 
-use std::fmt::Write;
+use std::fmt;
 
-use irtool_ir::text::Name;
-use irtool_ir::{LocId, Symbols};
+use irtool_ir::{LocId, Location, Symbols};
 
 /// Frames beyond this many are only counted.
 const BACKTRACE_LIMIT: usize = 16;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Cause {
+    /// The program did something wrong, and would however it were run.
+    #[default]
+    Fault,
+    /// It ran out of stack, memory or fuel, which another way of running it might not.
+    Exhaustion,
+    /// It was stopped from outside.
+    Interruption,
+}
 
 /// Boxed, so that results which may be traps stay small.
 #[derive(Debug)]
@@ -15,9 +25,9 @@ pub struct Trap(Box<Details>);
 #[derive(Debug, Default)]
 struct Details {
     message: String,
-    interrupted: bool,
+    cause: Cause,
     /// Innermost first.
-    backtrace: Vec<LocId>,
+    backtrace: Vec<Location>,
     omitted: usize,
 }
 
@@ -26,14 +36,21 @@ impl Trap {
         Trap(Box::new(Details { message: message.into(), ..Details::default() }))
     }
 
+    fn because(mut self, cause: Cause) -> Trap {
+        self.0.cause = cause;
+        self
+    }
+
     pub fn interrupted() -> Trap {
-        let mut trap = Trap::new("the run was stopped");
-        trap.0.interrupted = true;
-        trap
+        Trap::new("the run was stopped").because(Cause::Interruption)
+    }
+
+    pub fn exhausted(message: impl Into<String>) -> Trap {
+        Trap::new(message).because(Cause::Exhaustion)
     }
 
     pub fn too_deep() -> Trap {
-        Trap::new("calls are nested too deeply")
+        Trap::exhausted("calls are nested too deeply")
     }
 
     pub fn division_by_zero() -> Trap {
@@ -47,39 +64,45 @@ impl Trap {
         ))
     }
 
-    /// Whether the run was stopped from outside, and did nothing wrong.
-    pub fn is_interruption(&self) -> bool {
-        self.0.interrupted
+    pub fn cause(&self) -> Cause {
+        self.0.cause
     }
 
     pub fn message(&self) -> &str {
         &self.0.message
     }
 
-    /// Notes one more statement that the trap has passed on its way out.
-    pub fn pass(&mut self, location: Option<LocId>) {
-        if self.0.backtrace.len() < BACKTRACE_LIMIT {
-            self.0.backtrace.extend(location);
-        } else {
-            self.0.omitted += 1;
-        }
-    }
-
-    /// The message, and then a line for each call that was under way, inlined ones too.
-    pub fn describe(&self, symbols: &Symbols) -> String {
-        let mut lines = self.0.message.replace(char::is_control, " ");
-        for &innermost in &self.0.backtrace {
-            for id in std::iter::successors(Some(innermost), |&id| symbols.locations[id].inlined_at) {
-                let location = &symbols.locations[id];
-                // A language's primitives are no part of the user's program.
-                if let Some(function) = location.function.map(|id| &symbols.funcs[id]).filter(|decl| !decl.inline) {
-                    let _ = write!(lines, "\n  at {}, {}", Name('@', &function.name), location.site);
-                }
+    /// Notes one more statement that the trap has passed on its way out, with each call that it was inlined through.
+    pub fn pass(&mut self, symbols: &Symbols, location: Option<LocId>) {
+        for location in location.into_iter().flat_map(|id| symbols.chain(id)) {
+            // A language's primitives are no part of the user's program.
+            if symbols.function_named(&location.function).is_some_and(|id| symbols.funcs[id].inline) {
+                continue;
+            }
+            match self.0.backtrace.len() {
+                ..BACKTRACE_LIMIT => self.0.backtrace.push(location.clone()),
+                _ => self.0.omitted += 1,
             }
         }
-        if self.0.omitted > 0 {
-            let _ = write!(lines, "\n  and {} more", self.0.omitted);
+    }
+}
+
+/// For a failure to write the program's output.
+impl From<std::io::Error> for Trap {
+    fn from(error: std::io::Error) -> Trap {
+        match error.kind() {
+            // Whoever was reading has seen enough.
+            std::io::ErrorKind::BrokenPipe => Trap::interrupted(),
+            _ => Trap::new(format!("cannot write the output: {error}")),
         }
-        lines
+    }
+}
+
+/// The message, and then a line for each call that was under way.
+impl fmt::Display for Trap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message.replace(char::is_control, " "))?;
+        self.0.backtrace.iter().try_for_each(|location| write!(f, "\n  at {location}"))?;
+        if self.0.omitted > 0 { write!(f, "\n  and {} more", self.0.omitted) } else { Ok(()) }
     }
 }

@@ -16,12 +16,12 @@ use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Linkage, Module as _, ModuleReloc};
 use emitter::{ClifEmitter, signature};
 use irtool_ir::Module;
-use irtool_runtime::Executable;
 use irtool_runtime::native::{Helper, NativeCode};
+use irtool_runtime::{CodeRange, Executable};
 use rustc_hash::FxHashMap;
 
 use crate::lower::{Ty, Unit};
-use crate::{Backend, Listing};
+use crate::{Backend, Listing, Settings};
 
 pub struct Cranelift;
 
@@ -35,8 +35,9 @@ impl Backend for Cranelift {
     }
 
     #[allow(unsafe_code)]
-    fn compile(&self, module: &Rc<Module>, level: u8) -> Result<Box<dyn Executable>> {
-        let (mut jit, declared) = declare(module, level)?;
+    fn compile(&self, module: &Rc<Module>, settings: &Settings) -> Result<Box<dyn Executable>> {
+        let (mut jit, declared) = declare(module, settings.level)?;
+        let mut sizes = Vec::new();
         for (id, context) in compile_all(module, &declared, false)? {
             let code = context.compiled_code().expect("it has been compiled");
             let relocations: Vec<ModuleReloc> = code
@@ -46,13 +47,19 @@ impl Backend for Cranelift {
                 .map(|reloc| ModuleReloc::from_mach_reloc(reloc, &context.func, id))
                 .collect();
             jit.module().define_function_bytes(id, code.buffer.alignment.into(), code.code_buffer(), &relocations)?;
+            sizes.push(code.code_buffer().len());
         }
         jit.module().finalize_definitions()?;
-        let address =
-            |root| (root, jit.module().get_finalized_function(declared.ids[&Callee::Unit(Unit::Entry(root))]).addr());
-        let entries: Vec<_> = module.roots().into_iter().map(address).collect();
+        let mut address = |callee| jit.module().get_finalized_function(declared.ids[&callee]).addr();
+        let entries: Vec<_> =
+            module.roots().into_iter().map(|root| (root, address(Callee::Unit(Unit::Entry(root))))).collect();
+        let range = |(&callee, size): (&Callee, usize)| {
+            let name = if let Callee::Unit(unit) = callee { unit.title(module) } else { callee.symbol(module) };
+            CodeRange { name, address: address(callee), size }
+        };
+        let map = declared.defined.iter().zip(sizes).filter(|_| settings.code_map).map(range).collect();
         // SAFETY: these are the entries that the shared lowering made, and `jit` keeps them mapped.
-        Ok(Box::new(unsafe { NativeCode::new(entries, Box::new(jit)) }))
+        Ok(Box::new(unsafe { NativeCode::new(entries, map, Box::new(jit)) }))
     }
 
     fn list(&self, module: &Module, level: u8, listing: Listing) -> Result<String> {
@@ -100,6 +107,16 @@ enum Callee {
     Shielded(Helper),
 }
 
+impl Callee {
+    fn symbol(self, module: &Module) -> String {
+        match self {
+            Callee::Unit(unit) => unit.name(module),
+            Callee::Helper(helper) => helper.name().to_owned(),
+            Callee::Shielded(helper) => format!("shielded_{}", helper.name()),
+        }
+    }
+}
+
 struct Declared {
     isa: OwnedTargetIsa,
     /// What must be compiled, in order.
@@ -137,12 +154,8 @@ fn declare(module: &Module, level: u8) -> Result<(Jit, Declared)> {
     let defined = units.chain(Helper::ALL.iter().map(|&helper| Callee::Shielded(helper))).collect();
     let mut declared = Declared { isa, defined, ids: FxHashMap::default() };
     for callee in declared.defined.clone().into_iter().chain(Helper::ALL.iter().map(|&helper| Callee::Helper(helper))) {
-        let (name, linkage) = match callee {
-            Callee::Unit(unit) => (unit.name(module), Linkage::Local),
-            Callee::Helper(helper) => (helper.name().to_owned(), Linkage::Import),
-            Callee::Shielded(helper) => (format!("shielded_{}", helper.name()), Linkage::Local),
-        };
-        let id = jit.module().declare_function(&name, linkage, &declared.signature(module, callee))?;
+        let linkage = if let Callee::Helper(_) = callee { Linkage::Import } else { Linkage::Local };
+        let id = jit.module().declare_function(&callee.symbol(module), linkage, &declared.signature(module, callee))?;
         declared.ids.insert(callee, id);
     }
     Ok((jit, declared))

@@ -5,17 +5,19 @@
 
 mod ledger;
 mod thread;
+mod trace;
 
 use std::cell::Cell;
 use std::rc::Rc;
 
 use anyhow::{Result, bail};
 use cranelift_entity::SecondaryMap;
-use irtool_ir::{FuncId, Function, Module, SsaId};
+use irtool_ir::{FuncId, Function, Module, SsaId, StmtId};
 use irtool_runtime::{Context, Continuation, Executable, Executed, Outcome, Trap, Value};
 use thread::Thread;
+use trace::Tracer;
 
-use crate::{Backend, Listing};
+use crate::{Backend, Listing, Settings};
 
 pub struct Interpreter;
 
@@ -28,10 +30,17 @@ impl Backend for Interpreter {
         false
     }
 
-    fn compile(&self, module: &Rc<Module>, _: u8) -> Result<Box<dyn Executable>> {
+    fn compile(&self, module: &Rc<Module>, settings: &Settings) -> Result<Box<dyn Executable>> {
         let mut layouts = SecondaryMap::new();
         module.bodies.iter().for_each(|function| layouts[function.id] = Layout::of(function));
-        Ok(Box::new(Code(Rc::new(Program { module: module.clone(), layouts, executed: Cell::default() }))))
+        let (fuel, tracer) = (settings.fuel.unwrap_or(u64::MAX), settings.trace.then(|| Tracer::new(module)));
+        Ok(Box::new(Code(Rc::new(Program {
+            module: module.clone(),
+            layouts,
+            executed: Cell::default(),
+            fuel,
+            tracer,
+        }))))
     }
 
     fn list(&self, _: &Module, _: u8, _: Listing) -> Result<String> {
@@ -43,6 +52,15 @@ struct Program {
     module: Rc<Module>,
     layouts: SecondaryMap<FuncId, Layout>,
     executed: Cell<Executed>,
+    fuel: u64,
+    tracer: Option<Tracer>,
+}
+
+impl Program {
+    #[inline]
+    fn trace(&self, function: FuncId, id: StmtId, result: Option<&Value>) {
+        self.tracer.as_ref().inspect(|tracer| tracer.show(function, id, result));
+    }
 }
 
 /// Where a call keeps its variables: its slots first, then its values.
@@ -62,8 +80,7 @@ struct Register {
 impl Layout {
     fn of(function: &Function) -> Layout {
         let mut layout = Layout { registers: SecondaryMap::new(), size: function.slots.len() };
-        let defined = function.all_statements().filter_map(|id| Some(function[id].as_def()?.id));
-        for value in function.params().iter().copied().chain(defined) {
+        for value in function.all_values() {
             let is_local = |user| function.block_of(user) == function.home(value) && !function[user].is_phi();
             let read_once = function.use_count(value) == 1 && function.users(value).into_iter().all(is_local);
             layout.registers[value] = Register { offset: layout.size, read_once };

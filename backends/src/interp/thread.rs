@@ -58,11 +58,10 @@ impl Continuation for Thread {
             Ok(Pause::Returned(value)) => Ok(Outcome::Returned(value)),
             Ok(Pause::Yielded(value)) => Ok(Outcome::Yielded(value, self)),
             Err(mut trap) => {
-                state
-                    .calls
-                    .iter()
-                    .rev()
-                    .for_each(|call| trap.pass(program.module.bodies[call.function].location(call.at)));
+                state.calls.last().inspect(|call| program.trace(call.function, call.at, None));
+                state.calls.iter().rev().for_each(|call| {
+                    trap.pass(&program.module.symbols, program.module.bodies[call.function].location(call.at))
+                });
                 Err(trap)
             }
         }
@@ -106,6 +105,13 @@ impl State {
         let scope = program.module.scope(id);
         let statement = &scope.function[at];
         self.executed.instructions += 1;
+        if self.executed.instructions + program.executed.get().instructions > program.fuel {
+            return Err(Trap::exhausted(format!("the fuel of {} statements has run out", program.fuel)));
+        }
+        // The rest are shown once they have their value. A call is shown again when it returns.
+        if statement.as_call().is_some() || (statement.as_def().is_none() && !matches!(statement, Statement::Trap(_))) {
+            program.trace(id, at, None);
+        }
         self.read_operands(program, context, statement.operands());
         if let Some(call) = self.calls.last_mut().filter(|_| program.module.flat) {
             call.ledger.give(scope, statement, &self.operands)?;
@@ -150,6 +156,7 @@ impl State {
         // Phis act at once: all are read before any is written.
         self.read_operands(program, context, function.phi_inputs(function.block_of(at), target).map(|input| input.1));
         for (phi, value) in function.phis(target).zip(self.operands.drain(..)) {
+            program.trace(id, phi, Some(&value));
             self.registers[base + program.layouts[id].registers[function.def(phi).id].offset] = value;
         }
         self.current().at = function.first_after_phis(target);
@@ -164,6 +171,7 @@ impl State {
         if !result.typ().is_within(def.typ) {
             return Err(Trap::failed_cast(&result, &program.module.symbols));
         }
+        program.trace(id, at, Some(&result));
         if program.module.flat {
             self.current().ledger.receive(&function[at], &result);
         }
@@ -196,7 +204,7 @@ impl State {
                 return self.complete(program, Value::UNIT).map(|()| Some(Pause::Yielded(yielded)));
             }
             (Op::Call, Some(Symbol::Extern(id)), arguments) => context.call_extern(id, arguments)?,
-            (Op::Print, _, [value]) => context.host.print(value)?.into(),
+            (Op::Print, _, [value]) => context.host.print(&ops::printed(value)?)?.into(),
             (Op::Poll | Op::Retain | Op::Release, ..) => Value::UNIT,
             (Op::Cast | Op::Assume, _, [value]) => take(value),
             (Op::Is, Some(Symbol::Type(typ)), [value]) => value.typ().is_within(typ).into(),

@@ -13,11 +13,11 @@ use inkwell::execution_engine::ExecutionEngine;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine};
 use irtool_ir::Module;
-use irtool_runtime::Executable;
 use irtool_runtime::native::{Helper, NativeCode};
+use irtool_runtime::{CodeRange, Executable};
 
 use crate::lower::Unit;
-use crate::{Backend, Listing};
+use crate::{Backend, Listing, Settings};
 
 pub struct Llvm;
 
@@ -31,10 +31,10 @@ impl Backend for Llvm {
     }
 
     #[allow(unsafe_code)]
-    fn compile(&self, module: &Rc<Module>, level: u8) -> Result<Box<dyn Executable>> {
+    fn compile(&self, module: &Rc<Module>, settings: &Settings) -> Result<Box<dyn Executable>> {
         let jit = Jit::try_new(Context::create(), |context| {
-            let (native, _) = translate(context, module, level)?;
-            let engine = native.create_jit_execution_engine(effort(level)).map_err(failure)?;
+            let (native, _) = translate(context, module, settings.level, settings.code_map)?;
+            let engine = native.create_jit_execution_engine(effort(settings.level)).map_err(failure)?;
             for helper in Helper::ALL {
                 native
                     .get_function(helper.name())
@@ -44,13 +44,14 @@ impl Backend for Llvm {
         })?;
         let address = |root| Ok((root, jit.borrow_dependent().get_function_address(&Unit::Entry(root).name(module))?));
         let entries: Vec<_> = module.roots().into_iter().map(address).collect::<Result<_>>()?;
+        let map = if settings.code_map { code_map(jit.borrow_dependent(), module)? } else { Vec::new() };
         // SAFETY: these are the entries that the shared lowering made, and `jit` keeps them mapped.
-        Ok(Box::new(unsafe { NativeCode::new(entries, Box::new(jit)) }))
+        Ok(Box::new(unsafe { NativeCode::new(entries, map, Box::new(jit)) }))
     }
 
     fn list(&self, module: &Module, level: u8, listing: Listing) -> Result<String> {
         let context = Context::create();
-        let (native, target) = translate(&context, module, level)?;
+        let (native, target) = translate(&context, module, level, false)?;
         Ok(match listing {
             Listing::OwnIr => native.to_string(),
             Listing::Assembly => {
@@ -68,6 +69,21 @@ self_cell::self_cell! {
         #[covariant]
         dependent: ExecutionEngine,
     }
+}
+
+/// The name of an empty function that comes after all others.
+const END: &str = "end_of_code";
+
+/// The engine tells only where functions start, so each is taken to end where the next does.
+fn code_map(engine: &ExecutionEngine<'_>, module: &Module) -> Result<Vec<CodeRange>> {
+    let start = |unit: Unit| Ok((engine.get_function_address(&unit.name(module))?, unit.title(module)));
+    let mut starts: Vec<(usize, String)> = Unit::all(module)?.into_iter().map(start).collect::<Result<_>>()?;
+    starts.push((engine.get_function_address(END)?, String::new()));
+    starts.sort();
+    Ok(starts
+        .windows(2)
+        .map(|pair| CodeRange { name: pair[0].1.clone(), address: pair[0].0, size: pair[1].0 - pair[0].0 })
+        .collect())
 }
 
 fn failure(message: impl std::fmt::Display) -> anyhow::Error {
@@ -97,10 +113,12 @@ fn host_target(level: u8) -> Result<TargetMachine> {
     machine.context("LLVM cannot make code for this machine")
 }
 
+/// If `findable`, every function keeps its name in the machine code.
 fn translate<'c>(
     context: &'c Context,
     module: &Module,
     level: u8,
+    findable: bool,
 ) -> Result<(inkwell::module::Module<'c>, TargetMachine)> {
     let target = host_target(level)?;
     let native = context.create_module("irtool");
@@ -111,6 +129,13 @@ fn translate<'c>(
     let declared = Declared::new(context, &native, &target, module, &units);
     for unit in units {
         unit.lower(module, &mut LlvmEmitter::new(&declared, unit));
+    }
+    if findable {
+        native.get_functions().for_each(|function| function.set_linkage(inkwell::module::Linkage::External));
+        let (end, builder) =
+            (native.add_function(END, context.void_type().fn_type(&[], false), None), context.create_builder());
+        builder.position_at_end(context.append_basic_block(end, ""));
+        builder.build_return(None)?;
     }
     if cfg!(debug_assertions) {
         native.verify().map_err(failure)?;

@@ -13,6 +13,7 @@ mod statements;
 use cranelift_entity::{EntityRef, SecondaryMap};
 pub use emitter::{Binary, Comparison, Edge, Emitter, Region, Ty, Unary};
 use irtool_ir::analysis::Cfg;
+use irtool_ir::text::Name;
 use irtool_ir::{BlockId, FuncId, LocId, Module, Op, Repr, Scope, SsaId, Symbol};
 use irtool_runtime::native::Helper;
 use irtool_runtime::store;
@@ -41,6 +42,16 @@ impl Unit {
         let plain =
             module.symbols.funcs[id].name.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
         format!("{prefix}{}_{}", id.index(), plain.collect::<String>())
+    }
+
+    /// What a profiler is to call it.
+    pub fn title(self, module: &Module) -> String {
+        let (Unit::Body(id) | Unit::Entry(id)) = self;
+        format!(
+            "{}{}",
+            Name('@', &module.symbols.funcs[id].name),
+            if self == Unit::Entry(id) { " (entry)" } else { "" }
+        )
     }
 
     /// The types of the parameters and of the result.

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use irtool_passes::Step;
+
 use crate::Pipeline;
 
 /// A compiler research toolkit around one linear SSA IR, and a fast Scratch.
@@ -26,11 +28,14 @@ pub enum Command {
     /// Compile a program and run it
     #[command(after_help = "Example: irtool run project.sb3 --turbo")]
     Run(Run),
+    /// Run a program after every pass and on every back end, and name the first step that changes what it does
+    #[command(after_help = "Example: irtool check project.sb3 --frames 100")]
+    Check(Check),
 }
 
 #[derive(Args)]
 pub struct Input {
-    /// An .ir or .sb3 file, or - for standard input
+    /// An .ir, .irb, .json or .sb3 file, or - for standard input
     pub file: PathBuf,
     /// The front end to read it with, where its name does not tell
     #[arg(long, value_name = "NAME")]
@@ -39,12 +44,12 @@ pub struct Input {
 
 #[derive(Args)]
 pub struct Passes {
-    /// The optimisation level [default: 0 for opt, 2 for run]
+    /// The optimisation level [default: 0 for opt, and else 2]
     #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(0..=2), overrides_with = "level")]
     level: Option<u8>,
-    /// Run this pass, after those of the level
-    #[arg(long = "pass", value_name = "NAME")]
-    passes: Vec<String>,
+    /// Run these passes, after those of the level: `--pass a --pass b`, or `--passes 'a,b<key=value>'`
+    #[arg(long = "pass", visible_alias = "passes", value_name = "PASSES", value_parser = steps)]
+    passes: Vec<Steps>,
     /// Leave this pass out
     #[arg(long = "disable-pass", value_name = "NAME")]
     disabled: Vec<String>,
@@ -53,22 +58,66 @@ pub struct Passes {
     verify_each: bool,
 }
 
+#[derive(Clone)]
+struct Steps(Vec<Step>);
+
+fn steps(text: &str) -> Result<Steps, String> {
+    Step::parse_list(text).map(Steps)
+}
+
 impl Passes {
     pub fn pipeline(&self, default_level: u8) -> Pipeline {
-        let Passes { level, passes, disabled, verify_each } = self;
         Pipeline {
-            level: level.unwrap_or(default_level),
-            passes: passes.clone(),
-            disabled: disabled.clone(),
-            verify_each: *verify_each,
+            level: self.level.unwrap_or(default_level),
+            passes: self.passes.iter().flat_map(|steps| steps.0.clone()).collect(),
+            disabled: self.disabled.clone(),
+            verify_each: self.verify_each,
         }
     }
 }
 
+#[derive(Args)]
+#[command(next_help_heading = "Watching passes, on standard error")]
+pub struct Watch {
+    /// Print the IR before each run of these passes
+    #[arg(long, value_name = "PASSES", value_delimiter = ',')]
+    pub print_before: Vec<String>,
+    /// Print the IR after each run of these passes
+    #[arg(long, value_name = "PASSES", value_delimiter = ',')]
+    pub print_after: Vec<String>,
+    /// Print the IR after every pass
+    #[arg(long)]
+    pub print_after_all: bool,
+    /// Print the IR after each pass that changes it, whole or as a difference
+    #[arg(long, value_name = "HOW", value_enum, num_args = 0..=1, require_equals = true, default_missing_value = "whole")]
+    pub print_changed: Option<Changes>,
+    /// Say how long each pass took
+    #[arg(long)]
+    pub time_passes: bool,
+    /// Say what each pass did, or why it did not
+    #[arg(long)]
+    pub remarks: bool,
+    /// Number each run of a pass, on a function or on the module, and skip those after the first N
+    #[arg(long, value_name = "N")]
+    pub bisect_limit: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Changes {
+    Whole,
+    Diff,
+}
+
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Emit {
-    /// irtool's IR
+    /// irtool's IR as text
     Ir,
+    /// The same in binary
+    Irb,
+    /// The same as JSON
+    Json,
+    /// Control-flow graphs for Graphviz
+    Dot,
     /// LLVM IR
     Llvm,
     /// Cranelift IR
@@ -78,20 +127,58 @@ pub enum Emit {
 }
 
 #[derive(Args)]
+#[command(mut_arg("file", |file| file.required(false).required_unless_present("list_passes")))]
 pub struct Opt {
+    #[command(flatten)]
+    pub input: Option<Input>,
+    #[command(flatten)]
+    pub passes: Passes,
+    /// List the passes and their options, and do nothing else
+    #[arg(long)]
+    pub list_passes: bool,
+    /// Write here, and not to standard output
+    #[arg(short, long, value_name = "OUT", default_value = "-", hide_default_value = true)]
+    pub output: PathBuf,
+    /// What to write [default: what OUT's extension says, or ir]
+    #[arg(long, value_enum)]
+    pub emit: Option<Emit>,
+    /// In text, also give the line that each statement was read from
+    #[arg(long)]
+    pub locations: bool,
+    /// For --emit asm: cranelift or llvm
+    #[arg(long, value_name = "NAME", default_value = "cranelift")]
+    pub backend: String,
+    #[command(flatten)]
+    pub watch: Watch,
+}
+
+#[derive(Args)]
+pub struct Play {
+    /// Seed the random numbers [default: 1 if deterministic]
+    #[arg(long, help_heading = "Scratch")]
+    pub seed: Option<u32>,
+    /// Stop after this many frames [default: 1800 if deterministic]
+    #[arg(long, value_name = "N", help_heading = "Scratch")]
+    pub frames: Option<u64>,
+    /// Play these keys, clicks and answers [default: NAME.input.jsonl beside the project, if deterministic]
+    #[arg(long = "input", value_name = "FILE", help_heading = "Scratch")]
+    pub events: Option<PathBuf>,
+    /// The arguments of @main
+    #[arg(last = true, value_name = "ARGS")]
+    pub arguments: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Check {
     #[command(flatten)]
     pub input: Input,
     #[command(flatten)]
     pub passes: Passes,
-    /// Write here, and not to standard output
-    #[arg(short, long, value_name = "OUT", default_value = "-", hide_default_value = true)]
-    pub output: PathBuf,
-    /// What to print
-    #[arg(long, value_enum, default_value = "ir")]
-    pub emit: Emit,
-    /// For --emit asm: cranelift or llvm
-    #[arg(long, value_name = "NAME", default_value = "cranelift")]
-    pub backend: String,
+    /// Give up on a run of the interpreter after this many statements
+    #[arg(long, value_name = "N", default_value_t = crate::CheckOptions::default().fuel)]
+    pub fuel: u64,
+    #[command(flatten)]
+    pub play: Play,
 }
 
 #[derive(Args)]
@@ -100,9 +187,15 @@ pub struct Run {
     pub input: Input,
     #[command(flatten)]
     pub passes: Passes,
-    /// interp, cranelift or llvm
-    #[arg(long, value_name = "NAME", default_value = "cranelift")]
-    pub backend: String,
+    /// interp, cranelift or llvm [default: cranelift, or interp with --trace]
+    #[arg(long, value_name = "NAME")]
+    pub backend: Option<String>,
+    /// Show each statement that the interpreter executes, on standard error
+    #[arg(long)]
+    pub trace: bool,
+    /// Name the native code for profilers, in /tmp/perf-PID.map
+    #[arg(long)]
+    pub perf_map: bool,
     /// Rely on the claims and the reference counting in an IR file. A false one can then crash the program
     #[arg(long)]
     pub trust: bool,
@@ -118,21 +211,13 @@ pub struct Run {
     /// Use a virtual clock and seeded random numbers, so that every run is the same
     #[arg(long, help_heading = "Scratch")]
     pub deterministic: bool,
-    /// Seed the random numbers [default: 1 if deterministic]
-    #[arg(long, help_heading = "Scratch")]
-    pub seed: Option<u32>,
-    /// Stop after this many frames [default: 1800 if deterministic]
-    #[arg(long, value_name = "N", help_heading = "Scratch")]
-    pub frames: Option<u64>,
-    /// Play these keys, clicks and answers [default: NAME.input.jsonl beside the project, if deterministic]
-    #[arg(long = "input", value_name = "FILE", help_heading = "Scratch")]
-    pub events: Option<PathBuf>,
     /// Write the final state here, as JSON
-    #[arg(long, value_name = "OUT.json", help_heading = "Scratch")]
+    #[arg(long, value_name = "OUT.json")]
     pub state: Option<PathBuf>,
-    /// The arguments of @main
-    #[arg(last = true, value_name = "ARGS")]
-    pub arguments: Vec<String>,
+    #[command(flatten)]
+    pub play: Play,
+    #[command(flatten)]
+    pub watch: Watch,
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {

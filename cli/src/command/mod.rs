@@ -1,31 +1,63 @@
 //! The command line. Its exit status is 0 for success, 1 for bad input or a trap, and 2 for bad usage.
 
 mod arguments;
+mod opt;
 mod run;
+mod watch;
 
 use std::fmt;
+use std::io::Write;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
-use arguments::{Arguments, Command, Emit, Input, Opt};
+use anyhow::{Context, Result, bail};
+use arguments::{Arguments, Check, Command, Input};
 use clap::Parser;
-use irtool_backends::Listing;
+use irtool_frontends::Pace;
 use irtool_ir::Diagnostics;
+use irtool_passes::{PassError, PassFailure};
 
-use crate::{Program, Toolchain, files};
+use crate::{CheckOptions, Program, Toolchain, files};
 
 pub fn main(toolchain: &Toolchain) -> ExitCode {
     let result = match Arguments::parse().command {
-        Command::Opt(arguments) => opt(toolchain, &arguments),
+        Command::Opt(arguments) => opt::opt(toolchain, &arguments),
         Command::Verify(input) => load(toolchain, &input).map(drop),
         Command::Run(arguments) => run::run(toolchain, &arguments),
+        Command::Check(arguments) => check(toolchain, &arguments),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };
     match error.downcast_ref() {
-        Some(Failure::Rendered(text)) => eprintln!("{text}"),
-        _ => eprintln!("error: {error:#}"),
+        Some(Failure::Rendered(text)) => tell(text),
+        _ => tell(format_args!("error: {error:#}")),
     }
-    ExitCode::from(if let Some(Failure::Usage(_)) = error.downcast_ref() { 2 } else { 1 })
+    if let Some(PassError::Failed(failure)) = error.downcast_ref() {
+        match save_input(failure) {
+            Ok(path) => tell(format_args!(
+                "note: to see it again, run: irtool opt --pass '{}' {}",
+                failure.step,
+                path.display()
+            )),
+            Err(error) => tell(format_args!("note: its input could not be saved: {error}")),
+        }
+    }
+    ExitCode::from(match (error.downcast_ref(), error.downcast_ref()) {
+        (Some(Failure::Usage(_)), _) | (_, Some(PassError::Usage(_))) => 2,
+        (Some(Failure::Interrupted), _) => INTERRUPTED,
+        _ => 1,
+    })
+}
+
+/// What shells give for a command that Ctrl-C has ended.
+const INTERRUPTED: u8 = 130;
+
+/// Writes a line to standard error. If that has been closed, there is nowhere left to say so.
+fn tell(line: impl fmt::Display) {
+    let _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+fn save_input(failure: &PassFailure) -> std::io::Result<std::path::PathBuf> {
+    let (mut file, path) = tempfile::Builder::new().prefix("irtool-crash-").suffix(".ir").tempfile()?.keep()?;
+    file.write_all(format!("{:#}", failure.input).as_bytes()).map(|()| path)
 }
 
 /// The errors that are not reported in the usual way.
@@ -34,6 +66,7 @@ enum Failure {
     Usage(anyhow::Error),
     /// Diagnostics, ready to print.
     Rendered(String),
+    Interrupted,
 }
 
 impl fmt::Display for Failure {
@@ -41,6 +74,7 @@ impl fmt::Display for Failure {
         match self {
             Failure::Usage(error) => error.fmt(f),
             Failure::Rendered(text) => f.write_str(text),
+            Failure::Interrupted => f.write_str("interrupted"),
         }
     }
 }
@@ -52,27 +86,24 @@ fn load(toolchain: &Toolchain, input: &Input) -> Result<Program> {
     let source = files::read(&input.file)?;
     toolchain.load(&source, from).map_err(|error| {
         match (error.downcast_ref::<Diagnostics>(), std::str::from_utf8(&source.bytes)) {
-            (Some(diagnostics), Ok(text)) => Failure::Rendered(diagnostics.render(&source.name, text)).into(),
+            (Some(diagnostics), text) => {
+                Failure::Rendered(diagnostics.render(&source.name, text.unwrap_or_default())).into()
+            }
             _ => error.context(source.name),
         }
     })
 }
 
-fn opt(toolchain: &Toolchain, arguments: &Opt) -> Result<()> {
-    let pipeline = arguments.passes.pipeline(0);
-    toolchain.check(&pipeline).map_err(Failure::Usage)?;
-    let native = match arguments.emit {
-        Emit::Ir => None,
-        Emit::Llvm => Some(("llvm", Listing::OwnIr)),
-        Emit::Clif => Some(("cranelift", Listing::OwnIr)),
-        Emit::Asm => Some((arguments.backend.as_str(), Listing::Assembly)),
-    };
-    let native =
-        native.map(|(name, listing)| Ok((toolchain.backend(name)?, listing))).transpose().map_err(Failure::Usage)?;
-    let mut program = load(toolchain, &arguments.input)?;
-    let text = match native {
-        Some((backend, listing)) => toolchain.list(program, &pipeline, backend, listing),
-        None => toolchain.optimise(&mut program.module, &pipeline).map(|()| program.module.to_string()),
-    };
-    files::write(&arguments.output, &text.with_context(|| files::name_of(&arguments.input.file))?)
+fn check(toolchain: &Toolchain, arguments: &Check) -> Result<()> {
+    let pipeline = arguments.passes.pipeline(2);
+    toolchain.validate(&pipeline).map_err(Failure::Usage)?;
+    let (program, name) = (load(toolchain, &arguments.input)?, files::name_of(&arguments.input.file));
+    let run = run::options(&arguments.input, &arguments.play, Pace::Deterministic)?;
+    let verdict = toolchain
+        .check(program, &pipeline, &CheckOptions { run, fuel: arguments.fuel })
+        .with_context(|| name.clone())?;
+    if verdict.culprit.is_some() {
+        bail!("{name}: {verdict}");
+    }
+    files::write("-".as_ref(), format!("{verdict}\n").as_bytes())
 }

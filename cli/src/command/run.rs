@@ -1,52 +1,73 @@
 //! `irtool run`.
 
 use std::io::{BufWriter, IsTerminal, Write};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::rc::Rc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
+use irtool_backends::Settings;
 use irtool_frontends::{Pace, RunOptions};
-use irtool_runtime::Interrupter;
+use irtool_runtime::{Cause, CodeRange, Interrupter};
 use serde_json::json;
 
-use super::arguments::Run;
-use super::{Failure, load};
+use super::arguments::{Input, Play, Run};
+use super::watch::Watcher;
+use super::{Failure, INTERRUPTED, load};
 use crate::{Finished, Toolchain, files};
 
 pub fn run(toolchain: &Toolchain, arguments: &Run) -> Result<()> {
     let pipeline = arguments.passes.pipeline(2);
-    let backend =
-        toolchain.check(&pipeline).and_then(|()| toolchain.backend(&arguments.backend)).map_err(Failure::Usage)?;
+    let backend = arguments.backend.as_deref().unwrap_or(if arguments.trace { "interp" } else { "cranelift" });
+    let backend = toolchain.validate(&pipeline).and_then(|()| toolchain.backend(backend)).map_err(Failure::Usage)?;
+    if (arguments.trace && backend.needs_flat()) || (arguments.perf_map && !backend.needs_flat()) {
+        return Err(Failure::Usage(anyhow!("--trace is for the interpreter, and --perf-map for native code")).into());
+    }
+    let mut watcher = Watcher::new(toolchain, &arguments.watch)?;
     let name = files::name_of(&arguments.input.file);
 
     let (program, load_time) = timed(|| load(toolchain, &arguments.input));
     let mut program = program?;
     program.trusted |= arguments.trust;
-    let options = options(arguments)?;
-    let (compiled, compile_time) = timed(|| toolchain.compile(program, &pipeline, backend));
+    let pace = match (arguments.deterministic, arguments.turbo) {
+        (true, _) => Pace::Deterministic,
+        (_, true) => Pace::Turbo,
+        _ => Pace::RealTime,
+    };
+    let options =
+        RunOptions { wants_state: arguments.state.is_some(), ..options(&arguments.input, &arguments.play, pace)? };
+    let settings = Settings { level: pipeline.level, code_map: arguments.perf_map, trace: arguments.trace, fuel: None };
+    let (compiled, compile_time) = timed(|| {
+        let module = toolchain.prepare(program, &pipeline, backend, &mut watcher)?;
+        toolchain.generate(Rc::new(module), backend, &settings)
+    });
     let compiled = compiled.with_context(|| name.clone())?;
+    watcher.finish();
+    if arguments.perf_map {
+        write_perf_map(compiled.machine().code_map())?;
+    }
 
-    let timed_out = watch(compiled.interrupter(), arguments.time_limit)?;
+    let stop = listen(compiled.machine().store().interrupter(), arguments.time_limit)?;
     let stdout = std::io::stdout().lock();
-    let mut output: Box<dyn Write> =
-        if stdout.is_terminal() { Box::new(stdout) } else { Box::new(BufWriter::new(stdout)) };
+    let is_watched = stdout.is_terminal() || arguments.trace;
+    let mut output: Box<dyn Write> = if is_watched { Box::new(stdout) } else { Box::new(BufWriter::new(stdout)) };
     let (finished, run_time) = timed(|| compiled.run(&options, &mut output));
     let flushed = files::unless_closed(output.flush());
     drop(output);
     let finished = finished.with_context(|| name.clone())?;
 
     if let Some(path) = &arguments.stats {
-        files::write(path, &statistics(&finished, [load_time, compile_time, run_time]))?;
+        files::write(path, statistics(&finished, [load_time, compile_time, run_time]).as_bytes())?;
     }
     if let Some((path, state)) = arguments.state.as_ref().zip(finished.state) {
-        files::write(path, &state)?;
+        files::write(path, state.as_bytes())?;
     }
-    match (finished.trap, arguments.time_limit) {
-        (Some(trap), _) => bail!("{name}: trap: {trap}"),
-        (_, Some(limit)) if finished.interrupted && timed_out.load(Ordering::SeqCst) => {
+    match (finished.trap, stop.get()) {
+        (Some(trap), _) if trap.cause() != Cause::Interruption => bail!("{name}: trap: {trap}"),
+        (Some(_), Some(Stop::TimeLimit(limit))) => {
             bail!("{name}: still running at the time limit of {} s", limit.as_secs_f64())
         }
+        (Some(_), Some(Stop::CtrlC)) => Err(Failure::Interrupted.into()),
         _ => flushed,
     }
 }
@@ -56,44 +77,60 @@ fn timed<R>(work: impl FnOnce() -> R) -> (R, Duration) {
     (work(), start.elapsed())
 }
 
-fn options(arguments: &Run) -> Result<RunOptions> {
-    let beside = Some(arguments.input.file.with_extension("input.jsonl"))
-        .filter(|path| arguments.deterministic && path.exists());
+pub fn options(input: &Input, play: &Play, pace: Pace) -> Result<RunOptions> {
+    let beside =
+        Some(input.file.with_extension("input.jsonl")).filter(|path| pace == Pace::Deterministic && path.exists());
+    let input = play.events.as_ref().or(beside.as_ref()).map(|path| files::read(path)).transpose()?;
     Ok(RunOptions {
-        arguments: arguments.arguments.clone(),
-        pace: match (arguments.deterministic, arguments.turbo) {
-            (true, _) => Pace::Deterministic,
-            (_, true) => Pace::Turbo,
-            _ => Pace::RealTime,
-        },
-        frames: arguments.frames,
-        seed: arguments.seed,
-        input: arguments.events.as_ref().or(beside.as_ref()).map(|path| files::read(path)).transpose()?,
-        wants_state: arguments.state.is_some(),
+        arguments: play.arguments.clone(),
+        pace,
+        frames: play.frames,
+        seed: play.seed,
+        input,
+        wants_state: false,
     })
 }
 
-/// Lets Ctrl-C and the time limit stop the run. Gives a flag that says whether it was the limit.
-fn watch(interrupter: Interrupter, limit: Option<Duration>) -> Result<Arc<AtomicBool>> {
-    let timed_out = Arc::new(AtomicBool::new(false));
-    if let Some(limit) = limit {
-        let (interrupter, timed_out) = (interrupter.clone(), timed_out.clone());
+/// Linux's perf looks for this file under this name, whatever the temporary folder is.
+fn write_perf_map(ranges: &[CodeRange]) -> Result<()> {
+    let path = format!("/tmp/perf-{}.map", std::process::id());
+    let lines: String =
+        ranges.iter().map(|range| format!("{:x} {:x} {}\n", range.address, range.size, range.name)).collect();
+    // One may be left from an earlier process with this id. It is removed, so that a link there is not followed.
+    let _ = std::fs::remove_file(&path);
+    std::fs::File::create_new(&path)
+        .and_then(|mut file| file.write_all(lines.as_bytes()))
+        .with_context(|| format!("cannot write {path}"))
+}
+
+enum Stop {
+    TimeLimit(Duration),
+    CtrlC,
+}
+
+/// Lets Ctrl-C and the time limit stop the run, and gives where the first of them will say so.
+fn listen(interrupter: Interrupter, limit: Option<Duration>) -> Result<Arc<OnceLock<Stop>>> {
+    let reason = Arc::new(OnceLock::new());
+    let noted = reason.clone();
+    let stop = move |why: Stop| {
+        let is_first = noted.set(why).is_ok();
+        interrupter.interrupt();
+        is_first
+    };
+    if let Some((limit, stop)) = limit.zip(Some(stop.clone())) {
         std::thread::spawn(move || {
             std::thread::sleep(limit);
-            timed_out.store(true, Ordering::SeqCst);
-            interrupter.interrupt();
+            stop(Stop::TimeLimit(limit))
         });
     }
-    let mut asked = false;
     let on_ctrl_c = move || {
         // A second one gets out even of a write that is blocked.
-        if std::mem::replace(&mut asked, true) {
-            std::process::exit(130);
+        if !stop(Stop::CtrlC) {
+            std::process::exit(INTERRUPTED.into());
         }
-        interrupter.interrupt();
     };
     ctrlc::set_handler(on_ctrl_c).context("cannot listen for Ctrl-C")?;
-    Ok(timed_out)
+    Ok(reason)
 }
 
 fn statistics(finished: &Finished, times: [Duration; 3]) -> String {

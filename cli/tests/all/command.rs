@@ -10,25 +10,25 @@ use tempfile::TempDir;
 use crate::sb3::{project, say, zip};
 use crate::support::root;
 
-const HELLO: &str = "func @main() -> unit {\n %0: unit = print \"hello\"\n return\n}\n";
+pub const HELLO: &str = "func @main() -> unit {\n %0: unit = print \"hello\"\n return\n}\n";
 
-struct Folder(TempDir);
+pub struct Folder(TempDir);
 
 #[derive(Debug)]
-struct Outcome {
-    status: i32,
-    output: String,
-    errors: String,
+pub struct Outcome {
+    pub status: i32,
+    pub output: String,
+    pub errors: String,
 }
 
 impl Folder {
-    fn with(files: &[(&str, &[u8])]) -> Folder {
+    pub fn with(files: &[(&str, &[u8])]) -> Folder {
         let folder = Folder(TempDir::new().unwrap());
         files.iter().for_each(|(name, bytes)| std::fs::write(folder.0.path().join(name), bytes).unwrap());
         folder
     }
 
-    fn read(&self, name: &str) -> String {
+    pub fn read(&self, name: &str) -> String {
         std::fs::read_to_string(self.0.path().join(name)).unwrap()
     }
 
@@ -36,7 +36,7 @@ impl Folder {
         serde_json::from_str(&self.read(name)).unwrap()
     }
 
-    fn command(&self, line: &str) -> Command {
+    pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_irtool"));
         command
             .args(line.split(' '))
@@ -47,7 +47,7 @@ impl Folder {
         command
     }
 
-    fn feed(&self, line: &str, input: &[u8]) -> Outcome {
+    pub fn feed(&self, line: &str, input: &[u8]) -> Outcome {
         let mut child = self.command(line).spawn().unwrap();
         child.stdin.take().unwrap().write_all(input).unwrap();
         let done = child.wait_with_output().unwrap();
@@ -55,13 +55,13 @@ impl Folder {
         Outcome { status: done.status.code().expect("no signal"), output, errors }
     }
 
-    fn output(&self, line: &str) -> String {
+    pub fn output(&self, line: &str) -> String {
         let outcome = self.feed(line, b"");
         assert_eq!((outcome.status, outcome.errors.as_str()), (0, ""), "{line}");
         outcome.output
     }
 
-    fn assert_fails(&self, line: &str, status: i32, words: &[&str]) {
+    pub fn assert_fails(&self, line: &str, status: i32, words: &[&str]) {
         let outcome = self.feed(line, b"");
         assert!(
             outcome.status == status && words.iter().all(|word| outcome.errors.contains(word)),
@@ -70,7 +70,7 @@ impl Folder {
     }
 }
 
-fn backends() -> impl Iterator<Item = &'static str> {
+pub fn backends() -> impl Iterator<Item = &'static str> {
     Toolchain::default().backends.into_iter().map(|backend| backend.name())
 }
 
@@ -188,10 +188,14 @@ fn a_time_limit_stops_loops_and_recursion_and_the_state_is_still_written() {
 fn a_closed_pipe_ends_the_run_quietly() {
     let folder =
         Folder::with(&[("a.ir", b"func @main() -> unit {\n jump again\nagain:\n %0: unit = print 1\n jump again\n}")]);
-    let mut child = folder.command("run a.ir").spawn().unwrap();
-    drop(child.stdout.take());
-    let done = child.wait_with_output().unwrap();
-    assert_eq!((done.status.code(), done.stderr.as_slice()), (Some(0), &b""[..]));
+    let blocks = json!({"a": {"opcode": "control_forever", "inputs": {"SUBSTACK": [2, "b"]}}, "b": say("y")});
+    std::fs::write(folder.0.path().join("p.sb3"), zip("project.json", &project(blocks))).unwrap();
+    for line in ["run a.ir", "run p.sb3 --time-limit 20"] {
+        let mut child = folder.command(line).spawn().unwrap();
+        drop(child.stdout.take());
+        let done = child.wait_with_output().unwrap();
+        assert_eq!((done.status.code(), done.stderr.as_slice()), (Some(0), &b""[..]), "{line}");
+    }
 }
 
 #[test]
@@ -223,6 +227,7 @@ fn questions_are_answered_from_an_input_file_or_from_standard_input() {
     let typed = folder.feed("run p.sb3", b"Ada\n");
     assert_eq!((typed.errors.as_str(), typed.output.as_str()), ("Name?\n", "Ada\n"));
     assert_eq!(folder.feed("run p.sb3", b"").status, 0);
+    assert_eq!(folder.feed("run p.sb3", b"caf\xe9\r\n").output, "caf\u{fffd}\n");
 }
 
 #[test]

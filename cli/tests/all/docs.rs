@@ -5,18 +5,21 @@ use irtool::ir::{Op, Operand, Rule, Symbols};
 
 use crate::support::root;
 
-/// Checks the text between two markers, or rewrites it when snapshots are being refreshed.
-fn assert_section(page: &str, name: &str, rows: String) {
+/// Checks a file, or rewrites it when snapshots are being refreshed.
+fn assert_file(page: &str, text: &str) {
     let path = root().join("docs").join(page);
-    let text = std::fs::read_to_string(&path).unwrap();
-    let (open, close) = (format!("<!-- generated: {name} -->\n"), "<!-- end -->");
-    let (before, (old, after)) =
-        text.split_once(&open).map(|(before, rest)| (before, rest.split_once(close).unwrap())).unwrap();
     if std::env::var("INSTA_UPDATE").as_deref() == Ok("always") {
-        std::fs::write(path, [before, &open, &rows, close, after].concat()).unwrap();
-    } else {
-        assert_eq!(old, rows, "docs/{page} is out of date: run scripts/bless");
+        std::fs::write(&path, text).unwrap();
     }
+    assert!(std::fs::read_to_string(path).unwrap() == text, "docs/{page} is out of date: run scripts/bless");
+}
+
+/// The same for the text between two markers.
+fn assert_section(page: &str, name: &str, rows: String) {
+    let text = std::fs::read_to_string(root().join("docs").join(page)).unwrap();
+    let (open, close) = (format!("<!-- generated: {name} -->\n"), "<!-- end -->");
+    let (before, rest) = text.split_once(&open).unwrap();
+    assert_file(page, &[before, &open, &rows, close, rest.split_once(close).unwrap().1].concat());
 }
 
 #[test]
@@ -53,10 +56,19 @@ fn the_reference_has_every_operation_and_rule() {
 }
 
 #[test]
-fn the_manual_has_every_pass() {
-    let page = std::fs::read_to_string(root().join("docs/passes.md")).unwrap();
-    Toolchain::default()
-        .passes
-        .iter()
-        .for_each(|pass| assert!(page.contains(&format!("| `{}` |", pass.name)), "{}", pass.name));
+fn the_manual_has_every_pass_and_option() {
+    let passes = Toolchain::default().passes;
+    let rows = passes.iter().flat_map(|pass| {
+        let options = pass
+            .options
+            .iter()
+            .map(|option| format!("| `{}<{}={}>` | {} |\n", pass.name, option.name, option.default, option.meaning));
+        [format!("| `{}` | {} |\n", pass.name, pass.summary)].into_iter().chain(options)
+    });
+    assert_section("passes.md", "passes", "| Pass | Does |\n| --- | --- |\n".to_owned() + &rows.collect::<String>());
+}
+
+#[test]
+fn the_schema_is_that_of_the_json_form() {
+    assert_file("ir.schema.json", &irtool::ir::json::schema());
 }

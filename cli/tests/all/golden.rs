@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use irtool::frontends::RunOptions;
-use irtool::ir::{Rule, text};
+use irtool::ir::{Diagnostics, Rule};
+use irtool::passes::Step;
 use irtool::runtime::{HeapCounts, Plain, Value};
 use irtool::{Pipeline, Program, Toolchain};
 
-use crate::support::{Way, files, load, parse};
+use crate::support::{Way, files, load, parse, source};
 
 fn assert_snapshot(beside: &Path, text: &str) {
     let name = beside.file_stem().unwrap().to_str().unwrap();
@@ -54,12 +55,14 @@ fn passes_give_their_snapshots_and_keep_behaviour() {
         for word in directives(&text, "opt").concat().split_whitespace().filter(|&word| word != "--pass") {
             match word.strip_prefix("-O") {
                 Some(level) => pipeline.level = level.parse().unwrap(),
-                None => pipeline.passes.push(word.to_owned()),
+                None => pipeline.passes.extend(Step::parse_list(word).unwrap()),
             }
         }
         let before = Program { trusted: true, ..load(&path) };
         let mut after = before.clone();
-        Toolchain::default().optimise(&mut after.module, &pipeline).unwrap_or_else(|error| panic!("{path:?}: {error}"));
+        Toolchain::default()
+            .optimise(&mut after.module, &pipeline, &mut ())
+            .unwrap_or_else(|error| panic!("{path:?}: {error}"));
         let printed = after.module.to_string();
         assert_snapshot(&path, &printed);
         let after = parse(&printed);
@@ -92,19 +95,23 @@ fn programs_print_what_is_expected() {
         let (program, expected) = (load(&path), std::fs::read_to_string(path.with_extension("expected")).unwrap());
         for way in Way::all() {
             let (output, finished) = way.run(&program, &RunOptions::default());
-            let trap = finished.trap.map(|trap| format!("trap: {}\n", trap.lines().next().unwrap()));
-            assert_eq!(output + &trap.unwrap_or_default(), expected, "{path:?} on {way:?}");
+            let trap = finished.trap.map(|trap| format!("trap: {trap}\n"));
+            // How deep an endless recursion gets depends on the back end.
+            let transcript = output + &trap.unwrap_or_default();
+            assert_eq!(transcript.split("  and ").next().unwrap(), expected, "{path:?} on {way:?}");
         }
     }
 }
 
 #[test]
 fn broken_files_give_their_errors_and_cover_every_rule() {
-    let mut broken = Vec::new();
-    for path in files("errors", "ir") {
-        let source = std::fs::read_to_string(&path).unwrap();
-        let errors = text::parse(&source).expect_err("it is broken");
-        assert_snapshot(&path, &errors.render(path.file_name().unwrap().to_str().unwrap(), &source));
+    // No file can hold another builder's id. `builder.rs` tests that rule.
+    let mut broken = vec![Rule::ForeignId];
+    for path in [files("errors", "ir"), files("errors", "json")].concat() {
+        let source = source(&path);
+        let errors: Diagnostics =
+            Toolchain::default().load(&source, None).err().expect("it is broken").downcast().unwrap();
+        assert_snapshot(&path, &errors.render(&source.name, std::str::from_utf8(&source.bytes).unwrap()));
         broken.extend(errors.0.iter().map(|error| error.rule));
     }
     let untested: Vec<_> = Rule::ALL.iter().filter(|rule| !broken.contains(rule)).collect();

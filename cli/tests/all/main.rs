@@ -1,7 +1,12 @@
 //! Every test that needs both a front end and a back end, in one binary so that it is linked only once.
 
+mod analyses;
+mod builder;
 mod command;
 mod docs;
+mod driver;
+mod faulty;
+mod forms;
 mod golden;
 mod operations;
 mod random;

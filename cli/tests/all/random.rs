@@ -97,7 +97,7 @@ impl Generator {
                 "not {bool}",
                 "and {bool}, {bool}",
             ],
-            "str" => &["concat {str}, \"ab\"", "str_at {str}, {int}", "to_str {any}"],
+            "str" => &["concat {str}, \"ab\"", "str_at {str}, {int}", "to_str {any}", "to_str {list}"],
             _ => &[],
         };
         match self.rng.usize(..if depth > 2 { 5 } else { 10 }) {
@@ -196,7 +196,7 @@ impl Generator {
     }
 }
 
-fn program(seed: u64) -> String {
+pub fn program(seed: u64) -> String {
     let mut generator = Generator { rng: Rng::with_seed(seed), text: String::new(), values: 0, function: 0 };
     generator.line(&format!("record @Box {{\n var @item: {SCALAR} = \"item\"\n var @count: num = 0.0\n const @fixed: {SCALAR} = \"fixed\"\n}}"));
     generator.line("const @items: list = [1, \"two\", 3.0]\nconst @box: record<@Box> = new @Box");
@@ -215,7 +215,7 @@ fn program(seed: u64) -> String {
     generator.text
 }
 
-fn seeds(quick: u64) -> std::ops::Range<u64> {
+pub fn seeds(quick: u64) -> std::ops::Range<u64> {
     let Ok(range) = std::env::var("IRTOOL_SEEDS") else { return 0..quick };
     let (first, end) = range.split_once("..").expect("a range such as 0..100");
     first.parse().unwrap()..end.parse().unwrap()
@@ -243,12 +243,12 @@ fn passes_in_any_order_keep_behaviour_and_print_what_parses_back() {
     let (toolchain, interpreter) = (Toolchain::default(), &Way::all()[0]);
     for seed in seeds(150) {
         let mut rng = Rng::with_seed(seed);
-        let passes = (0..rng.usize(1..8)).map(|_| rng.choice(&toolchain.passes).unwrap().name.to_owned()).collect();
+        let passes = (0..rng.usize(1..8)).map(|_| rng.choice(&toolchain.passes).unwrap().name.into()).collect();
         let pipeline = Pipeline { passes, verify_each: true, ..Pipeline::default() };
         let mut changed = parse(&program(seed));
         let expected = interpreter.run(&changed, &RunOptions::default()).0;
         toolchain
-            .optimise(&mut changed.module, &pipeline)
+            .optimise(&mut changed.module, &pipeline, &mut ())
             .unwrap_or_else(|error| panic!("seed {seed}, {pipeline:?}: {error}"));
         let printed = changed.module.to_string();
         let reread = parse(&printed);
@@ -256,6 +256,27 @@ fn passes_in_any_order_keep_behaviour_and_print_what_parses_back() {
         let (output, finished) = interpreter.run(&reread, &RunOptions::default());
         assert_eq!((output, finished.trap), (expected, None), "seed {seed}, {pipeline:?}");
     }
+}
+
+#[test]
+fn ssa_and_then_unssa_keep_behaviour_on_any_control_flow() {
+    let (toolchain, interpreter) = (Toolchain::default(), &Way::all()[0]);
+    let phis = |program: &irtool::Program| program.module.to_string().matches("= phi ").count();
+    let mut lowered = 0;
+    for seed in seeds(200) {
+        let mut changed = parse(&program(seed));
+        let expected = interpreter.run(&changed, &RunOptions::default()).0;
+        let mut counts = Vec::new();
+        for pass in ["ssa", "unssa", "ssa", "unssa"] {
+            let pipeline = Pipeline { passes: vec![pass.into()], ..Pipeline::default() };
+            toolchain.optimise(&mut changed.module, &pipeline, &mut ()).unwrap();
+            assert_eq!(interpreter.run(&changed, &RunOptions::default()).0, expected, "seed {seed}, after {pass}");
+            counts.push(phis(&changed));
+        }
+        assert_eq!(counts, [counts[0], 0, counts[0], 0], "seed {seed}: the same phis come back");
+        lowered += counts[0];
+    }
+    assert!(lowered > 1000);
 }
 
 /// Swaps, drops and repeats words and lines. What still verifies must get through the passes and a back end.

@@ -47,6 +47,19 @@ fn a_folder_in_the_zip_and_a_byte_order_mark_change_nothing() {
 }
 
 #[test]
+fn a_second_sprite_of_one_name_is_numbered() {
+    let of = json!({"opcode": "sensing_of", "fields": {"PROPERTY": ["x position"]}, "inputs": {"OBJECT": [1, [10, "Cat2"]]}});
+    let mut file: Value =
+        serde_json::from_str(&project(json!({"a": {"opcode": "looks_say", "inputs": {"MESSAGE": [2, "b"]}}, "b": of})))
+            .unwrap();
+    file["targets"]
+        .as_array_mut()
+        .unwrap()
+        .extend([1, 2].map(|x| json!({"name": "Cat", "x": x, "costumes": [{"name": "plain"}]})));
+    assert_says(zip("project.json", &file.to_string()), "2\n");
+}
+
+#[test]
 fn a_block_that_we_lack_is_refused_by_name_if_it_could_run() {
     let pen = json!({"opcode": "pen_clear", "next": "b"});
     let touching = json!({"opcode": "looks_say", "inputs": {"MESSAGE": [2, "c"]}});

@@ -106,7 +106,7 @@ fn projects_saved_as_ir_do_the_same() {
     for path in files("scratch/states", "sb3").into_iter().chain(files("scratch/semantics", "sb3")) {
         for pipeline in [&Pipeline::level(0), &flat] {
             let mut program = load(&path);
-            toolchain.optimise(&mut program.module, pipeline).unwrap();
+            toolchain.optimise(&mut program.module, pipeline, &mut ()).unwrap();
             let saved = toolchain
                 .load(&Source { name: "saved.ir".into(), bytes: program.module.to_string().into() }, None)
                 .unwrap();
@@ -137,7 +137,7 @@ fn every_pace_gives_the_same_words() {
 fn arithmetic_and_list_access_need_no_runtime_call() {
     use irtool::ir::{Op, Repr};
     let mut module = load(&root().join("testdata/scratch/bench/workloads/matmul.sb3")).module;
-    Toolchain::default().optimise(&mut module, &Pipeline::level(2)).unwrap();
+    Toolchain::default().optimise(&mut module, &Pipeline::level(2), &mut ()).unwrap();
     let mut reads = 0;
     for function in module.bodies.iter() {
         let loops = irtool::ir::analysis::Cfg::new(function).cyclic_blocks();

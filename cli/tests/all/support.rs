@@ -1,7 +1,8 @@
 use std::path::{Path, PathBuf};
 
 use irtool::frontends::{RunOptions, Source};
-use irtool::{Compiled, Finished, Pipeline, Program, Toolchain};
+use irtool::passes::Step;
+use irtool::{Compiled, Pipeline, Program, Toolchain};
 
 pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
@@ -29,6 +30,12 @@ pub fn parse(text: &str) -> Program {
     Program { module, trusted: true }
 }
 
+pub struct Ending {
+    /// With its backtrace.
+    pub trap: Option<String>,
+    pub state: Option<String>,
+}
+
 /// One way to run a program.
 #[derive(Clone, Debug)]
 pub struct Way {
@@ -41,7 +48,7 @@ impl Way {
     /// The first, which runs no pass, defines what the rest must do.
     pub fn all() -> Vec<Way> {
         let backends = Toolchain::default().backends.into_iter().map(|backend| (backend.name(), None));
-        let ways = backends.chain([("interp", Some("track-garbage".to_owned()))]).flat_map(|(backend, pass)| {
+        let ways = backends.chain([("interp", Some(Step::from("track-garbage")))]).flat_map(|(backend, pass)| {
             [0, 2].map(|level| {
                 let pipeline =
                     Pipeline { passes: pass.iter().cloned().collect(), verify_each: true, ..Pipeline::level(level) };
@@ -58,10 +65,13 @@ impl Way {
     }
 
     /// What the program prints, and how it ends. Unless it traps, it must leak nothing.
-    pub fn run(&self, program: &Program, options: &RunOptions) -> (String, Finished) {
+    pub fn run(&self, program: &Program, options: &RunOptions) -> (String, Ending) {
         let mut output = Vec::new();
         let finished = self.compile(program).run(options, &mut output).unwrap();
         assert!(finished.trap.is_some() || finished.leaked == 0, "{self:?} leaks\n{}", program.module);
-        (String::from_utf8(output).unwrap(), finished)
+        (
+            String::from_utf8(output).unwrap(),
+            Ending { trap: finished.trap.map(|trap| trap.to_string()), state: finished.state },
+        )
     }
 }

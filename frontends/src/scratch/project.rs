@@ -1,7 +1,7 @@
 //! A project as trees of blocks, with every variable, message and custom block resolved.
 
-use irtool_ir::{Const, Symbols};
-use irtool_runtime::Value;
+use irtool_ir::{Arg, Builder};
+use irtool_runtime::{Value, View};
 
 use super::manifest::{Costume, Pose};
 
@@ -137,6 +137,11 @@ pub fn walk(stack: &[Node]) -> impl Iterator<Item = &Node> {
 }
 
 /// A saved or typed value as a constant.
-pub fn constant(value: &Value, symbols: &mut Symbols) -> Const {
-    value.to_const(symbols).expect("a project holds no list as a value")
+pub fn constant(value: &Value, builder: &mut Builder) -> Arg {
+    match value.view() {
+        View::Bool(truth) => truth.into(),
+        View::Num(number) => number.into(),
+        View::Str(units) => builder.text(units).into(),
+        _ => Arg::Unit,
+    }
 }

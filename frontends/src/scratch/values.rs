@@ -64,7 +64,7 @@ fn is_word(units: &[u16]) -> bool {
 fn compare_in_full(a: &Value, b: &Value) -> Ordering {
     numeric(a)
         .and_then(|a| a.partial_cmp(&numeric(b)?))
-        .unwrap_or_else(|| text::compare_caseless(units(&cast::to_str(a.clone())), units(&cast::to_str(b.clone()))))
+        .unwrap_or_else(|| cast::with_text(a, |a| cast::with_text(b, |b| text::compare_caseless(a, b))))
 }
 
 /// The index of the first item that equals `wanted`.
@@ -75,7 +75,10 @@ pub fn find(items: &[Value], wanted: &Value) -> Option<usize> {
             None => compare(item, wanted).is_eq(),
         }),
         (None, hash) => items.iter().position(|item| {
-            item.caseless_hash().zip(hash).is_none_or(|(a, b)| a == b) && compare(item, wanted).is_eq()
+            // A finite number's text is a number in either case, and what is wanted is none.
+            let may_match =
+                item.caseless_hash().zip(hash).map_or(!item.as_num().is_some_and(f64::is_finite), |(a, b)| a == b);
+            may_match && compare(item, wanted).is_eq()
         }),
     }
 }

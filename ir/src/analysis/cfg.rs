@@ -3,23 +3,27 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 use petgraph::graph::{DiGraph, NodeIndex};
 
+use smallvec::SmallVec;
+
 use crate::{BlockId, Function};
 
 pub struct Cfg {
     order: Vec<BlockId>,
+    visits: Vec<(BlockId, Option<BlockId>)>,
     rank: SecondaryMap<BlockId, Option<u32>>,
-    predecessors: SecondaryMap<BlockId, Vec<BlockId>>,
+    predecessors: SecondaryMap<BlockId, SmallVec<[BlockId; 4]>>,
 }
 
 impl Cfg {
     pub fn new(function: &Function) -> Cfg {
-        let mut order = Vec::new();
+        let (mut order, mut visits) = (Vec::new(), vec![(function.entry(), None)]);
         let mut seen = EntitySet::new();
         seen.insert(function.entry());
         // Successors are visited last to first, so that the order comes out as the source reads.
         let mut stack = vec![(function.entry(), function.successors(function.entry()).iter().rev())];
         while let Some((block, successors)) = stack.last_mut() {
             if let Some(&next) = successors.find(|&&next| seen.insert(next)) {
+                visits.push((next, Some(*block)));
                 stack.push((next, function.successors(next).iter().rev()));
             } else {
                 order.push(*block);
@@ -28,7 +32,7 @@ impl Cfg {
         }
         order.reverse();
 
-        let mut cfg = Cfg { order, rank: SecondaryMap::new(), predecessors: SecondaryMap::new() };
+        let mut cfg = Cfg { order, visits, rank: SecondaryMap::new(), predecessors: SecondaryMap::new() };
         for (rank, &block) in (0..).zip(&cfg.order) {
             cfg.rank[block] = Some(rank);
             for &successor in function.successors(block) {
@@ -43,6 +47,16 @@ impl Cfg {
     /// The reachable blocks in reverse postorder: each before its successors, except along back edges.
     pub fn order(&self) -> &[BlockId] {
         &self.order
+    }
+
+    /// A reachable block's index in the order.
+    pub fn rank(&self, block: BlockId) -> Option<usize> {
+        self.rank[block].map(|rank| rank as usize)
+    }
+
+    /// The reachable blocks as a depth-first search first meets them, each with the block that it came from.
+    pub(super) fn depth_first(&self) -> &[(BlockId, Option<BlockId>)] {
+        &self.visits
     }
 
     pub fn is_reachable(&self, block: BlockId) -> bool {

@@ -1,75 +1,129 @@
 //! The dominator tree: `a` dominates `b` if every path from the entry to `b` goes through `a`.
+//!
+//! This is Lengauer and Tarjan's algorithm (1979) with simple path compression. petgraph's is quadratic on deep nests.
 
 use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
-use petgraph::graph::NodeIndex;
 
 use super::Cfg;
 use crate::BlockId;
 
 pub struct Dominators {
-    parent: SecondaryMap<BlockId, Option<BlockId>>,
+    nodes: SecondaryMap<BlockId, Node>,
     preorder: Vec<BlockId>,
-    /// The part of the preorder that each block dominates.
-    subtree: SecondaryMap<BlockId, Range<usize>>,
+}
+
+#[derive(Clone, Default)]
+struct Node {
+    parent: Option<BlockId>,
+    depth: u32,
+    /// The part of the preorder that the block dominates.
+    subtree: Range<u32>,
 }
 
 impl Dominators {
     pub fn new(cfg: &Cfg) -> Dominators {
-        let graph = cfg.graph();
-        let tree = petgraph::algo::dominators::simple_fast(&graph, NodeIndex::new(0));
-        let mut parent = SecondaryMap::new();
+        let mut nodes: SecondaryMap<BlockId, Node> = SecondaryMap::new();
         let mut size = SecondaryMap::with_default(1);
-        for node in graph.node_indices().rev() {
-            if let Some(above) = tree.immediate_dominator(node) {
-                parent[graph[node]] = Some(graph[above]);
-                size[graph[above]] += size[graph[node]];
-            }
+        let visits = cfg.depth_first();
+        for (&(block, _), &above) in visits.iter().zip(&immediate_dominators(cfg)).skip(1).rev() {
+            nodes[block].parent = Some(visits[above].0);
+            size[visits[above].0] += size[block];
         }
 
         // A dominator comes first in the graph's order, so each block can take the next free part of its parent's.
         let mut preorder = cfg.order().to_vec();
-        let mut subtree: SecondaryMap<BlockId, Range<usize>> = SecondaryMap::new();
         for &block in cfg.order() {
-            let start = parent[block].map_or(0, |above| {
-                subtree[above].end += size[block];
-                subtree[above].end - size[block]
+            let (start, depth) = nodes[block].parent.map_or((0, 0), |above| {
+                nodes[above].subtree.end += size[block];
+                (nodes[above].subtree.end - size[block], nodes[above].depth + 1)
             });
-            subtree[block] = start..start + 1;
-            preorder[start] = block;
+            (nodes[block].subtree, nodes[block].depth) = (start..start + 1, depth);
+            preorder[start as usize] = block;
         }
-        Dominators { parent, preorder, subtree }
+        Dominators { nodes, preorder }
     }
 
     pub fn parent(&self, block: BlockId) -> Option<BlockId> {
-        self.parent[block]
+        self.nodes[block].parent
+    }
+
+    /// How many other blocks dominate it.
+    pub fn depth(&self, block: BlockId) -> u32 {
+        self.nodes[block].depth
     }
 
     /// For reachable blocks. A block dominates itself.
     pub fn dominates(&self, a: BlockId, b: BlockId) -> bool {
-        self.subtree[a].contains(&self.subtree[b].start)
+        self.nodes[a].subtree.contains(&self.nodes[b].subtree.start)
     }
 
     /// The reachable blocks, each followed at once by all that it dominates.
     pub fn preorder(&self) -> &[BlockId] {
         &self.preorder
     }
+}
 
-    /// For each block, the blocks where its dominance ends (Cooper, Harvey and Kennedy, 2001).
-    pub fn frontiers(&self, cfg: &Cfg) -> SecondaryMap<BlockId, Vec<BlockId>> {
-        let mut frontiers: SecondaryMap<BlockId, Vec<BlockId>> = SecondaryMap::new();
-        for &join in cfg.order() {
-            for &predecessor in cfg.predecessors(join) {
-                let mut runner = Some(predecessor);
-                while let Some(block) =
-                    runner.filter(|&b| runner != self.parent(join) && frontiers[b].last() != Some(&join))
-                {
-                    frontiers[block].push(join);
-                    runner = self.parent(block);
-                }
-            }
+/// Blocks are known here by when the depth-first search first met them.
+fn immediate_dominators(cfg: &Cfg) -> Vec<usize> {
+    let visits = cfg.depth_first();
+    let mut number = SecondaryMap::new();
+    visits.iter().enumerate().for_each(|(index, &(block, _))| number[block] = index);
+    let mut forest = Forest {
+        ancestor: visits.iter().map(|&(_, from)| from.map_or(0, |from| number[from])).collect(),
+        semi: (0..visits.len()).collect(),
+        least: (0..visits.len()).collect(),
+        path: Vec::new(),
+    };
+    let mut dominator = vec![0; visits.len()];
+    // The nodes that have each node as their semidominator, as linked lists. Node 0 is never in one.
+    let (mut first, mut next) = (vec![0; visits.len()], vec![0; visits.len()]);
+
+    for node in (0..visits.len()).rev() {
+        let mut waiting = first[node];
+        while waiting != 0 {
+            let least = forest.least_above(waiting, node);
+            dominator[waiting] = if forest.semi[least] < node { least } else { node };
+            waiting = next[waiting];
         }
-        frontiers
+        for &from in cfg.predecessors(visits[node].0).iter().filter(|_| node > 0) {
+            let least = forest.least_above(number[from], node);
+            forest.semi[node] = forest.semi[node].min(forest.semi[least]);
+        }
+        next[node] = std::mem::replace(&mut first[forest.semi[node]], node);
+    }
+    for node in 1..visits.len() {
+        if dominator[node] != forest.semi[node] {
+            dominator[node] = dominator[dominator[node]];
+        }
+    }
+    dominator
+}
+
+struct Forest {
+    ancestor: Vec<usize>,
+    semi: Vec<usize>,
+    /// The node with the least semidominator on the compressed path up to the ancestor.
+    least: Vec<usize>,
+    path: Vec<usize>,
+}
+
+impl Forest {
+    /// The node with the least semidominator on the path up from `node`, among those after `current`.
+    fn least_above(&mut self, node: usize, current: usize) -> usize {
+        let mut walker = node;
+        while walker > current && self.ancestor[walker] > current {
+            self.path.push(walker);
+            walker = self.ancestor[walker];
+        }
+        while let Some(below) = self.path.pop() {
+            let above = self.ancestor[below];
+            if self.semi[self.least[above]] < self.semi[self.least[below]] {
+                self.least[below] = self.least[above];
+            }
+            self.ancestor[below] = self.ancestor[above];
+        }
+        self.least[node]
     }
 }

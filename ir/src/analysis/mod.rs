@@ -1,13 +1,17 @@
-//! Facts about functions and modules, as side tables. An edit outdates them.
+//! Facts about functions and modules, as side tables. An edit outdates them, which [`Analyses`] sees.
 
+mod cache;
 mod calls;
 mod cfg;
+mod dataflow;
 mod dominators;
 mod liveness;
 mod writes;
 
+pub use cache::{Analyses, Analysis};
 pub use calls::CallGraph;
 pub use cfg::Cfg;
+pub use dataflow::{Dataflow, Solution};
 pub use dominators::Dominators;
 pub use liveness::{Liveness, SlotUsage};
 pub use writes::{Memory, Writes};

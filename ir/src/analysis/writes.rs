@@ -2,14 +2,13 @@
 
 use std::rc::Rc;
 
-use cranelift_entity::{EntityRef, SecondaryMap};
-use fixedbitset::FixedBitSet;
+use cranelift_entity::SecondaryMap;
 
 use super::CallGraph;
 use crate::{Effects, FuncId, Module, Op, Place, Scope, Statement};
 
 /// A part of the program's memory. Different parts never overlap.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Memory {
     Place(Place),
     /// The items and length of every list.
@@ -25,20 +24,15 @@ impl Memory {
             (op, operands) => Place::accessed_by(op, operands).map(Memory::Place),
         }
     }
-
-    fn bit(self) -> usize {
-        match self {
-            Memory::Lists => 0,
-            Memory::Place(Place::Global(id)) => 1 + 2 * id.index(),
-            Memory::Place(Place::Field(id)) => 2 + 2 * id.index(),
-        }
-    }
 }
+
+/// A function that writes more parts than this counts as writing everything, so that long call chains stay cheap.
+const MAX_PARTS: usize = 256;
 
 /// The write set of each function.
 pub struct Writes {
-    /// None stands for everything.
-    sets: SecondaryMap<FuncId, Option<Rc<FixedBitSet>>>,
+    /// Sorted. None stands for everything.
+    sets: SecondaryMap<FuncId, Option<Rc<[Memory]>>>,
 }
 
 enum Write {
@@ -62,31 +56,38 @@ impl Writes {
     pub fn new(module: &Module) -> Writes {
         let mut writes = Writes { sets: SecondaryMap::with_default(Some(Rc::default())) };
         for component in CallGraph::new(module).bottom_up() {
-            let set = writes.of_component(module, component).map(Rc::new);
+            let set = writes.of_component(module, component).map(Rc::from);
             component.iter().for_each(|&member| writes.sets[member] = set.clone());
         }
         writes
     }
 
-    fn of_component(&self, module: &Module, members: &[FuncId]) -> Option<FixedBitSet> {
-        let mut set = FixedBitSet::new();
+    fn of_component(&self, module: &Module, members: &[FuncId]) -> Option<Vec<Memory>> {
+        let (mut set, mut callees) = (Vec::new(), Vec::new());
         for scope in members.iter().map(|&member| module.scope(member)) {
             for id in scope.function.all_statements() {
                 match write_of(scope, &scope.function[id]) {
                     Write::Nothing => {}
-                    Write::One(memory) => set.grow_and_insert(memory.bit()),
-                    Write::AsCallee(callee) => set.union_with(self.sets[callee].as_ref()?),
+                    Write::One(memory) => set.push(memory),
+                    Write::AsCallee(callee) => callees.push(callee),
                     Write::Everything => return None,
                 }
             }
         }
-        Some(set)
+        callees.sort_unstable();
+        callees.dedup();
+        for callee in callees {
+            set.extend_from_slice(self.sets[callee].as_ref()?);
+        }
+        set.sort();
+        set.dedup();
+        (set.len() <= MAX_PARTS).then_some(set)
     }
 
     pub fn may_write_any(&self, scope: Scope<'_>, statement: &Statement) -> bool {
         match write_of(scope, statement) {
             Write::Nothing => false,
-            Write::AsCallee(callee) => self.sets[callee].as_ref().is_none_or(|set| !set.is_clear()),
+            Write::AsCallee(callee) => self.sets[callee].as_ref().is_none_or(|set| !set.is_empty()),
             Write::One(_) | Write::Everything => true,
         }
     }
@@ -95,7 +96,7 @@ impl Writes {
         match write_of(scope, statement) {
             Write::Nothing => false,
             Write::One(written) => written == memory,
-            Write::AsCallee(callee) => self.sets[callee].as_ref().is_none_or(|set| set.contains(memory.bit())),
+            Write::AsCallee(callee) => self.sets[callee].as_ref().is_none_or(|set| set.binary_search(&memory).is_ok()),
             Write::Everything => true,
         }
     }

@@ -1,18 +1,20 @@
 //! Cuts text into lines of tokens, and gives a cursor over one line.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use logos::Logos;
+use smallvec::SmallVec;
 
-use crate::{Diagnostic, Rule, Site};
+use crate::{Diagnostic, Rule, Span};
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"[ \t\r\u{feff}\u{a0}]+")]
 #[logos(skip(r";[^\n]*", allow_greedy = true))]
-#[logos(subpattern name = r"[A-Za-z0-9_.]+")]
+#[logos(subpattern name = r"[A-Za-z0-9_.\u{c0}-\u{1fff}\u{3040}-\u{d7ff}]+")]
 #[logos(subpattern string = r#""([^"\\\n]|\\[^\n])*""#)]
 pub(super) enum Token {
-    #[regex(r"[A-Za-z_][A-Za-z0-9_.]*")]
+    #[regex(r"[A-Za-z_.\u{c0}-\u{1fff}\u{3040}-\u{d7ff}](?&name)?")]
     Word,
     #[regex(r"%((?&name)|(?&string))")]
     Value,
@@ -38,40 +40,47 @@ pub(super) enum Token {
 
 pub(super) type Parsed<T> = Result<T, Diagnostic>;
 
-/// The tokens of one line that is not blank.
-pub(super) struct Line {
-    number: usize,
+pub(super) struct Lines<'s> {
+    lexer: logos::Lexer<'s, Token>,
+    number: u32,
     tokens: Vec<(Token, Range<usize>)>,
 }
 
-pub(super) fn lines(source: &str) -> Vec<Line> {
-    let mut lines: Vec<Line> = Vec::new();
-    let mut number = 1;
-    for (token, span) in Token::lexer(source).spanned() {
-        match (token.unwrap_or(Token::Unknown), lines.last_mut()) {
-            (Token::Newline, _) => number += 1,
-            (token, Some(line)) if line.number == number => line.tokens.push((token, span)),
-            (token, _) => lines.push(Line { number, tokens: vec![(token, span)] }),
-        }
+impl<'s> Lines<'s> {
+    pub fn new(source: &'s str) -> Lines<'s> {
+        Lines { lexer: Token::lexer(source), number: 1, tokens: Vec::new() }
     }
-    lines
+
+    /// The next line that is not blank.
+    pub fn next_line(&mut self) -> Option<Cursor<'_>> {
+        self.tokens.clear();
+        let mut number = self.number;
+        while let Some(token) = self.lexer.next() {
+            if token != Ok(Token::Newline) {
+                self.tokens.push((token.unwrap_or(Token::Unknown), self.lexer.span()));
+                continue;
+            }
+            self.number += 1;
+            if !self.tokens.is_empty() {
+                break;
+            }
+            number = self.number;
+        }
+        (!self.tokens.is_empty()).then(|| Cursor { source: self.lexer.source(), tokens: &self.tokens, number, at: 0 })
+    }
 }
 
-#[derive(Clone)]
 pub(super) struct Cursor<'a> {
     source: &'a str,
-    line: &'a Line,
+    tokens: &'a [(Token, Range<usize>)],
+    number: u32,
     at: usize,
 }
 
 impl<'a> Cursor<'a> {
-    pub fn new(source: &'a str, line: &'a Line) -> Cursor<'a> {
-        Cursor { source, line, at: 0 }
-    }
-
     /// The token `ahead` of the next one, with its text.
     pub fn look(&self, ahead: usize) -> Option<(Token, &'a str)> {
-        self.line.tokens.get(self.at + ahead).map(|(token, span)| (*token, &self.source[span.clone()]))
+        self.tokens.get(self.at + ahead).map(|(token, span)| (*token, &self.source[span.clone()]))
     }
 
     pub fn sees(&self, ahead: usize, text: &str) -> bool {
@@ -96,7 +105,8 @@ impl<'a> Cursor<'a> {
 
     /// Takes the next token if it is one of the words, and gives its meaning.
     pub fn eat_one_of<T: Copy>(&mut self, words: &[(&str, T)]) -> Option<T> {
-        words.iter().find(|(word, _)| self.eat(word)).map(|&(_, meaning)| meaning)
+        let next = self.look(0)?.1;
+        words.iter().find(|word| word.0 == next).map(|word| word.1).inspect(|_| self.at += 1)
     }
 
     pub fn expect(&mut self, text: &str) -> Parsed<()> {
@@ -111,15 +121,30 @@ impl<'a> Cursor<'a> {
         if self.is_done() { Ok(()) } else { Err(self.expected("the end of the line")) }
     }
 
+    pub fn skip_rest(&mut self) {
+        self.at = self.tokens.len();
+    }
+
     /// The name after a `%`, `@` or `$`.
-    pub fn name(&mut self, wanted: Token, what: &str) -> Parsed<String> {
+    pub fn name(&mut self, wanted: Token, what: &str) -> Parsed<Cow<'a, str>> {
         let name = &self.expect_token(wanted, what)?[1..];
-        if name.starts_with('"') { Ok(String::from_utf16_lossy(&self.unquote(name)?)) } else { Ok(name.to_owned()) }
+        self.plain_or_quoted(name)
+    }
+
+    /// The next token, which is a word, a number or a string, as a name.
+    pub fn label(&mut self) -> Parsed<Cow<'a, str>> {
+        let name = self.look(0).map_or("", |next| next.1);
+        self.at += 1;
+        self.plain_or_quoted(name)
+    }
+
+    fn plain_or_quoted(&self, name: &'a str) -> Parsed<Cow<'a, str>> {
+        Ok(if name.starts_with('"') { String::from_utf16_lossy(&self.unquote(name)?).into() } else { name.into() })
     }
 
     /// Items between commas, up to and including `close`, or up to the end of the line if that is empty.
-    pub fn list<T>(&mut self, close: &str, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
-        let mut items = Vec::new();
+    pub fn list<T>(&mut self, close: &str, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<SmallVec<[T; 4]>> {
+        let mut items = SmallVec::new();
         while !(self.eat(close) || close.is_empty() && self.is_done()) {
             if !items.is_empty() {
                 self.expect(",")?;
@@ -151,25 +176,28 @@ impl<'a> Cursor<'a> {
     }
 
     /// From the next token to the end of the line.
-    pub fn rest(&self) -> Site {
-        self.site(self.at, self.line.tokens.len() - 1)
+    pub fn rest(&self) -> Span {
+        self.span(self.at, self.tokens.len())
     }
 
-    fn site(&self, first: usize, last: usize) -> Site {
-        let tokens = &self.line.tokens;
-        let span = tokens[first.min(tokens.len() - 1)].1.start..tokens[last.min(tokens.len() - 1)].1.end;
-        Site::Text { line: self.line.number, span }
+    /// The token that was just taken.
+    pub fn taken(&self) -> Span {
+        self.span(self.at.saturating_sub(1), self.at.saturating_sub(1))
+    }
+
+    fn span(&self, first: usize, last: usize) -> Span {
+        let [first, last] = [first, last].map(|index| &self.tokens[index.min(self.tokens.len() - 1)].1);
+        Span { line: self.number, start: first.start as u32, end: last.end as u32 }
     }
 
     /// An error about the token that was just taken.
     pub fn error(&self, rule: Rule, message: impl Into<String>) -> Diagnostic {
-        let previous = self.at.saturating_sub(1);
-        Diagnostic { rule, message: message.into(), site: Some(self.site(previous, previous)), within: None }
+        Diagnostic::new(rule, message, Some(self.taken()))
     }
 
     /// An error about the next token.
     pub fn error_ahead(&self, rule: Rule, message: impl Into<String>) -> Diagnostic {
-        Diagnostic { site: Some(self.site(self.at, self.at)), ..self.error(rule, message) }
+        Diagnostic::new(rule, message, Some(self.span(self.at, self.at)))
     }
 
     pub fn expected(&self, what: &str) -> Diagnostic {

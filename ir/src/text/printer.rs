@@ -2,20 +2,22 @@
 
 use std::fmt::{self, Display, Formatter, Write, from_fn};
 
-use cranelift_entity::SecondaryMap;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::{ACCESS_WORDS, EFFECT_WORDS};
+use crate::names::{LocalNames, is_name_char};
 use crate::{
-    Atom, BlockId, Cell, Const, Function, Init, Kinds, Module, Operand, Rhs, SlotId, SsaId, Statement, Symbol, Symbols,
-    Type,
+    Atom, BlockId, Cell, Const, Function, Init, Kinds, LocId, Module, Operand, Rhs, Site, SsaId, Statement, StmtId,
+    Symbol, Symbols, Type,
 };
 
 /// A sigil and a name, quoted if it has to be.
 pub struct Name<'a>(pub char, pub &'a str);
 
-fn is_name_char(c: char) -> bool {
-    c.is_ascii_alphanumeric() || c == '_' || c == '.'
+/// A label or a host's name, which has no sigil.
+fn word(name: &str) -> impl Display {
+    let is_plain = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') && name.chars().all(is_name_char);
+    from_fn(move |f| if is_plain { f.write_str(name) } else { quote(f, name.encode_utf16()) })
 }
 
 impl Display for Name<'_> {
@@ -83,6 +85,24 @@ impl Symbols {
         })
     }
 
+    /// The location, unless it is only a line and not `all` are to be shown.
+    fn shown(&self, location: Option<LocId>, all: bool) -> Option<LocId> {
+        location.filter(|&id| all || matches!(self.locations[id].site, Site::Label(_)))
+    }
+
+    fn show_location(&self, location: Option<LocId>) -> impl Display {
+        from_fn(move |f| {
+            let Some(innermost) = location else { return f.write_str("loc none") };
+            self.chain(innermost).enumerate().try_for_each(|(index, link)| {
+                write!(f, "{} {} ", if index == 0 { "loc" } else { " at" }, Name('@', &link.function))?;
+                match &link.site {
+                    Site::Line(line) => write!(f, "{line}"),
+                    Site::Label(label) => quote(f, label.encode_utf16()),
+                }
+            })
+        })
+    }
+
     fn show_cell<'a>(&'a self, cell: &'a Cell) -> impl Display {
         from_fn(move |f| {
             for (word, _) in ACCESS_WORDS.iter().filter(|word| word.1 == cell.access) {
@@ -129,6 +149,13 @@ impl Display for Module {
             for &field in &shape.fields {
                 writeln!(f, "    {}", symbols.show_cell(&symbols.fields[field].cell))?;
             }
+            let suspensions: Vec<_> =
+                shape.suspensions.iter().map(|&location| symbols.shown(location, f.alternate())).collect();
+            if f.alternate() || suspensions.iter().any(Option::is_some) {
+                suspensions
+                    .into_iter()
+                    .try_for_each(|location| writeln!(f, "    {}", symbols.show_location(location)))?;
+            }
             writeln!(f, "}}")?;
         }
         if !symbols.globals.is_empty() {
@@ -140,12 +167,12 @@ impl Display for Module {
         let entries: FxHashSet<_> = self.entries.iter().collect();
         for function in self.bodies.iter() {
             paragraph(f)?;
-            let entry = if entries.contains(&function.id) { "entry " } else { "" };
-            write!(f, "{entry}{}", FunctionText::new(symbols, function))?;
+            f.write_str(if entries.contains(&function.id) { "entry " } else { "" })?;
+            FunctionText::new(symbols, function).fmt(f)?;
         }
         if let Some(host) = &self.host {
             paragraph(f)?;
-            writeln!(f, "host {} {{", host.name)?;
+            writeln!(f, "host {} {{", word(&host.name))?;
             host.text.lines().try_for_each(|line| writeln!(f, ">> {line}"))?;
             writeln!(f, "}}")?;
         }
@@ -153,66 +180,45 @@ impl Display for Module {
     }
 }
 
-/// Hands out names that are unique among those it has given.
-#[derive(Default)]
-struct Namer {
-    /// Each name given, with the last suffix that was tried on it.
-    taken: FxHashMap<String, usize>,
-    numbered: usize,
-}
-
-impl Namer {
-    /// The wanted name if it is free, or the next number if there is no wish or the wish is itself such a number.
-    fn name(&mut self, wanted: Option<&str>, prefix: &str) -> String {
-        let is_numbered = |name: &str| name.strip_prefix(prefix).is_some_and(|rest| rest.parse::<u64>().is_ok());
-        let Some(wanted) = wanted.filter(|name| !is_numbered(name)) else {
-            self.numbered += 1;
-            return format!("{prefix}{}", self.numbered - 1);
-        };
-        let mut name = wanted.to_owned();
-        while self.taken.contains_key(&name) {
-            let suffix = self.taken.entry(wanted.to_owned()).and_modify(|suffix| *suffix += 1).or_default();
-            name = format!("{wanted}.{suffix}");
-        }
-        self.taken.insert(name.clone(), 0);
-        name
-    }
-}
-
-struct FunctionText<'a> {
+/// Prints one function, or parts of it.
+pub struct FunctionText<'a> {
     symbols: &'a Symbols,
     function: &'a Function,
-    values: SecondaryMap<SsaId, String>,
-    slots: SecondaryMap<SlotId, String>,
-    labels: SecondaryMap<BlockId, String>,
+    names: LocalNames,
 }
 
 impl<'a> FunctionText<'a> {
-    fn new(symbols: &'a Symbols, function: &'a Function) -> FunctionText<'a> {
-        let (values, slots, labels) = Default::default();
-        let mut text = FunctionText { symbols, function, values, slots, labels };
-        let [mut values, mut slots, mut labels]: [Namer; 3] = Default::default();
-        let defined = function.all_statements().filter_map(|id| Some(function[id].as_def()?.id));
-        for value in function.params().iter().copied().chain(defined) {
-            text.values[value] = values.name(function.name(value), "");
-        }
-        for (id, slot) in &function.slots {
-            text.slots[id] = slots.name(Some(&slot.name), "");
-        }
-        for block in function.blocks() {
-            let is_word = |label: &&str| {
-                label.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') && label.chars().all(is_name_char)
-            };
-            text.labels[block] = labels.name(function.label(block).filter(is_word), "b");
-        }
-        text
+    pub fn new(symbols: &'a Symbols, function: &'a Function) -> FunctionText<'a> {
+        FunctionText { symbols, function, names: LocalNames::of(function) }
+    }
+
+    pub fn head(&self) -> impl Display {
+        from_fn(move |f| {
+            let decl = &self.symbols.funcs[self.function.id];
+            let inline = if decl.inline { "inline " } else { "" };
+            let params = commas(self.function.params().iter().map(|&param| self.typed(param)));
+            write!(
+                f,
+                "{inline}func {}({params}) -> {}",
+                Name('@', &decl.name),
+                self.symbols.show(decl.signature.result)
+            )
+        })
+    }
+
+    pub fn label(&self, block: BlockId) -> impl Display {
+        word(&self.names.labels[block])
+    }
+
+    pub fn statement(&self, id: StmtId) -> impl Display {
+        from_fn(move |f| self.write_statement(f, &self.function[id]))
     }
 
     fn atom(&self, atom: Atom) -> impl Display {
         from_fn(move |f| match atom {
-            Atom::Value(value) => Name('%', &self.values[value]).fmt(f),
+            Atom::Value(value) => Name('%', &self.names.values[value]).fmt(f),
             Atom::Const(constant) => self.symbols.show_const(constant).fmt(f),
-            Atom::Symbol(Symbol::Slot(slot)) => Name('$', &self.slots[slot]).fmt(f),
+            Atom::Symbol(Symbol::Slot(slot)) => Name('$', &self.names.slots[slot]).fmt(f),
             Atom::Symbol(Symbol::Type(typ)) => self.symbols.show(typ).fmt(f),
             Atom::Symbol(symbol) => Name('@', self.symbols.name(symbol).unwrap_or_default()).fmt(f),
         })
@@ -229,7 +235,7 @@ impl<'a> FunctionText<'a> {
     fn rhs(&self, f: &mut Formatter<'_>, rhs: &Rhs) -> fmt::Result {
         match rhs {
             Rhs::Phi(inputs) => {
-                let input = |&(from, atom): &(BlockId, Atom)| format!("[{}: {}]", self.labels[from], self.atom(atom));
+                let input = |&(from, atom): &(BlockId, Atom)| format!("[{}: {}]", self.label(from), self.atom(atom));
                 write!(f, "phi {}", commas(inputs.iter().map(input)))
             }
             Rhs::Op(op, operands) => match (op.info(), operands.as_slice()) {
@@ -242,8 +248,8 @@ impl<'a> FunctionText<'a> {
         }
     }
 
-    fn statement(&self, f: &mut Formatter<'_>, statement: &Statement) -> fmt::Result {
-        let targets = commas(statement.targets().iter().map(|&target| &self.labels[target]));
+    fn write_statement(&self, f: &mut Formatter<'_>, statement: &Statement) -> fmt::Result {
+        let targets = commas(statement.targets().iter().map(|&target| self.label(target)));
         match statement {
             Statement::Def(def) => write!(f, "{} = ", self.typed(def.id)).and_then(|()| self.rhs(f, &def.rhs)),
             Statement::Assign(slot, value) => write!(f, "{} = {}", self.atom((*slot).into()), self.atom(*value)),
@@ -260,17 +266,26 @@ impl<'a> FunctionText<'a> {
 impl Display for FunctionText<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let FunctionText { symbols, function, .. } = self;
-        let decl = &symbols.funcs[function.id];
-        let inline = if decl.inline { "inline " } else { "" };
-        let params = commas(function.params().iter().map(|&param| self.typed(param)));
-        writeln!(f, "{inline}func {}({params}) -> {} {{", Name('@', &decl.name), symbols.show(decl.signature.result))?;
+        writeln!(f, "{} {{", self.head())?;
         for (id, slot) in &function.slots {
             writeln!(f, "    slot {}: {}", self.atom(id.into()), symbols.show(slot.typ))?;
         }
+        // A statement before any `loc` is read as located at its own line, so `{:#}` starts with one in any case.
+        let mut current = (!f.alternate()).then_some(None);
+        let chain = |location: Option<LocId>| {
+            location.into_iter().flat_map(|id| symbols.chain(id)).map(|link| (&link.function, &link.site))
+        };
         for block in function.blocks() {
-            writeln!(f, "{}{}:", if function.is_cold(block) { "cold " } else { "" }, self.labels[block])?;
+            writeln!(f, "{}{}:", if function.is_cold(block) { "cold " } else { "" }, self.label(block))?;
             for id in function.statements(block) {
-                writeln!(f, "    {}", from_fn(|f| self.statement(f, &function[id])))?;
+                let location = symbols.shown(function.location(id), f.alternate());
+                if current
+                    .replace(location)
+                    .is_none_or(|previous| previous != location && !chain(previous).eq(chain(location)))
+                {
+                    writeln!(f, "    {}", symbols.show_location(location))?;
+                }
+                writeln!(f, "    {}", self.statement(id))?;
             }
         }
         writeln!(f, "}}")

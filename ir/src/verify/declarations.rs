@@ -1,18 +1,16 @@
 //! Rules about globals, shapes, signatures and entry points.
 
-use super::{Rule, diagnostic};
-use crate::{Access, Diagnostic, Init, Module, Place, Signature, Symbol, Type, frame};
+use super::{Errors, Rule, Subject};
+use crate::{Access, Effects, Init, Place, Signature, Symbol, Type, frame};
 
-pub(super) fn check(module: &Module, errors: &mut Vec<Diagnostic>) {
+pub(super) fn check(errors: &mut Errors<'_>) {
+    let module = errors.module;
     let symbols = &module.symbols;
-    let mut error = |within, rule, message| errors.push(diagnostic(symbols, within, None, rule, message));
+    let mut error = |within, rule, message: String| errors.add(Subject::Symbol(within), rule, message);
 
     for place in symbols.places() {
         let cell = symbols.cell(place);
-        let (symbol, is_global) = match place {
-            Place::Global(id) => (Symbol::Global(id), true),
-            Place::Field(id) => (Symbol::Field(id), false),
-        };
+        let (symbol, is_global) = (place.into(), matches!(place, Place::Global(_)));
         match &cell.init {
             None if is_global => error(symbol, Rule::Initializer, "this global has no initial value".into()),
             Some(Init::Record(_)) if !is_global => {
@@ -47,6 +45,21 @@ pub(super) fn check(module: &Module, errors: &mut Vec<Diagnostic>) {
         if !params.eq(symbols.funcs[function.id].signature.params.iter().copied()) {
             error(Symbol::Func(function.id), Rule::TypeMismatch, "the parameters differ from the signature".into());
         }
+    }
+
+    for (id, _) in symbols.externs.iter().filter(|(_, declared)| declared.effects.contains(Effects::YIELDS)) {
+        error(Symbol::Extern(id), Rule::Format, "an extern cannot yield: it returns, and its caller yields".into());
+    }
+    if module
+        .host
+        .as_ref()
+        .is_some_and(|host| host.text.contains('\r') || !(host.text.is_empty() || host.text.ends_with('\n')))
+    {
+        error(
+            Symbol::Type(Type::NEVER),
+            Rule::Format,
+            "the host section is not lines that each end in a line feed".into(),
+        );
     }
 
     for &entry in module.entries.iter().filter(|&&entry| !module.bodies.contains(entry)) {

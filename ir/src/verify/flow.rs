@@ -6,14 +6,14 @@ use super::{Report, Rule};
 use crate::analysis::{Cfg, Dominators, SlotUsage};
 use crate::{BlockId, Function, SsaId, Statement, StmtId};
 
-pub(super) fn check(report: &mut Report<'_>) {
+pub(super) fn check(report: &mut Report<'_, '_>) {
     let function = report.scope.function;
-    let errors_before = report.errors.len();
+    let errors_before = report.count();
     for block in function.blocks() {
         block_ends_once(block, report);
     }
     // The remaining rules would only echo a broken graph.
-    if report.errors.len() > errors_before {
+    if report.count() > errors_before {
         return;
     }
     let cfg = Cfg::new(function);
@@ -31,7 +31,7 @@ fn value_name(function: &Function, value: SsaId) -> String {
     function.name(value).map_or_else(|| format!("%{value}"), |name| format!("%{name}"))
 }
 
-fn block_ends_once(block: BlockId, report: &mut Report<'_>) {
+fn block_ends_once(block: BlockId, report: &mut Report<'_, '_>) {
     let function = report.scope.function;
     let Some(terminator) = function.statements(block).find(|&id| function[id].is_terminator()) else {
         let message = format!("block `{}` has no terminator", label(function, block));
@@ -53,7 +53,7 @@ fn block_ends_once(block: BlockId, report: &mut Report<'_>) {
 }
 
 /// Phis act at once, on entry to their block, so nothing may come before them.
-fn phis_come_first(report: &mut Report<'_>) {
+fn phis_come_first(report: &mut Report<'_, '_>) {
     let function = report.scope.function;
     for block in function.blocks() {
         let allowed = if block == function.entry() { 0 } else { function.phis(block).count() };
@@ -63,7 +63,7 @@ fn phis_come_first(report: &mut Report<'_>) {
     }
 }
 
-fn phis_match_predecessors(report: &mut Report<'_>) {
+fn phis_match_predecessors(report: &mut Report<'_, '_>) {
     let function = report.scope.function;
     // Unlike the graph's, these include unreachable blocks.
     let mut predecessors: SecondaryMap<BlockId, Vec<BlockId>> = SecondaryMap::new();
@@ -87,7 +87,7 @@ fn phis_match_predecessors(report: &mut Report<'_>) {
     }
 }
 
-fn definitions_dominate_uses(cfg: &Cfg, report: &mut Report<'_>) {
+fn definitions_dominate_uses(cfg: &Cfg, report: &mut Report<'_, '_>) {
     let function = report.scope.function;
     let dominators = Dominators::new(cfg);
     let mut seen: SecondaryMap<StmtId, bool> = SecondaryMap::new();
@@ -117,7 +117,7 @@ fn definitions_dominate_uses(cfg: &Cfg, report: &mut Report<'_>) {
     }
 }
 
-fn slots_are_assigned(cfg: &Cfg, report: &mut Report<'_>) {
+fn slots_are_assigned(cfg: &Cfg, report: &mut Report<'_, '_>) {
     let function = report.scope.function;
     let usage = SlotUsage::of_all(function, cfg);
     for (id, slot) in &function.slots {

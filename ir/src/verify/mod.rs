@@ -1,42 +1,80 @@
-//! The verifier. It reports every broken [`Rule`] that it can check safely.
+//! The verifier. It reports every broken [`Rule`] that it can check safely, and never panics.
 
 mod declarations;
 mod flow;
+mod ids;
 mod operands;
 mod rules;
 
 pub use rules::Rule;
 
-use crate::{Diagnostic, Diagnostics, LocId, Module, Scope, StmtId, Symbol, Symbols, text};
+use crate::text::Name;
+use crate::{Diagnostic, Diagnostics, FuncId, Module, Scope, StmtId, Symbol};
 
 pub fn verify(module: &Module) -> Result<(), Diagnostics> {
-    let mut errors = Vec::new();
-    declarations::check(module, &mut errors);
-    for function in module.bodies.iter() {
-        let mut report = Report { scope: module.scope(function.id), errors: &mut errors };
-        flow::check(&mut report);
-        operands::check(module, &mut report);
-    }
-    errors.sort_by_key(Diagnostic::line);
+    let errors: Vec<Diagnostic> = verify_some(module, |_| true).into_iter().map(|found| found.1).collect();
     if errors.is_empty() { Ok(()) } else { Err(Diagnostics(errors)) }
 }
 
-fn diagnostic(symbols: &Symbols, within: Symbol, at: Option<LocId>, rule: Rule, message: String) -> Diagnostic {
-    let location = at.or_else(|| symbols.declared_at.get(&within).copied());
-    let site = location.map(|id| symbols.locations[id].site.clone());
-    Diagnostic { rule, message, site, within: symbols.name(within).map(|name| text::Name('@', name).to_string()) }
+/// What an error is about.
+#[derive(Clone, Copy)]
+pub(crate) enum Subject {
+    Symbol(Symbol),
+    Statement(FuncId, StmtId),
+}
+
+/// Checks the declarations, and the bodies of the functions that are `wanted`.
+pub(crate) fn verify_some(module: &Module, wanted: impl Fn(FuncId) -> bool) -> Vec<(Subject, Diagnostic)> {
+    let mut errors = Errors { module, found: Vec::new() };
+    // Every other rule looks ids up.
+    if !ids::declarations_exist(&mut errors) {
+        return errors.found;
+    }
+    declarations::check(&mut errors);
+    for function in module.bodies.iter().filter(|function| wanted(function.id)) {
+        let mut report = Report { scope: module.scope(function.id), errors: &mut errors };
+        if ids::statements_exist(&mut report) {
+            flow::check(&mut report);
+            operands::check(module, &mut report);
+        }
+    }
+    errors.found
+}
+
+struct Errors<'m> {
+    module: &'m Module,
+    found: Vec<(Subject, Diagnostic)>,
+}
+
+impl Errors<'_> {
+    fn add(&mut self, subject: Subject, rule: Rule, message: impl Into<String>) {
+        let symbols = &self.module.symbols;
+        let (symbol, location) = match subject {
+            Subject::Symbol(symbol) => (symbol, None),
+            Subject::Statement(function, id) => (Symbol::Func(function), self.module.bodies[function].location(id)),
+        };
+        let mut within = symbols.name(symbol).map(|name| Name('@', name).to_string());
+        if let Some(location) = location.and_then(|id| symbols.locations.get(id)) {
+            within = Some(format!("{}, from {location}", within.unwrap_or_default()));
+        }
+        self.found.push((subject, Diagnostic { within, ..Diagnostic::new(rule, message, None) }));
+    }
 }
 
 /// Gathers the errors of one function.
-struct Report<'a> {
-    scope: Scope<'a>,
-    errors: &'a mut Vec<Diagnostic>,
+struct Report<'a, 'm> {
+    scope: Scope<'m>,
+    errors: &'a mut Errors<'m>,
 }
 
-impl Report<'_> {
+impl Report<'_, '_> {
     fn error(&mut self, rule: Rule, at: impl Into<Option<StmtId>>, message: impl Into<String>) {
-        let Scope { symbols, function } = self.scope;
-        let location = at.into().and_then(|id| function.location(id));
-        self.errors.push(diagnostic(symbols, Symbol::Func(function.id), location, rule, message.into()));
+        let function = self.scope.function.id;
+        let subject = at.into().map_or(Subject::Symbol(Symbol::Func(function)), |id| Subject::Statement(function, id));
+        self.errors.add(subject, rule, message);
+    }
+
+    fn count(&self) -> usize {
+        self.errors.found.len()
     }
 }

@@ -3,15 +3,15 @@
 use super::{Report, Rule};
 use crate::{Atom, Expected, Module, Op, Operand, Place, Repr, Scope, StmtId, Symbol, Type};
 
-pub(super) fn check(module: &Module, report: &mut Report<'_>) {
+pub(super) fn check(module: &Module, report: &mut Report<'_, '_>) {
     let function = report.scope.function;
     if module.flat && !function.slots.is_empty() {
         report.error(Rule::FlatForm, None, "a flat function has a slot");
     }
     for id in function.all_statements() {
-        let errors_before = report.errors.len();
+        let errors_before = report.count();
         operands_fit(module.flat, id, report);
-        if let Some((op, operands)) = function[id].as_op().filter(|_| report.errors.len() == errors_before) {
+        if let Some((op, operands)) = function[id].as_op().filter(|_| report.count() == errors_before) {
             result_fits(module.flat, id, op, operands, report);
             operation_is_allowed(module, id, op, operands, report);
         }
@@ -32,7 +32,7 @@ fn missing_symbol(operand: Operand, atom: Atom) -> Option<&'static str> {
     (!fits).then_some(wanted)
 }
 
-fn operands_fit(flat: bool, id: StmtId, report: &mut Report<'_>) {
+fn operands_fit(flat: bool, id: StmtId, report: &mut Report<'_, '_>) {
     let Scope { symbols, function } = report.scope;
     let expected = report.scope.expected(&function[id]);
     // A callee or shape is not counted among its own arguments.
@@ -73,7 +73,7 @@ fn operands_fit(flat: bool, id: StmtId, report: &mut Report<'_>) {
     }
 }
 
-fn result_fits(flat: bool, id: StmtId, op: Op, operands: &[Atom], report: &mut Report<'_>) {
+fn result_fits(flat: bool, id: StmtId, op: Op, operands: &[Atom], report: &mut Report<'_, '_>) {
     let Scope { symbols, function } = report.scope;
     if function[id].uses().any(|value| !function.is_defined(value)) {
         return;
@@ -90,7 +90,7 @@ fn result_fits(flat: bool, id: StmtId, op: Op, operands: &[Atom], report: &mut R
     }
 }
 
-fn operation_is_allowed(module: &Module, id: StmtId, op: Op, operands: &[Atom], report: &mut Report<'_>) {
+fn operation_is_allowed(module: &Module, id: StmtId, op: Op, operands: &[Atom], report: &mut Report<'_, '_>) {
     match (op, operands) {
         (Op::Store | Op::Set, _) if Place::accessed_by(op, operands).is_some_and(|p| module.symbols.is_const(p)) => {
             report.error(Rule::WriteToConst, id, "this writes a `const`");

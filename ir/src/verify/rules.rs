@@ -27,7 +27,11 @@ macro_rules! rules {
 }
 
 rules! {
-    Syntax "syntax" "write one declaration or statement on each line, as docs/ir.md shows",
+    Syntax "syntax" "write it as docs/ir.md shows, with one declaration or statement on each line of text",
+    Format "format" "keep to the formats of docs/ir.md; a file from a newer irtool needs that irtool",
+    ForeignId "foreign-id" "use an id only with the builder or the module that it came from",
+    WrongKind "wrong-kind" "use an id as what it is defined as, and a value, slot or block only in its own function",
+    Unfinished "unfinished" "define every id that is reserved, and give each function a block",
     NestedCall "nested-call" "an operand is an atom: give the call a definition of its own and use that value",
     CallInSlotAssignment "call-in-slot-assignment" "a slot is assigned an atom: define the call's value first",
     BareCall "bare-call" "a call stands only in a definition, even for `unit`: write `%r: unit = call ...`",

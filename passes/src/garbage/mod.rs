@@ -11,15 +11,19 @@ use irtool_ir::{Atom, BlockId, Function, Module, Op, Position, Scope, SsaId, Stm
 use ownership::Ownership;
 use rustc_hash::FxHashSet;
 
-use crate::Pass;
+use crate::{Pass, PassContext};
 
-pub const PASS: Pass = Pass::on_module("track-garbage", run).needs(&["ssa", "coroutines", "unbox"]);
+pub const PASS: Pass =
+    Pass::on_module("track-garbage", "Places `retain` and `release`, and leaves the module flat", run)
+        .needs(&["ssa", "coroutines", "unbox"])
+        .done_when(|module| module.flat);
 
-fn run(module: &mut Module) {
+fn run(module: &mut Module, context: &mut PassContext<'_>) {
     let writes = Writes::new(module);
     for function in module.bodies.iter_mut() {
+        context.focus(function.id);
         let scope = Scope { symbols: &module.symbols, function };
-        let cfg = Cfg::new(function);
+        let cfg = context.analyses.get::<Cfg>(function);
         let (ownership, liveness) = Ownership::decide(scope, &cfg, &writes);
         let mut planner = Planner { scope, ownership, liveness, plan: Vec::new() };
         cfg.order().iter().for_each(|&block| planner.plan_block(block));

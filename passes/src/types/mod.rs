@@ -6,23 +6,34 @@
 
 mod solver;
 
+use irtool_ir::text::Name;
 use irtool_ir::{Const, Function, Module, Statement, Symbols};
 use solver::{Fact, Prediction};
 
-use crate::Pass;
 use crate::simplify_cfg::remove_unreachable;
+use crate::{Pass, PassContext};
 
-pub const PASS: Pass = Pass::on_module("types", run).needs(&["ssa"]);
+pub const PASS: Pass =
+    Pass::on_module("types", "Predicts types over the whole module, and removes what then cannot run", run)
+        .needs(&["ssa"]);
 
-fn run(module: &mut Module) {
+fn run(module: &mut Module, context: &mut PassContext<'_>) {
     let prediction = solver::solve(module);
     for place in module.symbols.places() {
-        module.symbols.cell_mut(place).typ = prediction.of(Fact::Place(place));
+        let typ = prediction.of(Fact::Place(place));
+        if std::mem::replace(&mut module.symbols.cell_mut(place).typ, typ) != typ {
+            context.remark(None, || {
+                format!("{} is `{}`", Name('@', &module.symbols.cell(place).name), module.symbols.show(typ))
+            });
+        }
     }
     for id in module.bodies.ids() {
+        context.focus(id);
         if prediction.is_called(id) {
             narrow(&mut module.bodies[id], &mut module.symbols, &prediction);
+            remove_unreachable(&mut module.bodies[id], context.analyses);
         } else {
+            context.remark(None, || "removed: it is never called".into());
             module.bodies.remove(id);
         }
     }
@@ -57,5 +68,4 @@ fn narrow(function: &mut Function, symbols: &mut Symbols, prediction: &Predictio
             }
         }
     }
-    remove_unreachable(function);
 }

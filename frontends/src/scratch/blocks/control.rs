@@ -1,7 +1,7 @@
 //! Loops, conditions, waiting, stopping and clones.
 
 use anyhow::Result;
-use irtool_ir::{Atom, Op, Type};
+use irtool_ir::{Arg, Op, Type};
 
 use super::In::*;
 use super::{Block, Body, Waits};
@@ -45,11 +45,11 @@ pub fn all() -> Vec<Block> {
     ]
 }
 
-fn condition(script: &mut Script<'_, '_>, node: &Node) -> Result<Atom> {
+fn condition(script: &mut Script<'_, '_>, node: &Node) -> Result<Arg> {
     Ok(script.inputs(node, &[Bool("CONDITION")])?[0])
 }
 
-fn not_yet(script: &mut Script<'_, '_>, node: &Node) -> Result<Atom> {
+fn not_yet(script: &mut Script<'_, '_>, node: &Node) -> Result<Arg> {
     let holds = condition(script, node)?;
     Ok(script.b.op(Op::Not, &[holds]))
 }

@@ -1,8 +1,8 @@
 //! Variables and lists. The list blocks that must be fast are in the prelude.
 
 use anyhow::Result;
-use irtool_ir::{Atom, Op, Type};
-use irtool_runtime::{Value, cast};
+use irtool_ir::{Arg, Op, Type};
+use irtool_runtime::{Trap, Value, cast};
 
 use super::In::{self, *};
 use super::{Block, Body};
@@ -34,7 +34,11 @@ pub fn all() -> Vec<Block> {
         })
         .reading(),
         Block::function("data_listcontainsitem", &[List, ITEM], Type::BOOL, |a| search(a).is_some().into()).reading(),
-        Block::function("data_listcontents", &[List], Type::STR, |a| with_items(&a[0], contents)).reading(),
+        Block::host("data_listcontents", &[List], |world, a| {
+            world.or_fail(with_items(&a[0], contents)).unwrap_or(Value::EMPTY)
+        })
+        .giving(Type::STR)
+        .reading(),
         Block::function("scratch_is_all", &[INDEX], Type::BOOL, |a| is_text(&a[0], "all").into()),
         Block::host("scratch_read_index", &[INDEX, Num("LENGTH")], |world, a| {
             let length = number(&a[1]);
@@ -57,7 +61,7 @@ pub fn all() -> Vec<Block> {
     ]
 }
 
-fn change(script: &mut Script<'_, '_>, node: &Node, amount: &[Atom]) -> Result<Atom> {
+fn change(script: &mut Script<'_, '_>, node: &Node, amount: &[Arg]) -> Result<Arg> {
     let variable = script.variable(node)?;
     let old = script.read(variable);
     let old = script.number(old);
@@ -66,12 +70,12 @@ fn change(script: &mut Script<'_, '_>, node: &Node, amount: &[Atom]) -> Result<A
 }
 
 /// Only a monitor that was saved with the project can be shown.
-fn show(script: &mut Script<'_, '_>, node: &Node, visible: bool) -> Result<Atom> {
+fn show(script: &mut Script<'_, '_>, node: &Node, visible: bool) -> Result<Arg> {
     let datum = Some(script.datum(node)?);
     if let Some(index) = script.project().monitors.iter().position(|monitor| monitor.node.datum == datum) {
         script.call("scratch_show_monitor", &[(index as f64).into(), visible.into()]);
     }
-    Ok(Atom::UNIT)
+    Ok(Arg::Unit)
 }
 
 fn with_items<R>(list: &Value, work: impl FnOnce(&[Value]) -> R) -> R {
@@ -82,7 +86,7 @@ fn search(arguments: &[Value]) -> Option<usize> {
     with_items(&arguments[0], |items| find(items, &arguments[1]))
 }
 
-fn contents(items: &[Value]) -> Value {
+fn contents(items: &[Value]) -> Result<Value, Trap> {
     let all_letters = items.iter().all(|item| item.as_str().is_some_and(|units| units.len() == 1));
     cast::join(items, if all_letters { &[] } else { &[b' ' as u16] })
 }

@@ -12,7 +12,7 @@ mod sensing;
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use irtool_ir::{Atom, Effects, Op, Signature, Type};
+use irtool_ir::{Arg, Effects, Op, Signature, Type};
 use irtool_runtime::{Extern, Value};
 use rustc_hash::FxHashMap;
 
@@ -59,7 +59,7 @@ pub enum Body {
     /// An extern that acts on the world, for the script's own target.
     Host(Action),
     /// IR made from the inputs.
-    Lowered(fn(&mut Script<'_, '_>, &Node, &[Atom]) -> Result<Atom>),
+    Lowered(fn(&mut Script<'_, '_>, &Node, &[Arg]) -> Result<Arg>),
     /// IR that evaluates the inputs itself, and may hold other blocks.
     Control(fn(&mut Script<'_, '_>, &Node, Tail) -> Result<()>),
     Hat(fn(&Node) -> Hat),
@@ -132,7 +132,7 @@ impl Block {
 
     /// An obsolete block, which does nothing and reports nothing.
     fn obsolete(opcode: &'static str) -> Block {
-        Block::new(opcode, &[], Body::Lowered(|_, _, _| Ok(Atom::UNIT)))
+        Block::new(opcode, &[], Body::Lowered(|_, _, _| Ok(Arg::Unit)))
     }
 
     fn giving(self, result: Type) -> Block {

@@ -1,7 +1,7 @@
 //! Arithmetic, comparison, logic and text.
 
 use anyhow::Result;
-use irtool_ir::{Atom, Op, Type};
+use irtool_ir::{Arg, Op, Type};
 use irtool_runtime::{Value, cast, text};
 
 use super::In::{self, *};
@@ -67,7 +67,7 @@ pub fn all() -> Vec<Block> {
     ]
 }
 
-fn mathop(script: &mut Script<'_, '_>, node: &Node, input: &[Atom]) -> Result<Atom> {
+fn mathop(script: &mut Script<'_, '_>, node: &Node, input: &[Arg]) -> Result<Arg> {
     Ok(match script.choice(node, "OPERATOR")?.to_lowercase().as_str() {
         "abs" => script.b.op(Op::Abs, input),
         "floor" => script.b.op(Op::Floor, input),

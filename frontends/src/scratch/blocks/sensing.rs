@@ -1,7 +1,7 @@
 //! The clock, keys, mouse, questions, and what one sprite can see of another.
 
 use anyhow::Result;
-use irtool_ir::{Atom, Op, Statement, Type};
+use irtool_ir::{Arg, Op, Terminator, Type};
 use irtool_runtime::Value;
 
 use super::In::{self, *};
@@ -66,7 +66,7 @@ pub fn all() -> Vec<Block> {
         fixed("sensing_loudness", |_, _, _| Ok((-1.0).into())),
         fixed("sensing_loud", |_, _, _| Ok(false.into())),
         fixed("sensing_online", |_, _, _| Ok(false.into())),
-        fixed("sensing_username", |script, _, _| Ok(script.b.symbols().intern(&[]).into())),
+        fixed("sensing_username", |script, _, _| Ok(script.b.builder.text(&[]).into())),
         Block::obsolete("sensing_userid"),
     ]
 }
@@ -97,7 +97,7 @@ const ATTRIBUTES: [Attribute; 7] = [
 ];
 
 /// Variables are read in the IR, where passes can see it, so a computed sprite becomes a switch over them all.
-fn attribute(script: &mut Script<'_, '_>, node: &Node, object: &[Atom]) -> Result<Atom> {
+fn attribute(script: &mut Script<'_, '_>, node: &Node, object: &[Arg]) -> Result<Arg> {
     let (project, property) = (script.project(), script.choice(node, "PROPERTY")?);
     if let Some(name) = node.choice("OBJECT") {
         let is_named =
@@ -109,7 +109,7 @@ fn attribute(script: &mut Script<'_, '_>, node: &Node, object: &[Atom]) -> Resul
     let (cases, done): (Vec<_>, _) =
         (project.targets.iter().map(|_| script.b.block("of")).collect(), script.b.block("found"));
     script.b.assign(result, 0.0.into());
-    script.b.push(Statement::Switch(found, [cases.as_slice(), &[done]].concat()));
+    script.b.terminate(Terminator::Switch(found, &[cases.as_slice(), &[done]].concat()));
     for (target, case) in cases.into_iter().enumerate() {
         script.b.enter(case);
         let value = property_of(script, target, &property);
@@ -120,7 +120,7 @@ fn attribute(script: &mut Script<'_, '_>, node: &Node, object: &[Atom]) -> Resul
     Ok(script.b.op(Op::Load, &[result.into()]))
 }
 
-fn property_of(script: &mut Script<'_, '_>, target: usize, property: &str) -> Atom {
+fn property_of(script: &mut Script<'_, '_>, target: usize, property: &str) -> Arg {
     let project = script.project();
     let names = |attribute: &Attribute| if target == project.stage { attribute.of_stage } else { attribute.of_sprite };
     if let Some(index) = ATTRIBUTES.iter().position(|attribute| names(attribute).contains(&property)) {

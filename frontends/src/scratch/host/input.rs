@@ -1,6 +1,7 @@
 //! Plays the user: the events of an input file, or else answers typed at the terminal.
 
 use std::collections::VecDeque;
+use std::io::{BufRead, Write};
 use std::sync::mpsc::{Receiver, TryRecvError, sync_channel};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -123,25 +124,28 @@ fn event(text: &str, stage: &Stage) -> Result<(u64, Event)> {
 /// Asks on standard error and reads standard input, without holding up the other scripts.
 #[derive(Default)]
 struct Terminal {
-    lines: Option<Receiver<String>>,
-    prompted: bool,
+    lines: Option<Receiver<Vec<u8>>>,
+    /// The number of the question that was last shown.
+    shown: Option<u64>,
 }
 
 impl Terminal {
     /// Once the input has ended, every answer is empty.
-    fn answer(&mut self, question: &Value) -> Option<Value> {
-        if !std::mem::replace(&mut self.prompted, true) {
-            eprintln!("{}", question.to_string().replace(char::is_control, " "));
+    fn answer(&mut self, (number, question): (u64, &Value)) -> Option<Value> {
+        if self.shown.replace(number) != Some(number) {
+            // If standard error is closed, the answer can still be read.
+            let _ = writeln!(std::io::stderr(), "{}", question.to_string().replace(char::is_control, " "));
         }
         let lines = self.lines.get_or_insert_with(|| {
             let (sender, receiver) = sync_channel(0);
             std::thread::spawn(move || {
-                std::io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+                std::io::stdin().lock().split(b'\n').map_while(Result::ok).try_for_each(|line| sender.send(line))
             });
             receiver
         });
-        let line = lines.try_recv();
-        self.prompted = line == Err(TryRecvError::Empty);
-        (!self.prompted).then(|| line.unwrap_or_default().as_str().into())
+        match lines.try_recv() {
+            Err(TryRecvError::Empty) => None,
+            line => Some(String::from_utf8_lossy(&line.unwrap_or_default()).trim_end_matches('\r').into()),
+        }
     }
 }

@@ -17,7 +17,7 @@ use anyhow::{Context, Result, ensure};
 use clock::Clock;
 use devices::Devices;
 use input::Player;
-use irtool_runtime::{Host, Machine, Plain, Trap, Value};
+use irtool_runtime::{Cause, Host, Machine, Plain, Trap, Value};
 use link::{Messages, Monitor};
 use stage::Stage;
 pub use talk::Speech;
@@ -78,7 +78,7 @@ pub fn run(machine: &Machine, options: &RunOptions, output: &mut dyn Write) -> R
     let ending = machine.enter(|| world.play(&mut player, frames));
     let stopped = match &ending {
         Ok(reason) => Some(*reason),
-        Err(trap) => trap.is_interruption().then_some("interrupted"),
+        Err(trap) => (trap.cause() == Cause::Interruption).then_some("interrupted"),
     };
     let state = stopped.filter(|_| options.wants_state).map(|reason| world.state(reason)).transpose()?;
     Ok(RunReport { trap: ending.err(), state })
@@ -98,8 +98,7 @@ impl World<'_> {
                 return Ok("idle");
             }
             if self.clock.frames < frames && self.clock.waits_after(was_busy) {
-                // A failure to write shows again at the next line, or at the end.
-                let _ = self.output.flush();
+                self.output.flush()?;
                 self.clock.sleep_until_next_frame();
             }
         }
@@ -125,6 +124,11 @@ impl World<'_> {
         let mut mixed = (seed ^ seed >> 15).wrapping_mul(seed | 1);
         mixed ^= mixed.wrapping_add((mixed ^ mixed >> 7).wrapping_mul(mixed | 61));
         f64::from(mixed ^ mixed >> 14) / 4_294_967_296.0
+    }
+
+    /// Makes the running extern end in the trap, if there is one.
+    pub fn or_fail<T>(&mut self, result: Result<T, Trap>) -> Option<T> {
+        result.map_err(|trap| self.failure = Some(trap)).ok()
     }
 
     pub fn show_monitor(&mut self, index: usize, visible: bool) {

@@ -48,6 +48,7 @@ struct TimedSpeech {
 }
 
 struct Question {
+    number: u64,
     text: Value,
     target: usize,
     in_bubble: bool,
@@ -78,8 +79,9 @@ impl Default for Talk {
 }
 
 impl Talk {
-    pub fn open_question(&self) -> Option<&Value> {
-        self.questions.front().map(|question| &question.text)
+    /// With a number that tells it from every other.
+    pub fn open_question(&self) -> Option<(u64, &Value)> {
+        self.questions.front().map(|question| (question.number, &question.text))
     }
 }
 
@@ -126,7 +128,8 @@ impl World<'_> {
         let text = bubble_text(message);
         self.note(kind, &text);
         if !units(&text).is_empty() {
-            self.failure = self.print(&text).err();
+            let printed = self.print(&text);
+            self.or_fail(printed);
         }
         self.set_bubble(self.current, kind, text);
     }
@@ -158,6 +161,7 @@ impl World<'_> {
         self.note(Speech::Ask, text);
         let in_bubble = self.pose().visible && self.current != self.stage.stage;
         self.talk.questions.push_back(Question {
+            number: self.talk.log_count,
             text: text.clone(),
             target: self.current,
             in_bubble,

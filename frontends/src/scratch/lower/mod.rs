@@ -9,9 +9,8 @@ mod script;
 
 use anyhow::{Result, bail};
 use indexmap::IndexMap;
-use irtool_ir::{
-    Access, Atom, Cell, FuncId, GlobalId, HostSection, Init, Module, ModuleBuilder, Op, Place, ShapeId, Signature, Type,
-};
+use irtool_ir::{Access, Arg, Builder, CellDef, FunctionFlags, HostSection, Id, Module, Op, Start, Ty, Type};
+use irtool_runtime::Extern;
 pub use literals::Cares;
 use literals::{Holder, Literals, Sink};
 use procedures::Procedures;
@@ -19,14 +18,14 @@ pub use script::{Script, Tail};
 
 use super::blocks::{Body, PART, TABLE};
 use super::manifest::{Hat, Manifest, MonitorSpec, ScriptSpec, TargetSpec};
-use super::project::{Monitor, Node, Project, Saved, constant, walk};
+use super::project::{Datum, Monitor, Node, Project, Saved, Target, constant, walk};
 
 pub fn lower(project: &Project, host: &str) -> Result<Module> {
     let procedures = Procedures::new(project);
     refuse_missing_blocks(project, &procedures)?;
-    let mut builder = ModuleBuilder::new();
+    let mut builder = Builder::new();
     for part in TABLE.externs.iter().filter(|offer| offer.name.starts_with(PART) && PRELUDE.contains(offer.name)) {
-        builder.symbols().add_extern(part.name, part.signature.clone(), part.effects);
+        declare_extern(&mut builder, part);
     }
     irtool_ir::text::parse_into(&mut builder, PRELUDE)?;
 
@@ -36,7 +35,7 @@ pub fn lower(project: &Project, host: &str) -> Result<Module> {
     let monitors =
         project.monitors.iter().map(|monitor| lowering.monitor(&mut builder, monitor)).collect::<Result<_>>()?;
     while let Some((variant, id)) = lowering.procedures.next_wanted() {
-        Script::lower_procedure(builder.define(id), &mut lowering, variant)?;
+        Script::lower_procedure(builder.body(id), &mut lowering, variant)?;
     }
 
     let manifest = Manifest {
@@ -51,6 +50,13 @@ pub fn lower(project: &Project, host: &str) -> Result<Module> {
 }
 
 const PRELUDE: &str = include_str!("prelude.ir");
+
+fn declare_extern(builder: &mut Builder, offer: &Extern) -> Id {
+    let (id, params): (_, Vec<Ty>) =
+        (builder.reserve(), offer.signature.params.iter().map(|&param| param.into()).collect());
+    builder.define_extern(id, offer.name, &params, offer.signature.result.into(), offer.effects);
+    id
+}
 
 /// Names every block that could run and that we do not have.
 fn refuse_missing_blocks(project: &Project, procedures: &Procedures) -> Result<()> {
@@ -84,39 +90,49 @@ pub struct Lowering<'p> {
     project: &'p Project,
     literals: Literals,
     procedures: Procedures,
-    /// For each target, its kind of record and the global that holds the original.
-    instances: Vec<(ShapeId, GlobalId)>,
-    /// For each variable and list.
-    places: Vec<Place>,
+    /// For each target, its kind of record and the global that holds the original, with that global's name.
+    instances: Vec<(Id, Id, String)>,
+    /// For each variable and list, with its symbol's name.
+    places: Vec<(Storage, String)>,
+}
+
+#[derive(Clone, Copy)]
+enum Storage {
+    Global(Id),
+    Field(Id),
 }
 
 impl<'p> Lowering<'p> {
-    fn new(project: &'p Project, procedures: Procedures, builder: &mut ModuleBuilder) -> Lowering<'p> {
-        let (symbols, literals) = (builder.symbols(), Literals::new(project));
+    fn new(project: &'p Project, procedures: Procedures, builder: &mut Builder) -> Lowering<'p> {
         // Every name made from the project's own has a dot in it, and so is no opcode.
-        let instances: Vec<(ShapeId, GlobalId)> = (project.targets.iter())
-            .map(|target| {
-                let shape = symbols.add_shape(&format!("{}.instance", target.name));
-                let name = format!("{}.original", target.name);
-                (
-                    shape,
-                    symbols.add_global(Cell::new(&name, Access::Const, Type::record(shape), Some(Init::Record(shape)))),
-                )
-            })
-            .collect();
+        let instance = |target: &Target| {
+            let (shape, original) = (builder.reserve(), builder.reserve());
+            builder.define_shape(shape, &builder.fresh_name(&format!("{}.instance", target.name)), None, &[]);
+            let name = builder.fresh_name(&format!("{}.original", target.name));
+            let (access, typ, start) = (Access::Const, Ty::record(shape), Some(Start::Record(shape)));
+            builder.define_global(original, &CellDef { name: &name, access, typ, start });
+            (shape, original, name)
+        };
+        let (instances, literals): (Vec<_>, _) =
+            (project.targets.iter().map(instance).collect(), Literals::new(project));
 
-        let place = |(id, datum): (usize, &super::project::Datum)| {
-            let mut saved = |value| constant(&literals.simplest(value, Sink::Holder(Holder::Datum(id))), symbols);
-            let (access, typ, init) = match &datum.saved {
-                Saved::Variable(value) => (Access::Var, Type::ANY, Init::Const(saved(value))),
-                Saved::List(items) => (Access::Const, Type::LIST, Init::List(items.iter().map(saved).collect())),
+        let place = |(index, datum): (usize, &Datum)| {
+            let mut saved = |value| constant(&literals.simplest(value, Sink::Holder(Holder::Datum(index))), builder);
+            let (access, typ, start) = match &datum.saved {
+                Saved::Variable(value) => (Access::Var, Type::ANY, Start::Const(saved(value))),
+                Saved::List(items) => (Access::Const, Type::LIST, Start::List(items.iter().map(saved).collect())),
             };
-            let cell =
-                Cell::new(&format!("{}.{}", project.targets[datum.owner].name, datum.name), access, typ, Some(init));
-            match datum.owner == project.stage {
-                true => Place::Global(symbols.add_global(cell)),
-                false => Place::Field(symbols.add_field(instances[datum.owner].0, cell)),
+            let (id, name) = (
+                builder.reserve(),
+                builder.fresh_name(&format!("{}.{}", project.targets[datum.owner].name, datum.name)),
+            );
+            let cell = CellDef { name: &name, access, typ: typ.into(), start: Some(start) };
+            if datum.owner == project.stage {
+                builder.define_global(id, &cell);
+                return (Storage::Global(id), name);
             }
+            builder.define_field(id, instances[datum.owner].0, &cell);
+            (Storage::Field(id), name)
         };
         let places = project.data.iter().enumerate().map(place).collect();
         Lowering { project, literals, procedures, instances, places }
@@ -125,36 +141,34 @@ impl<'p> Lowering<'p> {
     /// Defines a function for the host to call, and gives its name.
     fn entry(
         &mut self,
-        builder: &mut ModuleBuilder,
+        builder: &mut Builder,
         (target, name, result): (usize, &str, Type),
-        body: impl FnOnce(&mut Script<'_, 'p>) -> Result<Atom>,
+        body: impl FnOnce(&mut Script<'_, 'p>) -> Result<Arg>,
     ) -> Result<String> {
-        let name = format!("{}.{name}", self.project.targets[target].name);
-        let id: FuncId =
-            builder.declare_function(&name, Signature::new([Type::record(self.instances[target].0)], result));
-        builder.add_entry(id);
-        let mut script = Script::new(builder.define(id), self, target);
+        let name = builder.fresh_name(&format!("{}.{name}", self.project.targets[target].name));
+        let flags = FunctionFlags { entry: true, inline: false };
+        let id = builder.function(&name, &[Ty::record(self.instances[target].0)], result.into(), flags);
+        let mut script = Script::new(builder.body(id), self, target);
         let value = body(&mut script)?;
         script.finish(value);
-        Ok(builder.symbols().funcs[id].name.clone())
+        Ok(name)
     }
 
-    fn target(&mut self, builder: &mut ModuleBuilder, index: usize) -> Result<TargetSpec> {
+    fn target(&mut self, builder: &mut Builder, index: usize) -> Result<TargetSpec> {
         let target = &self.project.targets[index];
         let scripts = target.scripts.iter().map(|stack| self.script(builder, index, stack)).collect::<Result<_>>()?;
-        let symbols = builder.symbols();
         let data = self.project.data.iter().zip(&self.places).filter(|(datum, _)| datum.owner == index);
         Ok(TargetSpec {
             name: target.name.clone(),
-            instance: symbols.globals[self.instances[index].1].name.clone(),
+            instance: self.instances[index].2.clone(),
             pose: target.pose,
             costumes: target.costumes.clone(),
-            data: data.map(|(datum, &place)| (datum.name.clone(), symbols.cell(place).name.clone())).collect(),
+            data: data.map(|(datum, place)| (datum.name.clone(), place.1.clone())).collect(),
             scripts,
         })
     }
 
-    fn script(&mut self, builder: &mut ModuleBuilder, target: usize, stack: &[Node]) -> Result<ScriptSpec> {
+    fn script(&mut self, builder: &mut Builder, target: usize, stack: &[Node]) -> Result<ScriptSpec> {
         let (top, body) = stack.split_first().expect("a script has a hat");
         let name = top.opcode.split_once('_').map_or("script", |parts| parts.1);
         let (hat, test) = match TABLE.get(&top.opcode).map(|block| &block.body) {
@@ -162,11 +176,11 @@ impl<'p> Lowering<'p> {
             _ => (Hat::Edge, Some(self.entry(builder, (target, "test", Type::BOOL), |script| script.edge_test(top))?)),
         };
         let entry =
-            self.entry(builder, (target, name, Type::UNIT), |script| script.stack(body, None).map(|()| Atom::UNIT))?;
+            self.entry(builder, (target, name, Type::UNIT), |script| script.stack(body, None).map(|()| Arg::Unit))?;
         Ok(ScriptSpec { hat, entry, test })
     }
 
-    fn monitor(&mut self, builder: &mut ModuleBuilder, monitor: &Monitor) -> Result<MonitorSpec> {
+    fn monitor(&mut self, builder: &mut Builder, monitor: &Monitor) -> Result<MonitorSpec> {
         let node = &monitor.node;
         let entry = self.entry(builder, (monitor.target, "monitor", Type::ANY), |script| {
             match (node.opcode.as_str(), node.datum) {
@@ -176,7 +190,7 @@ impl<'p> Lowering<'p> {
                 ("data_listcontents", None) => Ok(script.b.op(Op::ListNew, &[])),
                 _ if monitor.visible => script.reporter(node),
                 // No block can show this one.
-                _ => Ok(Atom::UNIT),
+                _ => Ok(Arg::Unit),
             }
         })?;
         let Monitor { sprite, params, visible, target, .. } = monitor;

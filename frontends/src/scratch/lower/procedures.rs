@@ -5,7 +5,7 @@
 //! entries beyond their own call as hidden arguments.
 
 use anyhow::Result;
-use irtool_ir::{Atom, FuncId, FunctionBuilder, Op, Signature, Symbol, Type};
+use irtool_ir::{Arg, Body, FunctionFlags, Id, Op, Ty, Type};
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
 
@@ -55,8 +55,8 @@ pub struct Variant {
 pub struct Procedures {
     /// By target, then by custom block.
     facts: Vec<Vec<Facts>>,
-    declared: FxHashMap<Variant, FuncId>,
-    wanted: Vec<(Variant, FuncId)>,
+    declared: FxHashMap<Variant, Id>,
+    wanted: Vec<(Variant, Id)>,
 }
 
 fn own_traits(node: &Node, facts: &[Facts]) -> Traits {
@@ -112,7 +112,7 @@ impl Procedures {
     }
 
     /// A function that is called and has yet to be lowered.
-    pub fn next_wanted(&mut self) -> Option<(Variant, FuncId)> {
+    pub fn next_wanted(&mut self) -> Option<(Variant, Id)> {
         self.wanted.pop()
     }
 
@@ -129,25 +129,22 @@ impl Procedures {
 pub struct Frame {
     procedure: usize,
     /// The calls and C-blocks around its body, innermost first, starting with its own call.
-    around: Vec<Atom>,
+    around: Vec<Arg>,
     /// Whether it returns if it ended by being woken: see [`Tail`].
     pub reports_waking: bool,
 }
 
 impl<'m, 'p> Script<'m, 'p> {
-    pub(super) fn lower_procedure(
-        b: FunctionBuilder<'m>,
-        shared: &'m mut Lowering<'p>,
-        variant: Variant,
-    ) -> Result<()> {
+    pub(super) fn lower_procedure(b: Body<'m>, shared: &'m mut Lowering<'p>, variant: Variant) -> Result<()> {
         let Variant { target, procedure, mode } = variant;
         let definition = &shared.project.targets[target].procedures[procedure];
         let reports_waking = shared.procedures.facts[target][procedure].traits.contains(Traits::PARKS);
         let mut script = Script::new(b, shared, target);
         for (index, param) in definition.params.iter().enumerate() {
-            script.b.name(script.b.param(1 + index), &param.name);
+            let value = script.b.params()[1 + index];
+            script.b.builder.name(value, &param.name);
         }
-        let hidden = script.b.function().params()[1 + definition.params.len()..].iter().map(|&param| param.into());
+        let hidden = script.b.params()[1 + definition.params.len()..].iter().map(|&param| param.into());
         let around = [(procedure as i64).into()].into_iter().chain(hidden).collect();
         script.frame = Some(Frame { procedure, around, reports_waking });
         script.warp = match mode {
@@ -160,22 +157,22 @@ impl<'m, 'p> Script<'m, 'p> {
             }
         };
         let woken = script.watch(&definition.body, |script, tail| script.stack(&definition.body, tail))?;
-        script.finish(if reports_waking { woken } else { Atom::UNIT });
+        script.finish(if reports_waking { woken } else { Arg::Unit });
         Ok(())
     }
 
     /// Outside its own custom block, an argument reads 0.
-    pub fn argument(&mut self, reporter: &Node) -> Result<Atom> {
+    pub fn argument(&mut self, reporter: &Node) -> Result<Arg> {
         let procedures = &self.project().targets[self.target].procedures;
         let index = self.frame.as_ref().and_then(|frame| procedures[frame.procedure].param_for(reporter));
-        Ok(index.map_or(0.0.into(), |index| self.b.param(1 + index).into()))
+        Ok(index.map_or(0.0.into(), |index| self.b.params()[1 + index].into()))
     }
 
     pub fn call_procedure(&mut self, node: &Node, tail: Tail) -> Result<()> {
         let values = self.evaluate(node)?;
         let Some(procedure) = node.callee else { return Ok(()) };
         let (target, definition) = (self.target, &self.project().targets[self.target].procedures[procedure]);
-        let mut arguments: Vec<Atom> = vec![self.b.param(0).into()];
+        let mut arguments: Vec<Arg> = vec![self.b.params()[0].into()];
         for (index, param) in definition.params.iter().enumerate() {
             let given = values.iter().rfind(|value| value.0 == param.id).map(|value| value.1);
             arguments.push(given.unwrap_or_else(|| {
@@ -200,7 +197,7 @@ impl<'m, 'p> Script<'m, 'p> {
         }
     }
 
-    fn call_variant(&mut self, variant: Variant, arguments: &[Atom]) -> Atom {
+    fn call_variant(&mut self, variant: Variant, arguments: &[Arg]) -> Arg {
         let facts = &self.shared.procedures.facts[self.target];
         // Only a block in the callee's own circle can have been called from the callee.
         let is_related = |frame: &&Frame| {
@@ -208,38 +205,39 @@ impl<'m, 'p> Script<'m, 'p> {
                 || facts[frame.procedure].circle.is_some_and(|circle| Some(circle) == facts[variant.procedure].circle)
         };
         let outer = self.frame.as_ref().filter(is_related).map_or(&[][..], |frame| &frame.around);
-        let other = std::iter::repeat(Atom::from(OTHER));
-        let around: Vec<Atom> =
+        let other = std::iter::repeat(Arg::from(OTHER));
+        let around: Vec<Arg> =
             other.clone().take(self.depth - 1).chain(outer.iter().copied()).chain(other).take(LOOKBACK).collect();
 
         if variant.mode == Mode::Refresh {
-            let callee = Atom::from(variant.procedure as i64);
-            let mut recurs = Atom::from(around.contains(&callee));
-            for &entry in around.iter().filter(|entry| entry.as_value().is_some() && !around.contains(&callee)) {
+            let callee = Arg::from(variant.procedure as i64);
+            let mut recurs = Arg::from(around.contains(&callee));
+            for &entry in around.iter().filter(|entry| matches!(entry, Arg::Id(_)) && !around.contains(&callee)) {
                 let is_callee = self.b.op(Op::Eq, &[entry, callee]);
                 recurs = self.b.op(Op::Or, &[recurs, is_callee]);
             }
             self.when(recurs, Script::give_way);
         }
         let (id, hidden) = (self.declare(variant), self.shared.procedures.hidden_arguments(variant));
-        self.b.call(Symbol::Func(id), &[arguments, &around[..hidden]].concat())
+        self.b.call(id, &[arguments, &around[..hidden]].concat())
     }
 
-    fn declare(&mut self, variant: Variant) -> FuncId {
+    fn declare(&mut self, variant: Variant) -> Id {
         let Lowering { project, procedures, instances, .. } = &mut *self.shared;
         if let Some(&id) = procedures.declared.get(&variant) {
             return id;
         }
         let target = &project.targets[variant.target];
         let definition = &target.procedures[variant.procedure];
-        let params = ([Type::record(instances[variant.target].0)].into_iter())
-            .chain(definition.params.iter().map(|_| Type::ANY))
-            .chain(vec![Type::SMALL; procedures.hidden_arguments(variant)]);
+        let params: Vec<Ty> = ([Ty::record(instances[variant.target].0)].into_iter())
+            .chain(definition.params.iter().map(|_| Type::ANY.into()))
+            .chain(vec![Type::SMALL.into(); procedures.hidden_arguments(variant)])
+            .collect();
         let parks = procedures.facts[variant.target][variant.procedure].traits.contains(Traits::PARKS);
         let name =
             format!("{}.{}{}", target.name, definition.code, if variant.mode == Mode::Refresh { "" } else { ".warp" });
-        let id =
-            self.b.symbols().add_function(&name, Signature::new(params, if parks { Type::BOOL } else { Type::UNIT }));
+        let (name, result) = (self.b.builder.fresh_name(&name), if parks { Type::BOOL } else { Type::UNIT });
+        let id = self.b.builder.function(&name, &params, result.into(), FunctionFlags::default());
         procedures.declared.insert(variant, id);
         procedures.wanted.push((variant, id));
         id

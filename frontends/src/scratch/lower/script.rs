@@ -1,11 +1,11 @@
 //! Lowers the blocks of one script or custom block. Blocks' own lowerings are written with these methods.
 
 use anyhow::{Result, anyhow};
-use irtool_ir::{Atom, FunctionBuilder, Op, Place, Site, SlotId, Symbol, Type};
+use irtool_ir::{Arg, Id, Op, Site, Type};
 
-use super::Lowering;
 use super::literals::Sink;
 use super::procedures::{Frame, Traits};
+use super::{Lowering, Storage, declare_extern};
 use crate::scratch::blocks::{Block, Body, In, TABLE, Waits};
 use crate::scratch::project::{DatumId, Input, Node, Project, constant};
 
@@ -13,7 +13,7 @@ use crate::scratch::project::{DatumId, Input, Node, Project, constant};
 ///
 /// Scratch then finds the next block by a path of its own. That path skips the yield at the end of a loop, and loses
 /// "run without screen refresh" if it comes out at the top level of the custom block that turned it on.
-pub type Tail = Option<SlotId>;
+pub type Tail = Option<Id>;
 
 /// Whether the script runs without screen refresh.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,11 +21,11 @@ pub(super) enum Warp {
     Off,
     On,
     /// Until it is lost: see [`Tail`].
-    While(SlotId),
+    While(Id),
 }
 
 pub struct Script<'m, 'p> {
-    pub b: FunctionBuilder<'m>,
+    pub b: irtool_ir::Body<'m>,
     pub(super) shared: &'m mut Lowering<'p>,
     pub(super) target: usize,
     pub(super) warp: Warp,
@@ -36,14 +36,14 @@ pub struct Script<'m, 'p> {
 }
 
 impl<'m, 'p> Script<'m, 'p> {
-    pub(super) fn new(mut b: FunctionBuilder<'m>, shared: &'m mut Lowering<'p>, target: usize) -> Script<'m, 'p> {
-        b.name(b.param(0), "self");
+    pub(super) fn new(b: irtool_ir::Body<'m>, shared: &'m mut Lowering<'p>, target: usize) -> Script<'m, 'p> {
+        let this = b.params()[0];
+        b.builder.name(this, "self");
         Script { b, shared, target, warp: Warp::Off, frame: None, depth: 0 }
     }
 
-    pub(super) fn finish(mut self, result: Atom) {
+    pub(super) fn finish(mut self, result: Arg) {
         self.b.ret(result);
-        self.b.finish();
     }
 
     pub fn project(&self) -> &'p Project {
@@ -76,57 +76,50 @@ impl<'m, 'p> Script<'m, 'p> {
         self.datum_of_kind(node, Some(false))
     }
 
-    pub fn read(&mut self, datum: DatumId) -> Atom {
-        match self.shared.places[datum] {
-            Place::Global(global) => self.b.op(Op::Load, &[global.into()]),
-            Place::Field(field) => self.b.op(Op::Get, &[self.b.param(0).into(), field.into()]),
+    pub fn read(&mut self, datum: DatumId) -> Arg {
+        match self.shared.places[datum].0 {
+            Storage::Global(global) => self.b.op(Op::Load, &[global.into()]),
+            Storage::Field(field) => self.b.op(Op::Get, &[self.b.params()[0].into(), field.into()]),
         }
     }
 
     /// Reads a variable of any target's original.
-    pub fn read_original(&mut self, datum: DatumId) -> Atom {
-        let Place::Field(field) = self.shared.places[datum] else { return self.read(datum) };
+    pub fn read_original(&mut self, datum: DatumId) -> Arg {
+        let Storage::Field(field) = self.shared.places[datum].0 else { return self.read(datum) };
         let original = self.b.op(Op::Load, &[self.shared.instances[self.shared.project.data[datum].owner].1.into()]);
         self.b.op(Op::Get, &[original, field.into()])
     }
 
-    pub fn write(&mut self, datum: DatumId, value: Atom) -> Atom {
-        match self.shared.places[datum] {
-            Place::Global(global) => self.b.op(Op::Store, &[global.into(), value]),
-            Place::Field(field) => self.b.op(Op::Set, &[self.b.param(0).into(), field.into(), value]),
+    pub fn write(&mut self, datum: DatumId, value: Arg) -> Arg {
+        match self.shared.places[datum].0 {
+            Storage::Global(global) => self.b.op(Op::Store, &[global.into(), value]),
+            Storage::Field(field) => self.b.op(Op::Set, &[self.b.params()[0].into(), field.into(), value]),
         }
     }
 
     /// An operation on a slot's value and one other.
-    pub fn with_slot(&mut self, op: Op, slot: SlotId, other: Atom) -> Atom {
+    pub fn with_slot(&mut self, op: Op, slot: Id, other: Arg) -> Arg {
         let value = self.b.op(Op::Load, &[slot.into()]);
         self.b.op(op, &[value, other])
     }
 
     /// Calls a function of the prelude, or an extern of the table.
-    pub fn call(&mut self, name: &str, arguments: &[Atom]) -> Atom {
-        let symbols = self.b.symbols();
-        let callee = symbols.lookup(name).unwrap_or_else(|| {
-            let offer = TABLE.external(name);
-            Symbol::Extern(symbols.add_extern(name, offer.signature.clone(), offer.effects))
-        });
+    pub fn call(&mut self, name: &str, arguments: &[Arg]) -> Arg {
+        let callee =
+            self.b.builder.lookup(name).unwrap_or_else(|| declare_extern(self.b.builder, TABLE.external(name)));
         self.b.call(callee, arguments)
     }
 
-    fn has_type(&self, value: Atom, typ: Type) -> bool {
-        self.b.function().type_of(value).is_within(typ)
+    pub fn number(&mut self, value: Arg) -> Arg {
+        if self.b.has_type(value, Type::ORDERED) { value } else { self.b.op(Op::ToNum, &[value, 0.0.into()]) }
     }
 
-    pub fn number(&mut self, value: Atom) -> Atom {
-        if self.has_type(value, Type::ORDERED) { value } else { self.b.op(Op::ToNum, &[value, 0.0.into()]) }
-    }
-
-    pub(super) fn literal(&mut self, value: &irtool_runtime::Value, sink: Sink) -> Atom {
-        constant(&self.shared.literals.simplest(value, sink), self.b.symbols()).into()
+    pub(super) fn literal(&mut self, value: &irtool_runtime::Value, sink: Sink) -> Arg {
+        constant(&self.shared.literals.simplest(value, sink), self.b.builder)
     }
 
     /// Evaluates all of a block's inputs, in Scratch's order.
-    pub(super) fn evaluate<'n>(&mut self, node: &'n Node) -> Result<Vec<(&'n str, Atom)>> {
+    pub(super) fn evaluate<'n>(&mut self, node: &'n Node) -> Result<Vec<(&'n str, Arg)>> {
         let mut values = Vec::new();
         for (name, input) in &node.inputs {
             match input {
@@ -141,14 +134,14 @@ impl<'m, 'p> Script<'m, 'p> {
     }
 
     /// Evaluates a block's inputs, and gives the wanted ones as they are wanted. A missing one is `unit`.
-    pub fn inputs(&mut self, node: &Node, wanted: &[In]) -> Result<Vec<Atom>> {
+    pub fn inputs(&mut self, node: &Node, wanted: &[In]) -> Result<Vec<Arg>> {
         let values = self.evaluate(node)?;
-        let raw = |name: &str| values.iter().rfind(|value| value.0 == name).map_or(Atom::UNIT, |value| value.1);
+        let raw = |name: &str| values.iter().rfind(|value| value.0 == name).map_or(Arg::Unit, |value| value.1);
         let convert = |input: &In| {
             Ok(match *input {
                 In::Num(name) => self.number(raw(name)),
-                In::Text(name) if !self.has_type(raw(name), Type::STR) => self.b.op(Op::ToStr, &[raw(name)]),
-                In::Bool(name) if !self.has_type(raw(name), Type::BOOL) => self.call("scratch_truth", &[raw(name)]),
+                In::Text(name) if !self.b.has_type(raw(name), Type::STR) => self.b.op(Op::ToStr, &[raw(name)]),
+                In::Bool(name) if !self.b.has_type(raw(name), Type::BOOL) => self.call("scratch_truth", &[raw(name)]),
                 In::Text(name) | In::Bool(name) | In::Any(name, _) | In::Stored(name) => raw(name),
                 In::List => self.read(self.datum_of_kind(node, Some(true))?),
             })
@@ -156,11 +149,11 @@ impl<'m, 'p> Script<'m, 'p> {
         wanted.iter().map(convert).collect()
     }
 
-    pub(super) fn reporter(&mut self, node: &Node) -> Result<Atom> {
+    pub(super) fn reporter(&mut self, node: &Node) -> Result<Arg> {
         self.block(node, None)
     }
 
-    pub(super) fn edge_test(&mut self, hat: &Node) -> Result<Atom> {
+    pub(super) fn edge_test(&mut self, hat: &Node) -> Result<Arg> {
         let inputs = self.inputs(hat, TABLE.get(&hat.opcode).map_or(&[], |block| block.inputs))?;
         Ok(self.call(&hat.opcode, &inputs))
     }
@@ -186,7 +179,7 @@ impl<'m, 'p> Script<'m, 'p> {
     }
 
     /// Lowers `nodes` by `work`, and gives whether they ended by being woken.
-    pub(super) fn watch(&mut self, nodes: &[Node], work: impl FnOnce(&mut Self, Tail) -> Result<()>) -> Result<Atom> {
+    pub(super) fn watch(&mut self, nodes: &[Node], work: impl FnOnce(&mut Self, Tail) -> Result<()>) -> Result<Arg> {
         let parks = self.shared.procedures.traits(self.target, nodes).contains(Traits::PARKS);
         let tail = parks.then(|| self.b.slot("woken", Type::BOOL));
         tail.inspect(|&slot| self.b.assign(slot, false.into()));
@@ -194,10 +187,10 @@ impl<'m, 'p> Script<'m, 'p> {
         Ok(tail.map_or(false.into(), |slot| self.b.op(Op::Load, &[slot.into()])))
     }
 
-    fn block(&mut self, node: &Node, tail: Tail) -> Result<Atom> {
+    fn block(&mut self, node: &Node, tail: Tail) -> Result<Arg> {
         let block: &Block = TABLE.get(&node.opcode).expect("missing blocks have been refused");
         match block.body {
-            Body::Control(lower) => return lower(self, node, tail).map(|()| Atom::UNIT),
+            Body::Control(lower) => return lower(self, node, tail).map(|()| Arg::Unit),
             Body::Hat(_) | Body::Edge(_) => {
                 return Err(self.error(node, "is a hat, but is not at the top of its script"));
             }
@@ -219,10 +212,10 @@ impl<'m, 'p> Script<'m, 'p> {
                 tail.inspect(|&slot| self.b.assign(slot, true.into()));
             }
         }
-        Ok(Atom::UNIT)
+        Ok(Arg::Unit)
     }
 
-    pub(super) fn in_warp(&mut self) -> Atom {
+    pub(super) fn in_warp(&mut self) -> Arg {
         match self.warp {
             Warp::While(slot) => self.b.op(Op::Load, &[slot.into()]),
             known => (known == Warp::On).into(),
@@ -231,7 +224,7 @@ impl<'m, 'p> Script<'m, 'p> {
 
     /// Ends the script's turn.
     pub fn give_way(&mut self) {
-        self.b.op(Op::Yield, &[Atom::UNIT]);
+        self.b.op(Op::Yield, &[Arg::Unit]);
     }
 
     /// Returns from the script or custom block. What is lowered next cannot be reached.
@@ -239,14 +232,14 @@ impl<'m, 'p> Script<'m, 'p> {
         self.b.ret(if self.frame.as_ref().is_some_and(|frame| frame.reports_waking) {
             false.into()
         } else {
-            Atom::UNIT
+            Arg::Unit
         });
         let rest = self.b.block("stopped");
         self.b.enter(rest);
     }
 
     /// Lowers `arm` for each value that the condition can have.
-    pub fn either(&mut self, condition: Atom, mut arm: impl FnMut(&mut Self, bool) -> Result<()>) -> Result<()> {
+    pub fn either(&mut self, condition: Arg, mut arm: impl FnMut(&mut Self, bool) -> Result<()>) -> Result<()> {
         let [yes, no, done] = ["then", "else", "endif"].map(|label| self.b.block(label));
         self.b.branch(condition, yes, no);
         for (block, holds) in [(yes, true), (no, false)] {
@@ -258,7 +251,7 @@ impl<'m, 'p> Script<'m, 'p> {
         Ok(())
     }
 
-    pub(super) fn when(&mut self, condition: Atom, work: impl FnOnce(&mut Self)) {
+    pub(super) fn when(&mut self, condition: Arg, work: impl FnOnce(&mut Self)) {
         if condition == true.into() {
             work(self);
         } else if condition != false.into() {
@@ -271,13 +264,13 @@ impl<'m, 'p> Script<'m, 'p> {
         }
     }
 
-    pub(super) fn not(&mut self, truth: Atom) -> Atom {
-        if truth.as_const().is_some() { (truth == false.into()).into() } else { self.b.op(Op::Not, &[truth]) }
+    pub(super) fn not(&mut self, truth: Arg) -> Arg {
+        if let Arg::Bool(known) = truth { (!known).into() } else { self.b.op(Op::Not, &[truth]) }
     }
 
     fn plain_loop(
         &mut self,
-        goes_on: impl FnOnce(&mut Self) -> Result<Atom>,
+        goes_on: impl FnOnce(&mut Self) -> Result<Arg>,
         round: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
         let [head, body, done] = ["loop", "round", "endloop"].map(|label| self.b.block(label));
@@ -296,7 +289,7 @@ impl<'m, 'p> Script<'m, 'p> {
     pub fn repeat(
         &mut self,
         node: &Node,
-        goes_on: impl FnOnce(&mut Self) -> Result<Atom>,
+        goes_on: impl FnOnce(&mut Self) -> Result<Arg>,
         start_round: impl FnOnce(&mut Self),
     ) -> Result<()> {
         self.plain_loop(goes_on, |script| {
@@ -330,7 +323,7 @@ impl<'m, 'p> Script<'m, 'p> {
         self.give_way();
     }
 
-    pub fn wait_while(&mut self, condition: impl FnOnce(&mut Self) -> Result<Atom>) -> Result<()> {
+    pub fn wait_while(&mut self, condition: impl FnOnce(&mut Self) -> Result<Arg>) -> Result<()> {
         self.plain_loop(condition, |script| {
             script.yield_in_any_mode();
             Ok(())

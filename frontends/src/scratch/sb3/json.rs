@@ -132,12 +132,9 @@ impl Loose {
         if let Loose::Array(items) = self { items } else { &[] }
     }
 
-    /// An array is the text that JavaScript makes of it.
+    /// An array is no value.
     pub fn value(&self) -> Value {
-        match self {
-            Loose::Scalar(value) => value.clone(),
-            Loose::Array(items) => irtool_runtime::cast::to_str(Value::list(items.iter().map(Loose::value).collect())),
-        }
+        if let Loose::Scalar(value) = self { value.clone() } else { Value::UNIT }
     }
 
     pub fn at(&self, index: usize) -> Value {

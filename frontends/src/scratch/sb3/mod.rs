@@ -9,7 +9,8 @@ use std::io::{Cursor, Read};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use json::{MonitorFile, ProjectFile, TargetFile};
-use names::{Kind, Names};
+use names::{Kind, Names, unused_name};
+use rustc_hash::FxHashSet;
 use zip::ZipArchive;
 
 use super::manifest::{Pose, Rotation};
@@ -72,12 +73,22 @@ pub fn read(bytes: &[u8]) -> Result<Project> {
         let target = read_target(file, index, &mut names, &mut archive);
         targets.push(target.with_context(|| format!("in sprite {:?}", file.name.text()))?);
     }
+    let monitors = file.monitors.iter().map(|monitor| read_monitor(monitor, &targets, stage, &names)).collect();
+    rename_twins(&mut targets, stage);
     let mut layers: Vec<usize> = (0..files.len()).collect();
     let order = |index: usize| files[index].layer_order.unwrap_or(index as f64);
     layers.sort_by(|&a, &b| order(a).total_cmp(&order(b)));
-    let monitors = file.monitors.iter().map(|monitor| read_monitor(monitor, &targets, stage, &names)).collect();
     let (data, messages) = names.finish();
     Ok(Project { targets, stage, layers, data, messages, monitors })
+}
+
+/// Scratch numbers a sprite whose name an earlier one has.
+fn rename_twins(targets: &mut [Target], stage: usize) {
+    let mut taken = FxHashSet::default();
+    for (_, sprite) in targets.iter_mut().enumerate().filter(|&(index, _)| index != stage) {
+        sprite.name = unused_name(&sprite.name, |name| taken.contains(name));
+        taken.insert(sprite.name.clone());
+    }
 }
 
 fn read_target(file: &TargetFile<'_>, index: usize, names: &mut Names, archive: &mut Archive<'_>) -> Result<Target> {

@@ -1,0 +1,180 @@
+//! How fast the IR is read, how small it is stored, and how each part scales. `docs/performance.md` has the method.
+//!
+//! `cargo bench --bench ir -- [reading] [size] [scaling] [PROJECT.sb3 ...]`
+
+mod llvm_text;
+mod meter;
+mod shapes;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::time::Duration;
+
+use irtool::frontends::Source;
+use irtool::ir::{Module, binary, text, verify};
+use irtool::passes::{Observer, Pass, Remark, Step};
+use irtool::{Pipeline, Toolchain};
+use meter::{Cost, Meter, in_use, measure};
+use shapes::{Maker, SHAPES, make};
+
+const ROUNDS: usize = 5;
+const SMALL: usize = 100_000;
+const LARGE: usize = 1_000_000;
+/// Every pass, in an order that leaves each some work.
+const PASSES: &str = "ssa,inline-primitives,types,forward,fold,cse,simplify-cfg,append-in-place,inline,dce,unssa,\
+                      coroutines,polls,track-garbage";
+
+/// Counts the figures that miss their targets.
+struct Targets(usize);
+
+impl Targets {
+    fn at_most(&mut self, ratio: f64, target: f64) -> String {
+        self.0 += usize::from(ratio > target);
+        format!("{ratio:.2}{}", if ratio > target { "!" } else { " " })
+    }
+}
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with("--")).collect();
+    let (projects, parts): (Vec<_>, Vec<_>) = arguments.iter().partition(|word| word.ends_with(".sb3"));
+    let wanted = |part: &str| parts.is_empty() || parts.iter().any(|named| *named == part);
+    let mut targets = Targets(0);
+    if wanted("reading") {
+        reading(&mut targets);
+    }
+    if wanted("size") {
+        size(projects.into_iter().map(PathBuf::from).collect(), &mut targets);
+    }
+    if wanted("scaling") {
+        scaling(&mut targets);
+    }
+    println!("{} figure(s), marked !, miss their target", targets.0);
+    ExitCode::from(u8::from(targets.0 > 0))
+}
+
+/// The least time of each, with the contenders taking turns.
+fn race<const N: usize>(contenders: [&dyn Fn() -> Cost; N]) -> [f64; N] {
+    (0..2 * ROUNDS).fold([f64::INFINITY; N], |best, _| std::array::from_fn(|at| best[at].min(contenders[at]().seconds)))
+}
+
+fn opt_19(file: &Path) -> Cost {
+    let run = || Command::new("opt-19").args(["-passes=verify", "-disable-output"]).arg(file).status();
+    measure(0, || assert!(run().expect("opt-19 is in Debian's package llvm-19").success()))
+}
+
+fn reading(targets: &mut Targets) {
+    println!("Reading and verifying {SMALL} statements, in ns each");
+    println!(
+        "{:18}{:>8}{:>8}{:>8}{:>8}{:>12}{:>13}",
+        "", "calls", ".irb", "text", "opt-19", ".irb/calls", "text/opt-19"
+    );
+    let folder = tempfile::tempdir().unwrap();
+    let (file, empty) = (folder.path().join("module.ll"), folder.path().join("empty.ll"));
+    std::fs::write(&empty, "").unwrap();
+    for (name, shape) in SHAPES {
+        let module = make(shape, SMALL);
+        let (packed, printed) = (binary::write(&module), module.to_string());
+        std::fs::write(&file, llvm_text::write(&module)).unwrap();
+        let [calls, irb, parsed, llvm, start_up] = race([
+            &|| measure(0, || make(shape, SMALL)),
+            &|| measure(0, || binary::read(&packed).unwrap()),
+            &|| measure(0, || text::parse(&printed).unwrap()),
+            &|| opt_19(&file),
+            &|| opt_19(&empty),
+        ]);
+        let times = [calls, irb, parsed, llvm - start_up]
+            .map(|time| format!("{:8.0}", time * 1e9 / statements(&module) as f64));
+        let ratios = [targets.at_most(irb / calls, 1.25), targets.at_most(parsed / (llvm - start_up), 1.0)];
+        println!("{name:18}{}{:>12}{:>13}", times.concat(), ratios[0], ratios[1]);
+    }
+    println!();
+}
+
+fn statements(module: &Module) -> usize {
+    module.bodies.iter().map(|function| function.all_statements().count()).sum()
+}
+
+fn size(mut projects: Vec<PathBuf>, targets: &mut Targets) {
+    if projects.is_empty() {
+        let folders =
+            ["semantics", "states", "bench/workloads"].map(|folder| Path::new("../testdata/scratch").join(folder));
+        let files = folders.iter().flat_map(|folder| folder.read_dir().unwrap()).map(|entry| entry.unwrap().path());
+        projects = files.filter(|path| path.extension().is_some_and(|extension| extension == "sb3")).collect();
+    }
+    let lowered = projects.iter().filter_map(|path| {
+        Toolchain::default()
+            .load(&Source { name: path.display().to_string(), bytes: std::fs::read(path).unwrap() }, None)
+            .ok()
+    });
+    let mut ratios: Vec<f64> = lowered
+        .map(|program| binary::write(&program.module).len() as f64 / program.module.to_string().len() as f64)
+        .collect();
+    ratios.sort_by(f64::total_cmp);
+    let (median, worst) = (targets.at_most(ratios[ratios.len() / 2], 1.0 / 3.0), ratios[ratios.len() - 1]);
+    println!(
+        "Size of .irb over text, for the {} of {} projects that lower: median {median} worst {worst:.2}\n",
+        ratios.len(),
+        projects.len()
+    );
+}
+
+/// What each pass cost on its first run.
+struct Costs {
+    baseline: usize,
+    meter: Meter,
+    rows: Vec<(&'static str, Cost)>,
+}
+
+impl Observer for Costs {
+    fn before(&mut self, _: &Pass, _: &Module) {
+        self.meter = Meter::start(self.baseline);
+    }
+
+    fn after(&mut self, pass: &Pass, _: &Module, _: Duration, _: &[Remark]) {
+        if self.rows.iter().all(|row| row.0 != pass.name) {
+            self.rows.push((pass.name, self.meter.read()));
+        }
+    }
+}
+
+fn costs(shape: fn(&mut Maker, usize), size: usize) -> Vec<(&'static str, Cost)> {
+    let baseline = in_use();
+    let printed = make(shape, size).to_string();
+    let parser = measure(baseline, || text::parse(&printed).unwrap());
+    drop(printed);
+    let mut module = make(shape, size);
+    let rows = vec![("parser", parser), ("verifier", measure(baseline, || verify(&module).unwrap()))];
+    let mut costs = Costs { baseline, meter: Meter::start(baseline), rows };
+    let (toolchain, pipeline) =
+        (Toolchain::default(), Pipeline { passes: Step::parse_list(PASSES).unwrap(), ..Pipeline::default() });
+    toolchain.optimise(&mut module, &pipeline, &mut costs).unwrap();
+    assert_eq!(costs.rows.len(), 2 + toolchain.passes.len(), "every pass is measured");
+    costs.rows
+}
+
+fn scaling(targets: &mut Targets) {
+    println!("From {SMALL} to {LARGE} statements: the ratios of time and of memory, and the ms for the larger");
+    let columns = SHAPES.map(|(_, shape)| {
+        let rounds = (0..ROUNDS)
+            .map(|_| costs(shape, SMALL).into_iter().zip(costs(shape, LARGE)).map(|(a, b)| (a.0, a.1, b.1)).collect());
+        let best = |best: Vec<(&'static str, Cost, Cost)>, next: Vec<_>| {
+            best.into_iter()
+                .zip(next)
+                .map(|((name, a, b), (_, c, d)): (_, (_, Cost, Cost))| (name, a.least(c), b.least(d)))
+                .collect()
+        };
+        rounds.reduce(best).unwrap()
+    });
+    println!("{:18}{}", "", SHAPES.map(|(name, _)| format!("{name:>22}")).concat());
+    for row in 0..columns[0].len() {
+        let cells = columns.iter().map(|column| {
+            let (_, small, large) = column[row];
+            let ratios =
+                [large.seconds / small.seconds, large.bytes / small.bytes].map(|ratio| targets.at_most(ratio, 15.0));
+            format!("{:>9}{:>7}{:6.0}", ratios[0], ratios[1], large.seconds * 1000.0)
+        });
+        let cells: String = cells.collect();
+        println!("{:18}{cells}", columns[0][row].0);
+    }
+    println!();
+}

@@ -1,0 +1,149 @@
+//! The analyses, and the verifier on IR that has been edited at random.
+
+use std::rc::Rc;
+
+use fastrand::Rng;
+use irtool::ir::analysis::{Analyses, Analysis, Cfg, Dataflow, Dominators, Solution};
+use irtool::ir::{Atom, BlockId, Const, Function, Op, Position, Rule, Statement, StmtId, Type, verify};
+
+use crate::random::{program, seeds};
+use crate::support::parse;
+
+/// The blocks that can be reached without going through `avoided`.
+fn reachable(function: &Function, avoided: BlockId) -> Vec<BlockId> {
+    let (mut found, mut pending) = (Vec::new(), vec![function.entry()]);
+    while let Some(block) = pending.pop() {
+        if block != avoided && !found.contains(&block) {
+            found.push(block);
+            pending.extend(function.successors(block));
+        }
+    }
+    found
+}
+
+#[test]
+fn dominators_match_their_definition_on_random_graphs() {
+    for seed in seeds(1000) {
+        let mut rng = Rng::with_seed(seed);
+        let count = rng.usize(1..24);
+        let blocks = (0..count).map(|block| {
+            let targets: Vec<String> = (0..rng.usize(1..4)).map(|_| format!("b{}", rng.usize(..count))).collect();
+            format!("b{block}: switch 0, {}\n", targets.join(", "))
+        });
+        let module = parse(&format!("func @main() -> unit {{\n jump b0\n{}}}", blocks.collect::<String>())).module;
+        let function = &module.bodies[module.main().unwrap()];
+        let cfg = Cfg::new(function);
+        let dominators = Dominators::new(&cfg);
+        for &a in cfg.order() {
+            let without = reachable(function, a);
+            cfg.order()
+                .iter()
+                .for_each(|&b| assert_eq!(dominators.dominates(a, b), !without.contains(&b), "seed {seed}"));
+        }
+    }
+}
+
+struct StatementCount(usize);
+
+impl Analysis for StatementCount {
+    fn compute(function: &Function, _: &mut Analyses) -> StatementCount {
+        StatementCount(function.all_statements().count())
+    }
+}
+
+#[test]
+fn an_analysis_is_kept_until_what_it_depends_on_changes() {
+    let mut module = parse("func @main() -> unit {\n jump next\nnext:\n return\n}").module;
+    let (main, mut analyses) = (module.main().unwrap(), Analyses::default());
+    let function = &mut module.bodies[main];
+    let (cfg, count) = (analyses.get::<Cfg>(function), analyses.get::<StatementCount>(function));
+    assert!(Rc::ptr_eq(&count, &analyses.get(function)));
+
+    function.insert_op(Position::Start(function.entry()), Type::UNIT, Op::Poll, &[]);
+    assert!(Rc::ptr_eq(&cfg, &analyses.get(function)));
+    assert_eq!((count.0, analyses.get::<StatementCount>(function).0), (2, 3));
+
+    function.split_edge(function.entry(), cfg.order()[1]);
+    assert_eq!(analyses.get::<Cfg>(function).order().len(), 3);
+    let current = analyses.get::<Cfg>(function);
+    assert!(!Rc::ptr_eq(&current, &analyses.get(&function.clone())), "a clone may go another way");
+}
+
+/// Whether something may still be printed.
+struct WillPrint;
+
+impl Dataflow for WillPrint {
+    type Fact = bool;
+    const BACKWARD: bool = true;
+
+    fn boundary(&self) -> bool {
+        false
+    }
+
+    fn join(&self, fact: &mut bool, other: &bool) {
+        *fact |= other;
+    }
+
+    fn transfer(&self, function: &Function, id: StmtId, fact: &mut bool) {
+        *fact |= matches!(function[id].as_op(), Some((Op::Print, _)));
+    }
+}
+
+#[test]
+fn facts_flow_backward_around_loops() {
+    let text = "func @main(%c: bool) -> unit {\n jump a\na:\n %0: unit = print 1\n jump b\nb:\n branch %c, a, c\nc:\n return\n}";
+    let module = parse(text).module;
+    let function = &module.bodies[module.main().unwrap()];
+    let solution = Solution::of(&WillPrint, function, &Cfg::new(function));
+    assert_eq!(
+        function.blocks().map(|block| *solution.leaving(block).unwrap()).collect::<Vec<_>>(),
+        [true, true, true, false]
+    );
+}
+
+/// Moves, drops and copies statements, and takes operands and targets from other functions and another module.
+#[test]
+fn the_verifier_never_panics_whatever_is_edited() {
+    let mut seen = Vec::new();
+    for seed in seeds(1500) {
+        let mut rng = Rng::with_seed(seed);
+        let (mut module, other) = (parse(&program(seed % 32)).module, parse(&program(32 + seed % 32)).module);
+        let strange: Vec<Statement> =
+            other.bodies.iter().flat_map(|body| body.all_statements().map(|id| body[id].clone())).collect();
+        if seed % 8 == 0 {
+            module = parse("func @main() -> unit {\n %0: unit = print 1\n jump next\nnext:\n return\n}").module;
+        }
+        let id = rng.choice(module.bodies.ids()).unwrap();
+        let function = &mut module.bodies[id];
+        for _ in 0..rng.usize(1..3) {
+            let statements: Vec<StmtId> = function.all_statements().collect();
+            let (a, b) = (rng.choice(statements.clone()).unwrap(), rng.choice(statements).unwrap());
+            let stranger = rng.choice(&strange).unwrap();
+            let atom =
+                stranger.operands().find(|atom| atom.as_value().is_none()).unwrap_or(Atom::Const(Const::Num(u64::MAX)));
+            match rng.usize(..6) {
+                0 => function.remove(a),
+                1 if a != b => function.move_to(a, Position::Before(b)),
+                2 => _ = function.insert(Position::Before(b), function[a].clone()),
+                3 => {
+                    function.update(a, |statement| statement.operands_mut().take(1).for_each(|operand| *operand = atom))
+                }
+                4 => function.update(a, |statement| {
+                    statement.blocks_mut().zip(stranger.blocks()).for_each(|(own, other)| *own = other)
+                }),
+                _ => function[a]
+                    .as_def()
+                    .map(|def| def.id)
+                    .into_iter()
+                    .for_each(|value| function.set_type(value, Type::NEVER)),
+            }
+        }
+        seen.extend(verify(&module).err().into_iter().flat_map(|errors| errors.0).map(|error| error.rule));
+    }
+    use Rule::*;
+    for rule in
+        [ForeignId, UndefinedValue, UseBeforeDef, Redefinition, MissingTerminator, AfterTerminator, TypeMismatch]
+    {
+        assert!(seen.contains(&rule), "{rule:?} never came up");
+    }
+}

@@ -1,0 +1,184 @@
+//! Planted faulty passes and a faulty back end, each of which must be named.
+
+use std::rc::Rc;
+
+use irtool::backends::{Backend, Cranelift, Listing, Settings};
+use irtool::ir::{Atom, Function, Module, Op, Position, Rhs, Statement, StmtId, Type};
+use irtool::passes::{Fault, Pass, PassError, Step};
+use irtool::runtime::Executable;
+use irtool::{CheckOptions, Pipeline, Toolchain, Verdict};
+
+use crate::support::{files, load, parse};
+
+const PROGRAM: &str = "
+var @last: int = 0
+shared @input: any = 1.5
+func @double(%n: int) -> int {
+    %0: int = add %n, %n
+    return %0
+}
+func @main() -> unit {
+entry:
+    %any: any = load @input
+    %text: str = to_str %any
+    %0: unit = print %text
+    jump loop
+loop:
+    %i: int = phi [entry: 1], [loop: %next]
+    %next: int = call @double(%i)
+    %1: unit = print %next
+    %2: unit = store @last, %i
+    %3: bool = lt %next, 8
+    branch %3, loop, done
+done:
+    return
+}";
+
+fn each(function: &mut Function, wanted: Op, change: impl Fn(&mut Function, StmtId, Vec<Atom>)) {
+    for id in function.all_statements().collect::<Vec<_>>() {
+        if let Some((_, operands)) = function[id].as_op().filter(|found| found.0 == wanted) {
+            change(function, id, operands.to_vec());
+        }
+    }
+}
+
+const FAULTY: [Pass; 8] = [
+    Pass::on_function("off-by-one", "", |f, _, _| {
+        each(f, Op::Lt, |f, id, operands| f.set_rhs(id, Rhs::op(Op::Le, &operands)))
+    }),
+    Pass::on_function("drop-stores", "", |f, _, _| each(f, Op::Store, |f, id, _| f.remove(id))),
+    Pass::on_function("false-claim", "", |f, _, _| {
+        each(f, Op::ToStr, |f, id, operands| f.set_rhs(id, Rhs::op(Op::Assume, &operands)));
+    }),
+    Pass::on_function("drop-releases", "", |f, _, _| each(f, Op::Release, |f, id, _| f.remove(id))).on_flat(),
+    Pass::on_function("release-twice", "", |f, _, _| {
+        each(f, Op::Release, |f, id, operands| {
+            _ = f.insert_op(Position::After(id), Type::UNIT, Op::Release, &operands)
+        });
+    })
+    .on_flat(),
+    Pass::on_function("spin", "", |f, _, _| each(f, Op::Lt, |f, id, _| f.replace_def(id, true.into()))),
+    Pass::on_function("wrong-type", "", |f, _, _| each(f, Op::Add, |f, id, _| f.set_type(f.def(id).id, Type::STR))),
+    Pass::on_function("panic", "", |f, _, _| {
+        assert!(f.all_statements().all(|id| !matches!(f[id], Statement::Branch(..))), "planted");
+    }),
+];
+
+/// Compiles `lt` as `le`.
+struct Sloppy;
+
+impl Backend for Sloppy {
+    fn name(&self) -> &'static str {
+        "sloppy"
+    }
+
+    fn needs_flat(&self) -> bool {
+        true
+    }
+
+    fn compile(&self, module: &Rc<Module>, settings: &Settings) -> anyhow::Result<Box<dyn Executable>> {
+        let mut changed = Module::clone(module);
+        changed
+            .bodies
+            .iter_mut()
+            .for_each(|f| each(f, Op::Lt, |f, id, operands| f.set_rhs(id, Rhs::op(Op::Le, &operands))));
+        Cranelift.compile(&Rc::new(changed), settings)
+    }
+
+    fn list(&self, module: &Module, level: u8, listing: Listing) -> anyhow::Result<String> {
+        Cranelift.list(module, level, listing)
+    }
+}
+
+fn toolchain() -> Toolchain {
+    let mut toolchain = Toolchain::default();
+    toolchain.passes.extend(FAULTY);
+    toolchain
+}
+
+fn pipeline(passes: &str) -> Pipeline {
+    Pipeline { passes: Step::parse_list(passes).unwrap(), ..Pipeline::default() }
+}
+
+fn check(toolchain: &Toolchain, text: &str, passes: &str) -> anyhow::Result<Verdict> {
+    toolchain.check(parse(text), &pipeline(passes), &CheckOptions { fuel: 10_000, ..CheckOptions::default() })
+}
+
+#[test]
+fn check_names_the_pass_that_changes_output_state_or_trap_or_leaks() {
+    let cases = [
+        ("off-by-one", "changes the output at line 5\nbefore: its end\nafter: \"16\""),
+        ("drop-stores", "changes the final state at line 4\nbefore: \"\\\"last\\\": \\\"int 4\\\",\""),
+        ("false-claim", "changes how the program ends\nbefore: no trap\nafter: trap: a value of type `finite`"),
+        ("drop-releases", "leaks 1 object(s)"),
+        ("release-twice", "changes how the program ends\nbefore: no trap\nafter: trap: this gives up a reference"),
+    ];
+    for (name, change) in cases {
+        let verdict = check(&toolchain(), PROGRAM, &format!("inline,fold,{name},dce")).unwrap();
+        let (step, found) = verdict.culprit.unwrap_or_else(|| panic!("{name} is not found out"));
+        assert!(step.starts_with(&format!("the pass `{name}`")) && found.starts_with(change), "{step} {found}");
+    }
+}
+
+#[test]
+fn check_names_a_back_end() {
+    let mut toolchain = toolchain();
+    toolchain.backends.push(&Sloppy);
+    assert_eq!(check(&toolchain, PROGRAM, "").unwrap().culprit.unwrap().0, "the back end `sloppy`");
+}
+
+#[test]
+fn running_out_of_fuel_stack_or_memory_is_inconclusive() {
+    let mut toolchain = toolchain();
+    toolchain.backends.retain(|backend| backend.name() == "interp");
+    let verdict = check(&toolchain, PROGRAM, "spin").unwrap();
+    assert!(verdict.culprit.is_none() && verdict.inconclusive[0].0.contains("`spin`"), "{verdict}");
+
+    let recursion = "func @main() -> unit {\n %0: unit = call @main()\n return\n}";
+    let doubling = "func @main() -> unit {\nentry: jump a\na: %s: str = phi [entry: \"ab\"], [a: %t]\n %t: str = concat %s, %s\n jump a\n}";
+    for (text, reason) in [(recursion, "nested too deeply"), (doubling, "a string would be longer")] {
+        let verdict = toolchain.check(parse(text), &Pipeline::level(2), &CheckOptions::default()).unwrap();
+        assert!(
+            verdict.culprit.is_none()
+                && verdict.to_string().starts_with("inconclusive: the input")
+                && verdict.to_string().contains(reason)
+        );
+    }
+}
+
+#[test]
+fn check_is_clean_on_the_test_files() {
+    let paths = [files("passes", "ir"), files("scratch/states", "sb3")].concat();
+    let programs = paths.iter().map(|path| (path, load(path)));
+    let runnable = |module: &Module| module.main().is_none_or(|main| module.bodies[main].params().is_empty());
+    for (path, program) in programs.filter(|(_, program)| runnable(&program.module)).step_by(3) {
+        let mut options = CheckOptions::default();
+        options.run.frames = Some(20);
+        let verdict = Toolchain::default().check(program, &Pipeline::level(2), &options).unwrap();
+        assert!(
+            verdict.culprit.is_none() && verdict.inconclusive.is_empty() && verdict.agreeing >= 2,
+            "{path:?}: {verdict}"
+        );
+    }
+}
+
+#[test]
+fn a_pass_that_panics_or_leaves_invalid_ir_is_named_with_an_input_that_shows_it_again() {
+    for (name, message) in [
+        ("panic", "the pass `panic` panicked in @main: planted"),
+        ("wrong-type", "the pass `wrong-type` left invalid IR"),
+    ] {
+        let mut module = parse(PROGRAM).module;
+        let error = toolchain()
+            .optimise(&mut module, &pipeline(&format!("inline,{name},simplify-cfg,unssa")), &mut ())
+            .unwrap_err();
+        assert!(error.to_string().starts_with(message) && error.to_string().contains("in @main"), "{error}");
+        assert_eq!(module.to_string(), parse(PROGRAM).module.to_string(), "a failure changes nothing");
+
+        let Ok(PassError::Failed(failure)) = error.downcast() else { panic!("another error") };
+        assert_eq!(matches!(failure.fault, Fault::Panic { .. }), name == "panic");
+        assert!(!failure.input.to_string().contains("call @double"), "the input is what `inline` left");
+        let again = toolchain().optimise(&mut parse(&format!("{:#}", failure.input)).module, &pipeline(name), &mut ());
+        assert_eq!(again.unwrap_err().to_string(), PassError::Failed(failure).to_string());
+    }
+}

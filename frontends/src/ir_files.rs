@@ -1,0 +1,46 @@
+//! The IR's own three forms.
+
+use anyhow::{Result, anyhow, ensure};
+use irtool_ir::{Module, binary, json, text};
+
+use crate::{Frontend, Source};
+
+fn utf8(source: &Source) -> Result<&str> {
+    let text = std::str::from_utf8(&source.bytes).map_err(|error| anyhow!("this is not UTF-8 text: {error}"))?;
+    ensure!(!text.contains('\0'), "this is not UTF-8 text: it holds zero bytes");
+    Ok(text)
+}
+
+macro_rules! ir_forms {
+    ($($form:ident $name:literal, starts with $starts:expr, |$source:ident| $read:expr;)*) => {$(
+        pub struct $form;
+
+        impl Frontend for $form {
+            fn name(&self) -> &'static str {
+                $name
+            }
+
+            fn extensions(&self) -> &'static [&'static str] {
+                &[$name]
+            }
+
+            fn recognises(&self, bytes: &[u8]) -> bool {
+                bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start().starts_with($starts)
+            }
+
+            fn reads_ir(&self) -> bool {
+                true
+            }
+
+            fn lower(&self, $source: &Source) -> Result<Module> {
+                Ok($read?)
+            }
+        }
+    )*};
+}
+
+ir_forms! {
+    TextIr "ir", starts with b"func ", |source| text::parse(utf8(source)?);
+    BinaryIr "irb", starts with binary::MAGIC, |source| binary::read(&source.bytes);
+    JsonIr "json", starts with b"{", |source| json::read(utf8(source)?);
+}

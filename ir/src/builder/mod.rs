@@ -1,0 +1,406 @@
+//! The only way to make a module. Every reader and front end is its client. `docs/builder.md` is its state model.
+//!
+//! Calls are only recorded, so they may name nodes that are not yet defined. In what is recorded, each typed id holds
+//! the index of a node. [`Builder::finish`] checks every such reference, and only then makes the module.
+
+mod check;
+mod cursor;
+mod handles;
+mod resolve;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use cranelift_entity::EntityRef;
+pub use cursor::Body;
+pub use handles::*;
+use rustc_hash::FxHashMap;
+
+use crate::{
+    Access, Atom, BlockId, Const, Diagnostic, Diagnostics, Effects, HostSection, Init, LocId, Location, Module, Op,
+    Rhs, Rule, SSADef, ShapeId, Site, SlotId, Span, SsaId, Statement, Symbol, TextId, Type, typing,
+};
+
+pub struct Builder {
+    /// The upper half of each id, which tells this builder's from another's.
+    serial: u32,
+    nodes: Vec<Node>,
+    declarations: Vec<(usize, Declaration)>,
+    statements: Vec<Recorded>,
+    /// Has the texts, the locations, the host section and the form. The rest is added by `finish`.
+    module: Module,
+    symbols_by_name: FxHashMap<Box<str>, usize>,
+    text_nodes: Vec<usize>,
+    params: FxHashMap<usize, Vec<Id>>,
+    location: Option<LocId>,
+    span: Option<Span>,
+    errors: Vec<Diagnostic>,
+}
+
+struct Node {
+    /// None while it is only reserved.
+    kind: Option<Kind>,
+    /// For a block, slot or value its function, and for a field its shape. For a text or location, its own id.
+    owner: usize,
+    /// The type of its value, or of what a load or call of it gives.
+    typ: Type,
+    /// For a block, whether it has its terminator.
+    closed: bool,
+    name: Option<Box<str>>,
+    span: Option<Span>,
+}
+
+/// What a definition says beyond what its node holds.
+enum Declaration {
+    Function(FunctionFlags),
+    Param,
+    Extern(Vec<Type>, Effects),
+    Cell(Access, Option<Init>),
+    Shape { resume: Option<usize>, suspensions: Vec<Option<LocId>> },
+    Slot,
+    Block { cold: bool },
+}
+
+struct Recorded {
+    block: usize,
+    statement: Statement,
+    location: Option<LocId>,
+    span: Option<Span>,
+}
+
+/// A call has been refused, and its error noted.
+struct Refused;
+
+impl Default for Builder {
+    fn default() -> Builder {
+        Builder::new()
+    }
+}
+
+impl Builder {
+    pub fn new() -> Builder {
+        static NEXT_SERIAL: AtomicU32 = AtomicU32::new(1);
+        let (nodes, declarations, statements, module, symbols_by_name, text_nodes, params, errors) = Default::default();
+        let serial = NEXT_SERIAL.fetch_add(1, Ordering::Relaxed);
+        Builder {
+            serial,
+            nodes,
+            declarations,
+            statements,
+            module,
+            symbols_by_name,
+            text_nodes,
+            params,
+            location: None,
+            span: None,
+            errors,
+        }
+    }
+
+    /// An id that any call may name, and that one call must define.
+    pub fn reserve(&mut self) -> Id {
+        self.nodes.push(Node { kind: None, owner: 0, typ: Type::ANY, closed: false, name: None, span: self.span });
+        self.id(self.nodes.len() - 1)
+    }
+
+    /// A string constant. The same units give the same id.
+    pub fn text(&mut self, units: &[u16]) -> Id {
+        let text = self.module.symbols.intern(units).index();
+        if text == self.text_nodes.len() {
+            self.text_nodes.push(self.nodes.len());
+            self.add_defined(Kind::Text, text, Type::STR);
+        }
+        self.id(self.text_nodes[text])
+    }
+
+    /// A place in the source of the function `function`, for [`Builder::locate`].
+    pub fn location(&mut self, function: Arc<str>, site: Site, inlined_at: Option<Id>) -> Id {
+        let inlined_at = self.location_of(inlined_at).unwrap_or(None);
+        let location = self.module.symbols.locations.push(Location { function, site, inlined_at });
+        self.add_defined(Kind::Location, location.index(), Type::NEVER)
+    }
+
+    /// Says where the next statements come from, for backtraces.
+    pub fn locate(&mut self, location: Option<Id>) {
+        self.location = self.location_of(location).unwrap_or(self.location);
+    }
+
+    /// Says what part of a file the next calls are read from, for errors.
+    pub fn read_at(&mut self, span: Span) {
+        self.span = Some(span);
+    }
+
+    /// What a value, slot or block is to be printed as. A symbol is named by its definition.
+    pub fn name(&mut self, id: Id, name: &str) {
+        match self.own(id).map(|node| (node, self.nodes[node].kind)) {
+            Ok((node, None | Some(Kind::Value | Kind::Slot | Kind::Block))) => {
+                self.nodes[node].name = Some(name.into())
+            }
+            Ok(_) => _ = self.refuse(Rule::WrongKind, "only a value, slot or block can be given a name"),
+            Err(Refused) => {}
+        }
+    }
+
+    pub fn define_function(&mut self, id: Id, name: &str, result: Ty, flags: FunctionFlags) {
+        self.declare(id, Kind::Function, Some(name), |b| Ok((0, b.typ(result)?, Declaration::Function(flags))));
+    }
+
+    /// The function's next parameter.
+    pub fn define_param(&mut self, id: Id, function: Id, typ: Ty) {
+        if self.declare(id, Kind::Value, None, |b| Ok((b.own(function)?, b.typ(typ)?, Declaration::Param))) {
+            self.params.entry(index_of(function)).or_default().push(id);
+        }
+    }
+
+    pub fn define_extern(&mut self, id: Id, name: &str, params: &[Ty], result: Ty, effects: Effects) {
+        self.declare(id, Kind::Extern, Some(name), |b| {
+            let params = params.iter().map(|&param| b.typ(param)).collect::<Result<_, _>>()?;
+            Ok((0, b.typ(result)?, Declaration::Extern(params, effects)))
+        });
+    }
+
+    pub fn define_global(&mut self, id: Id, cell: &CellDef<'_>) {
+        self.declare(id, Kind::Global, Some(cell.name), |b| Ok((0, b.typ(cell.typ)?, b.cell(cell)?)));
+    }
+
+    /// A kind of record. A frame has a `resume` function, and for each of its states the call that it waits in.
+    pub fn define_shape(&mut self, id: Id, name: &str, resume: Option<Id>, suspensions: &[Option<Id>]) {
+        self.declare(id, Kind::Shape, Some(name), |b| {
+            let resume = resume.map(|resume| b.own(resume)).transpose()?;
+            let suspensions = suspensions.iter().map(|&location| b.location_of(location)).collect::<Result<_, _>>()?;
+            Ok((0, Type::record(ShapeId::new(index_of(id))), Declaration::Shape { resume, suspensions }))
+        });
+    }
+
+    /// The shape's next field.
+    pub fn define_field(&mut self, id: Id, shape: Id, cell: &CellDef<'_>) {
+        self.declare(id, Kind::Field, Some(cell.name), |b| Ok((b.own(shape)?, b.typ(cell.typ)?, b.cell(cell)?)));
+    }
+
+    pub fn define_slot(&mut self, id: Id, function: Id, typ: Ty) {
+        self.declare(id, Kind::Slot, None, |b| Ok((b.own(function)?, b.typ(typ)?, Declaration::Slot)));
+    }
+
+    /// The function's next block, open for statements. The first is its entry.
+    pub fn define_block(&mut self, id: Id, function: Id, cold: bool) {
+        self.declare(id, Kind::Block, None, |b| Ok((b.own(function)?, Type::NEVER, Declaration::Block { cold })));
+    }
+
+    /// Appends `id = op operands`. With no type stated, it has the one that follows from what is defined so far.
+    pub fn define_value(&mut self, id: Id, block: Id, typ: Option<Ty>, op: Op, operands: &[Arg]) {
+        self.append(block, |b| {
+            let node = b.undefined(id)?;
+            let operands =
+                operands.iter().map(|&operand| b.atom(operand)).collect::<Result<smallvec::SmallVec<_>, _>>()?;
+            let typ = match typ {
+                Some(typ) => b.typ(typ)?,
+                None => typing::result_type(op, &operands, Type::ANY, |atom| b.type_of(atom)),
+            };
+            Ok(Statement::Def(SSADef { id: SsaId::new(node), typ, rhs: Rhs::Op(op, operands) }))
+        });
+    }
+
+    /// Appends a phi, with a block and an operand for each input.
+    pub fn define_phi(&mut self, id: Id, block: Id, typ: Ty, inputs: &[(Id, Arg)]) {
+        self.append(block, |b| {
+            let node = b.undefined(id)?;
+            let inputs =
+                inputs.iter().map(|&(from, value)| Ok((b.target(from)?, b.atom(value)?))).collect::<Result<_, _>>()?;
+            Ok(Statement::Def(SSADef { id: SsaId::new(node), typ: b.typ(typ)?, rhs: Rhs::Phi(inputs) }))
+        });
+    }
+
+    pub fn assign(&mut self, block: Id, slot: Id, value: Arg) {
+        self.append(block, |b| Ok(Statement::Assign(SlotId::new(b.own(slot)?), b.atom(value)?)));
+    }
+
+    /// Closes a block.
+    pub fn terminate(&mut self, block: Id, terminator: Terminator<'_>) {
+        self.append(block, |b| {
+            Ok(match terminator {
+                Terminator::Jump(to) => Statement::Jump(b.target(to)?),
+                Terminator::Branch(on, yes, no) => Statement::Branch(b.atom(on)?, [b.target(yes)?, b.target(no)?]),
+                Terminator::Switch(on, targets) => {
+                    Statement::Switch(b.atom(on)?, targets.iter().map(|&to| b.target(to)).collect::<Result<_, _>>()?)
+                }
+                Terminator::Return(value) => Statement::Return(b.atom(value)?),
+                Terminator::Trap(message) => Statement::Trap(b.atom(message)?),
+            })
+        });
+    }
+
+    pub fn set_host(&mut self, host: HostSection) {
+        self.module.host = Some(host);
+    }
+
+    pub fn set_flat(&mut self) {
+        self.module.flat = true;
+    }
+
+    /// The symbol that has been defined by this name.
+    pub fn lookup(&self, name: &str) -> Option<Id> {
+        self.symbols_by_name.get(name).map(|&node| self.id(node))
+    }
+
+    /// `wanted`, with a suffix if a symbol already has that name.
+    pub fn fresh_name(&self, wanted: &str) -> String {
+        crate::module::fresh_name(wanted, self.symbols_by_name.len(), |name| self.symbols_by_name.contains_key(name))
+    }
+
+    /// The errors of the calls that have been refused so far. Such a call has done nothing else.
+    pub fn errors(&self) -> &[Diagnostic] {
+        &self.errors
+    }
+
+    /// Gives a verified module, or every error and no module.
+    pub fn finish(mut self) -> Result<Module, Diagnostics> {
+        let module = check::references(&mut self).map(|unsound| resolve::module(&mut self, &unsound));
+        self.errors.sort_by_key(|error| error.span.map(|span| span.start));
+        module.filter(|_| self.errors.is_empty()).ok_or(Diagnostics(self.errors))
+    }
+
+    fn id(&self, node: usize) -> Id {
+        Id(u64::from(self.serial) << 32 | node as u64)
+    }
+
+    fn add_defined(&mut self, kind: Kind, owner: usize, typ: Type) -> Id {
+        self.nodes.push(Node { kind: Some(kind), owner, typ, closed: false, name: None, span: None });
+        self.id(self.nodes.len() - 1)
+    }
+
+    fn refuse(&mut self, rule: Rule, message: impl Into<String>) -> Refused {
+        self.errors.push(Diagnostic::new(rule, message, self.span));
+        Refused
+    }
+
+    fn describe(&self, node: usize) -> String {
+        self.nodes[node].name.as_ref().map_or_else(|| format!("id {node}"), |name| format!("`{}`", name.escape_debug()))
+    }
+
+    fn own(&mut self, id: Id) -> Result<usize, Refused> {
+        match index_of(id) {
+            node if node < self.nodes.len() && self.id(node) == id => Ok(node),
+            _ => Err(self.refuse(Rule::ForeignId, format!("the id {:#x} was not reserved by this builder", id.0))),
+        }
+    }
+
+    fn undefined(&mut self, id: Id) -> Result<usize, Refused> {
+        let node = self.own(id)?;
+        match self.nodes[node].kind {
+            None => Ok(node),
+            Some(_) => Err(self.refuse(Rule::Redefinition, format!("{} is defined again", self.describe(node)))),
+        }
+    }
+
+    /// For the few things that must be defined before they are named.
+    fn defined_as(&mut self, id: Id, kind: Kind) -> Result<usize, Refused> {
+        let node = self.own(id)?;
+        match self.nodes[node].kind {
+            Some(found) if found == kind => Ok(node),
+            _ => Err(self.refuse(Rule::WrongKind, format!("{} has not been defined as a {kind}", self.describe(node)))),
+        }
+    }
+
+    fn location_of(&mut self, id: Option<Id>) -> Result<Option<LocId>, Refused> {
+        id.map(|id| self.defined_as(id, Kind::Location).map(|node| LocId::new(self.nodes[node].owner))).transpose()
+    }
+
+    fn target(&mut self, id: Id) -> Result<BlockId, Refused> {
+        self.own(id).map(BlockId::new)
+    }
+
+    fn typ(&mut self, ty: Ty) -> Result<Type, Refused> {
+        let shape = ty.shape.map(|shape| self.own(shape)).transpose()?;
+        Ok(Type::of(ty.kinds).with_shape(shape.map(ShapeId::new)))
+    }
+
+    fn atom(&mut self, arg: Arg) -> Result<Atom, Refused> {
+        Ok(match arg {
+            Arg::Id(id) => SsaId::new(self.own(id)?).into(),
+            Arg::Unit => Atom::UNIT,
+            Arg::Bool(truth) => truth.into(),
+            Arg::Int(integer) => integer.into(),
+            Arg::Num(number) => number.into(),
+            Arg::Type(ty) => self.typ(ty)?.into(),
+        })
+    }
+
+    fn constant(&mut self, arg: Arg) -> Result<Const, Refused> {
+        match arg {
+            Arg::Id(id) => self.defined_as(id, Kind::Text).map(|node| Const::Str(TextId::new(self.nodes[node].owner))),
+            _ => self.atom(arg)?.as_const().ok_or_else(|| self.refuse(Rule::WrongKind, "a type is not a constant")),
+        }
+    }
+
+    fn cell(&mut self, cell: &CellDef<'_>) -> Result<Declaration, Refused> {
+        let init = match &cell.start {
+            None => None,
+            Some(Start::Const(value)) => Some(Init::Const(self.constant(*value)?)),
+            Some(Start::List(items)) => {
+                Some(Init::List(items.iter().map(|&item| self.constant(item)).collect::<Result<_, _>>()?))
+            }
+            Some(Start::Record(shape)) => Some(Init::Record(ShapeId::new(self.own(*shape)?))),
+        };
+        Ok(Declaration::Cell(cell.access, init))
+    }
+
+    fn type_of(&self, atom: Atom) -> Type {
+        match atom {
+            Atom::Value(node) => self.nodes[node.index()].typ,
+            Atom::Const(constant) => constant.typ(),
+            Atom::Symbol(Symbol::Type(typ)) => typ,
+            Atom::Symbol(_) => Type::NEVER,
+        }
+    }
+
+    /// Whether the call was accepted. `parts` gives the node's owner and type, and the rest of its definition.
+    fn declare(
+        &mut self,
+        id: Id,
+        kind: Kind,
+        symbol: Option<&str>,
+        parts: impl FnOnce(&mut Builder) -> Result<(usize, Type, Declaration), Refused>,
+    ) -> bool {
+        let Ok(node) = self.undefined(id) else { return false };
+        let Ok((owner, typ, declaration)) = parts(self) else { return false };
+        if let Some(name) = symbol {
+            if self.symbols_by_name.contains_key(name) {
+                self.refuse(Rule::Redefinition, format!("two symbols are called `{}`", name.escape_debug()));
+                return false;
+            }
+            self.symbols_by_name.insert(name.into(), node);
+            self.nodes[node].name = Some(name.into());
+        }
+        let defined = &mut self.nodes[node];
+        (defined.kind, defined.owner, defined.typ, defined.span) = (Some(kind), owner, typ, self.span);
+        self.declarations.push((node, declaration));
+        true
+    }
+
+    fn append(&mut self, block: Id, make: impl FnOnce(&mut Builder) -> Result<Statement, Refused>) {
+        let Ok(block) = self.defined_as(block, Kind::Block) else { return };
+        if self.nodes[block].closed {
+            self.refuse(Rule::AfterTerminator, "a statement follows its block's terminator");
+            return;
+        }
+        let Ok(statement) = make(self) else { return };
+        if let Some(def) = statement.as_def() {
+            let function = self.nodes[block].owner;
+            let defined = &mut self.nodes[def.id.index()];
+            (defined.kind, defined.owner, defined.typ) = (Some(Kind::Value), function, def.typ);
+        }
+        // An error about the block as a whole points at its last line.
+        (self.nodes[block].closed, self.nodes[block].span) = (statement.is_terminator(), self.span);
+        self.statements.push(Recorded { block, statement, location: self.location, span: self.span });
+    }
+}
+
+fn index_of(id: Id) -> usize {
+    id.0 as u32 as usize
+}
+
+impl std::fmt::Display for Kind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}

@@ -1,0 +1,215 @@
+//! The JSON form, for programs in any language. `docs/ir.schema.json` is generated from the types here.
+
+mod reader;
+mod writer;
+
+pub use reader::read;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+pub use writer::write;
+
+/// Goes up whenever an older reader could not read what is written.
+pub const VERSION: u32 = 1;
+
+/// The JSON Schema of a module.
+pub fn schema() -> String {
+    format!("{:#}\n", schemars::schema_for!(Document<Statement>).as_value())
+}
+
+fn is_false(flag: &bool) -> bool {
+    !flag
+}
+
+/// A module of irtool's IR. Types are written as in the text form, and names have no sigil except in an operand.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, bound(deserialize = "S: Deserialize<'de>"))]
+#[schemars(rename = "Module", bound = "S: JsonSchema")]
+struct Document<S> {
+    /// The version of this format: 1.
+    irtool: u32,
+    #[serde(default, skip_serializing_if = "is_false")]
+    flat: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    externs: Vec<Extern>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    records: Vec<Record>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    globals: Vec<Cell>,
+    functions: Vec<Function<S>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    host: Option<Host>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Extern {
+    name: String,
+    params: Vec<String>,
+    result: String,
+    /// Any of reads, writes, io, traps and creates.
+    #[serde(default)]
+    effects: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Record {
+    name: String,
+    fields: Vec<Cell>,
+    /// For the frame of a state machine, its resume function.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    resumes: Option<String>,
+    /// For a frame, the location that it waits at in each state.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    suspensions: Vec<Vec<Link>>,
+}
+
+/// A global or field.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Cell {
+    name: String,
+    /// const, var or shared.
+    access: String,
+    #[serde(rename = "type")]
+    typ: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    init: Option<Init>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Init {
+    Value(Atom),
+    List(Vec<Atom>),
+    New(String),
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Host {
+    name: String,
+    text: String,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Function")]
+struct Function<S> {
+    name: String,
+    #[serde(default, skip_serializing_if = "is_false")]
+    entry: bool,
+    #[serde(default, skip_serializing_if = "is_false")]
+    inline: bool,
+    #[serde(default)]
+    params: Vec<Local>,
+    result: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    slots: Vec<Local>,
+    /// The first is the entry.
+    blocks: Vec<Block<S>>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Local {
+    name: String,
+    #[serde(rename = "type")]
+    typ: String,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Block")]
+struct Block<S> {
+    label: String,
+    #[serde(default, skip_serializing_if = "is_false")]
+    cold: bool,
+    statements: Vec<S>,
+}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Statement {
+    /// The value that an operation or phi defines.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    dest: Option<String>,
+    #[serde(rename = "type", default, skip_serializing_if = "Option::is_none")]
+    typ: Option<String>,
+    /// An operation of the table, or phi, assign, jump, branch, switch, return or trap.
+    op: String,
+    /// For call and new, the callee or shape comes first. For assign, the slot does.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    args: Vec<Atom>,
+    /// A terminator's targets, or the block that each of a phi's args comes from.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    labels: Vec<String>,
+    /// Where it was written, and then each call that it has been inlined through.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    loc: Vec<Link>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Link {
+    function: String,
+    site: Site,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "a site is a line number or a label")]
+enum Site {
+    Line(u32),
+    Label(String),
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(
+    untagged,
+    expecting = r#"an operand is null, a boolean, "%value", "$slot", "@symbol", or an object with one of int, num, str and type"#
+)]
+enum Atom {
+    Unit(()),
+    Bool(bool),
+    /// A value, slot or symbol: its name after %, $ or @.
+    Name(String),
+    Tagged(Tagged),
+    /// Never valid. It is read only so that it can be reported as what it is.
+    #[schemars(skip)]
+    Nested {
+        op: String,
+    },
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Tagged {
+    Int(Int),
+    Num(Num),
+    Str(Text),
+    Type(String),
+}
+
+/// Beyond 2^53 it is written as digits in a string, which JavaScript cannot round.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+enum Int {
+    Number(i64),
+    Digits(String),
+}
+
+/// nan, inf, -inf and -0.0 are written as strings.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+enum Num {
+    Number(f64),
+    Spelt(String),
+}
+
+/// Text with half a surrogate pair is written as its UTF-16 units.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+enum Text {
+    Unicode(String),
+    Units(Vec<u16>),
+}

@@ -1,0 +1,41 @@
+//! Where statements come from. A statement holds only an id, so locations cost passes nothing.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::text::Name;
+use crate::{LocId, Symbols};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Location {
+    /// The function that it was written in, which inlining may since have removed.
+    pub function: Arc<str>,
+    pub site: Site,
+    /// The call whose inlining brought it to where it is now.
+    pub inlined_at: Option<LocId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Site {
+    /// From 1.
+    Line(u32),
+    /// A description, for sources that are not text.
+    Label(Arc<str>),
+}
+
+impl Symbols {
+    /// A location, and then each call that it has been inlined through.
+    pub fn chain(&self, innermost: LocId) -> impl Iterator<Item = &Location> {
+        std::iter::successors(Some(&self.locations[innermost]), |location| Some(&self.locations[location.inlined_at?]))
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let function = Name('@', &self.function);
+        match &self.site {
+            Site::Line(line) => write!(f, "{function}, line {line}"),
+            Site::Label(label) => write!(f, "{function}, {}", label.replace(char::is_control, " ")),
+        }
+    }
+}

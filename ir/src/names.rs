@@ -1,0 +1,147 @@
+//! Names in files. Writers give each local a unique one, and readers turn names into the builder's ids.
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+
+use crate::{BlockId, Builder, Diagnostic, Diagnostics, Function, Id, Module, Rule, SlotId, Span, SsaId};
+
+pub fn is_name_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || c == '.'
+}
+
+/// Whether a name is only a number after `prefix`. Writers renumber those.
+pub fn is_numbered(name: &str, prefix: &str) -> bool {
+    name.strip_prefix(prefix).is_some_and(|rest| !rest.is_empty() && rest.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+/// Hands out names that are unique among those it has given.
+#[derive(Default)]
+struct Namer {
+    /// Each name given, with the last suffix that was tried on it.
+    taken: FxHashMap<String, usize>,
+    numbered: usize,
+}
+
+impl Namer {
+    fn name(&mut self, wanted: Option<&str>, prefix: &str) -> String {
+        let Some(wanted) = wanted.filter(|name| !is_numbered(name, prefix)) else {
+            self.numbered += 1;
+            return format!("{prefix}{}", self.numbered - 1);
+        };
+        let mut name = wanted.to_owned();
+        while self.taken.contains_key(&name) {
+            let suffix = self.taken.entry(wanted.to_owned()).and_modify(|suffix| *suffix += 1).or_default();
+            name = format!("{wanted}.{suffix}");
+        }
+        self.taken.insert(name.clone(), 0);
+        name
+    }
+}
+
+/// What one function's locals are written as. It depends on their order and wishes, never on their ids.
+pub struct LocalNames {
+    pub values: SecondaryMap<SsaId, String>,
+    pub slots: SecondaryMap<SlotId, String>,
+    pub labels: SecondaryMap<BlockId, String>,
+}
+
+impl LocalNames {
+    pub fn of(function: &Function) -> LocalNames {
+        let mut names =
+            LocalNames { values: SecondaryMap::new(), slots: SecondaryMap::new(), labels: SecondaryMap::new() };
+        let [mut values, mut slots, mut labels]: [Namer; 3] = Default::default();
+        function.all_values().for_each(|value| names.values[value] = values.name(function.name(value), ""));
+        function.slots.iter().for_each(|(id, slot)| names.slots[id] = slots.name(Some(&slot.name), ""));
+        function.blocks().for_each(|block| names.labels[block] = labels.name(function.label(block), "b"));
+        names
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Space {
+    Symbol,
+    Value,
+    Slot,
+    Block,
+}
+
+struct Mention {
+    id: Id,
+    first: Span,
+    declared: bool,
+}
+
+/// A builder that is addressed by names, each of which is reserved when it is first seen.
+pub struct Reader<'b> {
+    pub builder: &'b mut Builder,
+    pub errors: Vec<Diagnostic>,
+    spaces: [FxHashMap<Box<str>, Mention>; 4],
+}
+
+impl<'b> Reader<'b> {
+    pub fn new(builder: &'b mut Builder) -> Reader<'b> {
+        Reader { builder, errors: Vec::new(), spaces: Default::default() }
+    }
+
+    pub fn mention(&mut self, space: Space, name: &str, span: Span) -> Id {
+        self.note(space, name, span, false)
+    }
+
+    /// As [`Reader::mention`], by the declaration that is about to define it.
+    pub fn declare(&mut self, space: Space, name: &str, span: Span) -> Id {
+        self.note(space, name, span, true)
+    }
+
+    fn note(&mut self, space: Space, name: &str, first: Span, declared: bool) -> Id {
+        if let Some(known) = self.spaces[space as usize].get_mut(name) {
+            known.declared |= declared;
+            return known.id;
+        }
+        if let Some(id) = (space == Space::Symbol).then(|| self.builder.lookup(name)).flatten() {
+            return id;
+        }
+        let id = self.builder.reserve();
+        self.builder.name(id, name);
+        self.spaces[space as usize].insert(name.into(), Mention { id, first, declared });
+        id
+    }
+
+    fn close(&mut self, space: Space, problem: &str) {
+        let mentions = std::mem::take(&mut self.spaces[space as usize]).into_values();
+        let undeclared = mentions.filter(|mention| !mention.declared);
+        self.errors
+            .extend(undeclared.map(|mention| Diagnostic::new(Rule::UndefinedName, problem, Some(mention.first))));
+    }
+
+    /// Forgets the function's locals. An undefined value is left for the builder, which reports each use.
+    pub fn end_function(&mut self) {
+        self.spaces[Space::Value as usize] = FxHashMap::default();
+        self.close(Space::Slot, "this slot is never declared");
+        self.close(Space::Block, "no block has this label");
+    }
+
+    /// After an error here the builder's `finish` would mostly echo it, so its calls' errors are given now.
+    pub fn end(mut self) -> Result<(), Diagnostics> {
+        self.close(Space::Symbol, "nothing is declared by this name");
+        if self.errors.is_empty() {
+            return Ok(());
+        }
+        self.errors.extend_from_slice(self.builder.errors());
+        self.errors.sort_by_key(|error| error.span.map(|span| span.start));
+        Err(Diagnostics(self.errors))
+    }
+}
+
+/// Builds a module with one of the readers.
+pub fn read_module(read: impl FnOnce(&mut Builder) -> Result<(), Diagnostics>) -> Result<Module, Diagnostics> {
+    let mut builder = Builder::new();
+    read(&mut builder)?;
+    builder.finish()
+}
+
+/// Spans count bytes in 32 bits.
+pub fn check_length(source: &str) -> Result<(), Diagnostic> {
+    u32::try_from(source.len())
+        .map(drop)
+        .map_err(|_| Diagnostic::new(Rule::Syntax, "the file is over the limit of 4 GiB", None))
+}

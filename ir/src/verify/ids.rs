@@ -1,0 +1,101 @@
+//! The rule that every id names something in this module. A builder sees to that, but an edit can break it.
+
+use super::{Errors, Report, Rule, Subject};
+use crate::{Atom, Const, Init, LocId, Place, Statement, Symbol, Symbols, Type};
+
+const MESSAGE: &str = "this names something that the module does not have";
+
+fn has_type(symbols: &Symbols, typ: Type) -> bool {
+    typ.shape().is_none_or(|shape| symbols.shapes.is_valid(shape))
+}
+
+fn has_const(symbols: &Symbols, constant: Const) -> bool {
+    match constant {
+        Const::Str(text) => symbols.texts().is_valid(text),
+        // Any other NaN would be taken for a box.
+        Const::Num(bits) => Const::num(f64::from_bits(bits)) == constant,
+        _ => true,
+    }
+}
+
+fn has_location(symbols: &Symbols, location: Option<LocId>) -> bool {
+    location.is_none_or(|id| symbols.locations.is_valid(id))
+}
+
+pub(super) fn declarations_exist(errors: &mut Errors<'_>) -> bool {
+    let module = errors.module;
+    let symbols = &module.symbols;
+    let mut require = |symbol, holds: bool| {
+        if !holds {
+            errors.add(Subject::Symbol(symbol), Rule::ForeignId, MESSAGE);
+        }
+    };
+    for callee in symbols.funcs.keys().map(Symbol::Func).chain(symbols.externs.keys().map(Symbol::Extern)) {
+        let types = symbols
+            .signature(callee)
+            .into_iter()
+            .flat_map(|signature| signature.params.iter().chain([&signature.result]));
+        require(callee, types.copied().all(|typ| has_type(symbols, typ)));
+    }
+    for place in symbols.places() {
+        let cell = symbols.cell(place);
+        let starts_well = match &cell.init {
+            Some(Init::Const(constant)) => has_const(symbols, *constant),
+            Some(Init::List(items)) => items.iter().all(|&item| has_const(symbols, item)),
+            other => other.as_ref().is_none_or(|init| has_type(symbols, init.typ())),
+        };
+        let is_held = match place {
+            Place::Field(id) => {
+                let field = &symbols.fields[id];
+                symbols.shapes.get(field.shape).is_some_and(|shape| shape.fields.get(field.index) == Some(&id))
+            }
+            Place::Global(_) => true,
+        };
+        require(place.into(), starts_well && is_held && has_type(symbols, cell.typ));
+    }
+    for (id, shape) in &symbols.shapes {
+        let holds = shape.fields.iter().all(|&field| symbols.fields.is_valid(field))
+            && shape.resume.is_none_or(|resume| symbols.funcs.is_valid(resume))
+            && shape.suspensions.iter().all(|&location| has_location(symbols, location));
+        require(Symbol::Shape(id), holds);
+    }
+    // A call is located before what is inlined at it, so no chain is a circle.
+    let rest_exists = symbols.locations.iter().all(|(id, location)| location.inlined_at.is_none_or(|outer| outer < id))
+        && module.entries.iter().all(|&entry| symbols.funcs.is_valid(entry))
+        && module.bodies.are_in_place(|id| symbols.funcs.is_valid(id));
+    require(Symbol::Type(Type::NEVER), rest_exists);
+    errors.found.is_empty()
+}
+
+pub(super) fn statements_exist(report: &mut Report<'_, '_>) -> bool {
+    let (symbols, function, errors_before) = (report.scope.symbols, report.scope.function, report.count());
+    let has_atom = |atom: Atom| match atom {
+        Atom::Value(value) => function.values.is_valid(value),
+        Atom::Const(constant) => has_const(symbols, constant),
+        Atom::Symbol(Symbol::Func(id)) => symbols.funcs.is_valid(id),
+        Atom::Symbol(Symbol::Extern(id)) => symbols.externs.is_valid(id),
+        Atom::Symbol(Symbol::Global(id)) => symbols.globals.is_valid(id),
+        Atom::Symbol(Symbol::Shape(id)) => symbols.shapes.is_valid(id),
+        Atom::Symbol(Symbol::Field(id)) => symbols.fields.is_valid(id),
+        Atom::Symbol(Symbol::Slot(id)) => function.slots.is_valid(id),
+        Atom::Symbol(Symbol::Type(typ)) => has_type(symbols, typ),
+    };
+    let params = function.params().iter().map(|&param| function.type_of(param));
+    if !params.chain(function.slots.values().map(|slot| slot.typ)).all(|typ| has_type(symbols, typ)) {
+        report.error(Rule::ForeignId, None, MESSAGE);
+    }
+    for id in function.all_statements() {
+        let own = match function[id] {
+            Statement::Def(ref def) => def.typ.into(),
+            Statement::Assign(slot, _) => slot.into(),
+            _ => Atom::UNIT,
+        };
+        let holds = function[id].operands().chain([own]).all(has_atom)
+            && function[id].blocks().all(|block| function.blocks.is_valid(block))
+            && has_location(symbols, function.location(id));
+        if !holds {
+            report.error(Rule::ForeignId, id, MESSAGE);
+        }
+    }
+    report.count() == errors_before
+}

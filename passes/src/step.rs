@@ -1,0 +1,49 @@
+//! Pipelines as text: `ssa,inline<tiny=40,loop=0>,dce`.
+
+use std::fmt;
+
+/// A pass by name, with its options.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Step {
+    pub name: String,
+    pub options: Vec<(String, String)>,
+}
+
+impl From<&str> for Step {
+    fn from(name: &str) -> Step {
+        Step { name: name.to_owned(), options: Vec::new() }
+    }
+}
+
+impl Step {
+    pub fn parse_list(mut text: &str) -> Result<Vec<Step>, String> {
+        let mut steps = Vec::new();
+        while !text.trim().is_empty() {
+            let (name, mut rest) = text.split_at(text.find([',', '<']).unwrap_or(text.len()));
+            let mut step = Step::from(name.trim());
+            if let Some(inside) = rest.strip_prefix('<') {
+                let options;
+                (options, rest) =
+                    inside.split_once('>').ok_or_else(|| format!("the options of {:?} have no `>`", step.name))?;
+                for option in options.split([',', ';']).filter(|option| !option.trim().is_empty()) {
+                    let (key, value) =
+                        option.split_once('=').ok_or_else(|| format!("the option {option:?} has no `=value`"))?;
+                    step.options.push((key.trim().to_owned(), value.trim().to_owned()));
+                }
+            }
+            text = match rest.trim_start() {
+                "" => "",
+                rest => rest.strip_prefix(',').ok_or_else(|| format!("expected `,` before {rest:?}"))?,
+            };
+            steps.push(step);
+        }
+        Ok(steps)
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let options: Vec<String> = self.options.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        if options.is_empty() { f.write_str(&self.name) } else { write!(f, "{}<{}>", self.name, options.join(",")) }
+    }
+}
