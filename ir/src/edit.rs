@@ -1,8 +1,9 @@
 //! The ways to change a function. Each keeps definitions and uses up to date, and costs only what it touches.
 
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use smallvec::SmallVec;
 
-use crate::function::{BlockData, Identity, Origin, StatementData, ValueData};
+use crate::function::{BlockData, Identity, Origin, StatementPlace, ValueData};
 use crate::{Atom, BlockId, FuncId, Function, LocId, Op, Rhs, SSADef, Slot, SlotId, SsaId, Statement, StmtId, Type};
 
 /// Where to put a statement.
@@ -18,22 +19,24 @@ impl Function {
     /// A function with these parameters and an empty entry block.
     pub fn new(id: FuncId, params: &[Type]) -> Function {
         let mut blocks = PrimaryMap::new();
-        let entry = blocks.push(BlockData { placed: true, label: Some("entry".into()), ..BlockData::default() });
-        let (slots, values, statements) = Default::default();
-        let identity = Identity::new();
+        let entry = blocks.push(BlockData { placed: true, ..BlockData::default() });
         let mut function = Function {
             id,
-            slots,
+            slots: PrimaryMap::new(),
             params: Vec::new(),
-            values,
-            statements,
+            values: PrimaryMap::new(),
+            statements: PrimaryMap::new(),
+            places: PrimaryMap::new(),
+            names: SecondaryMap::new(),
+            labels: SecondaryMap::new(),
             blocks,
             entry,
             last_block: entry,
-            identity,
+            identity: Identity::new(),
             edits: 0,
             graph_edits: 0,
         };
+        function.set_label(entry, "entry");
         params.iter().for_each(|&typ| _ = function.add_param(typ));
         function
     }
@@ -48,18 +51,18 @@ impl Function {
 
     /// An id that statements may use before a definition gives it a meaning.
     pub fn reserve_value(&mut self) -> SsaId {
-        self.values.push(ValueData { origin: Origin::Undefined, name: None, use_count: 0, users: Vec::new() })
+        self.values.push(ValueData { origin: Origin::Undefined, use_count: 0, users: SmallVec::new() })
     }
 
     pub fn set_name(&mut self, value: SsaId, name: &str) {
-        self.values[value].name = Some(name.into());
+        self.names[value] = Some(name.into());
     }
 
     pub fn set_type(&mut self, value: SsaId, typ: Type) {
         self.edits += 1;
         match &mut self.values[value].origin {
             Origin::Def(id) => {
-                if let Statement::Def(def) = &mut self.statements[*id].statement {
+                if let Statement::Def(def) = &mut self.statements[*id] {
                     def.typ = typ;
                 }
             }
@@ -73,7 +76,9 @@ impl Function {
 
     /// A block that statements may name before [`Function::place_block`] makes it part of the function.
     pub fn reserve_block(&mut self, label: Option<&str>) -> BlockId {
-        self.blocks.push(BlockData { label: label.map(Into::into), ..BlockData::default() })
+        let block = self.blocks.push(BlockData::default());
+        label.inspect(|label| self.set_label(block, label));
+        block
     }
 
     /// Puts a reserved block after another, or last.
@@ -104,7 +109,7 @@ impl Function {
     }
 
     pub fn set_label(&mut self, block: BlockId, label: &str) {
-        self.blocks[block].label = Some(label.into());
+        self.labels[block] = Some(label.into());
     }
 
     pub fn set_cold(&mut self, block: BlockId, cold: bool) {
@@ -138,7 +143,8 @@ impl Function {
             Position::Before(neighbour) | Position::After(neighbour) => self.location(neighbour),
             Position::Start(_) | Position::End(_) => None,
         };
-        let id = self.statements.push(StatementData { statement, location, block: None, previous: None, next: None });
+        let id = self.statements.push(statement);
+        self.places.push(StatementPlace { location, ..StatementPlace::default() });
         self.link(id, position);
         self.register(id);
         id
@@ -155,7 +161,7 @@ impl Function {
     }
 
     pub fn set_location(&mut self, id: StmtId, location: Option<LocId>) {
-        self.statements[id].location = location;
+        self.places[id].location = location;
     }
 
     pub fn remove(&mut self, id: StmtId) {
@@ -172,7 +178,7 @@ impl Function {
     pub fn update(&mut self, id: StmtId, change: impl FnOnce(&mut Statement)) {
         self.unregister(id);
         self.note_edit(id);
-        change(&mut self.statements[id].statement);
+        change(&mut self.statements[id]);
         self.note_edit(id);
         self.register(id);
     }
@@ -193,7 +199,7 @@ impl Function {
         self.values[value].users.clear();
         self.values[value].use_count = 0;
         for user in users {
-            for operand in self.statements[user].statement.operands_mut().filter(|atom| **atom == value.into()) {
+            for operand in self.statements[user].operands_mut().filter(|atom| **atom == value.into()) {
                 *operand = replacement;
                 if let Atom::Value(new) = replacement {
                     self.values[new].note_use(user);
@@ -236,7 +242,7 @@ impl Function {
     pub fn retarget(&mut self, block: BlockId, old: BlockId, new: BlockId) {
         let terminator = self.terminator(block);
         self.note_edit(terminator);
-        for target in self.statements[terminator].statement.targets_mut().iter_mut().filter(|target| **target == old) {
+        for target in self.statements[terminator].targets_mut().iter_mut().filter(|target| **target == old) {
             *target = new;
         }
     }
@@ -280,14 +286,14 @@ impl Function {
 
     fn inputs_mut(&mut self, phi: StmtId) -> &mut Vec<(BlockId, Atom)> {
         self.edits += 1;
-        match &mut self.statements[phi].statement {
+        match &mut self.statements[phi] {
             Statement::Def(SSADef { rhs: Rhs::Phi(inputs), .. }) => inputs,
             _ => panic!("{phi} is not a phi"),
         }
     }
 
     fn register(&mut self, id: StmtId) {
-        let statement = &self.statements[id].statement;
+        let statement = &self.statements[id];
         // A second definition of a value does not take it over, and so the verifier can tell.
         if let Some(def) = statement.as_def()
             && self.values[def.id].origin == Origin::Undefined
@@ -300,7 +306,7 @@ impl Function {
     }
 
     fn unregister(&mut self, id: StmtId) {
-        let statement = &self.statements[id].statement;
+        let statement = &self.statements[id];
         if let Some(def) = statement.as_def()
             && self.values[def.id].origin == Origin::Def(id)
         {
@@ -313,31 +319,31 @@ impl Function {
 
     fn link(&mut self, id: StmtId, position: Position) {
         let (block, previous, next) = match position {
-            Position::Before(next) => (self.block_of(next), self.statements[next].previous, Some(next)),
+            Position::Before(next) => (self.block_of(next), self.places[next].previous, Some(next)),
             Position::After(previous) => (self.block_of(previous), Some(previous), self.next(previous)),
             Position::Start(block) => (block, None, self.blocks[block].first),
             Position::End(block) => (block, self.last(block), None),
         };
         self.note_edit(id);
-        self.statements[id].block = Some(block);
+        self.places[id].block = Some(block);
         self.connect(block, previous, Some(id));
         self.connect(block, Some(id), next);
     }
 
     fn unlink(&mut self, id: StmtId) {
-        let StatementData { previous, next, .. } = self.statements[id];
+        let StatementPlace { previous, next, .. } = self.places[id];
         self.connect(self.block_of(id), previous, next);
         self.note_edit(id);
-        self.statements[id].block = None;
+        self.places[id].block = None;
     }
 
     fn connect(&mut self, block: BlockId, previous: Option<StmtId>, next: Option<StmtId>) {
         match previous {
-            Some(previous) => self.statements[previous].next = next,
+            Some(previous) => self.places[previous].next = next,
             None => self.blocks[block].first = next,
         }
         match next {
-            Some(next) => self.statements[next].previous = previous,
+            Some(next) => self.places[next].previous = previous,
             None => self.blocks[block].last = previous,
         }
     }

@@ -5,7 +5,8 @@
 use std::iter::successors;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use smallvec::SmallVec;
 
 use crate::{Atom, BlockId, FuncId, LocId, SSADef, SlotId, SsaId, Statement, StmtId, Type};
 
@@ -15,7 +16,11 @@ pub struct Function {
     pub slots: PrimaryMap<SlotId, Slot>,
     pub(crate) params: Vec<SsaId>,
     pub(crate) values: PrimaryMap<SsaId, ValueData>,
-    pub(crate) statements: PrimaryMap<StmtId, StatementData>,
+    pub(crate) statements: PrimaryMap<StmtId, Statement>,
+    /// Apart from the statements, so that a walk along a block chases pointers through little memory.
+    pub(crate) places: PrimaryMap<StmtId, StatementPlace>,
+    pub(crate) names: SecondaryMap<SsaId, Option<Box<str>>>,
+    pub(crate) labels: SecondaryMap<BlockId, Option<Box<str>>>,
     pub(crate) blocks: PrimaryMap<BlockId, BlockData>,
     pub(crate) entry: BlockId,
     pub(crate) last_block: BlockId,
@@ -62,15 +67,13 @@ pub(crate) enum Origin {
 #[derive(Clone, Debug)]
 pub(crate) struct ValueData {
     pub origin: Origin,
-    pub name: Option<Box<str>>,
     pub use_count: u32,
     /// Every user, and perhaps former ones: they are left in so that dropping a use takes constant time.
-    pub users: Vec<StmtId>,
+    pub users: SmallVec<[StmtId; 4]>,
 }
 
-#[derive(Clone, Debug)]
-pub(crate) struct StatementData {
-    pub statement: Statement,
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct StatementPlace {
     pub location: Option<LocId>,
     /// None once removed.
     pub block: Option<BlockId>,
@@ -80,7 +83,6 @@ pub(crate) struct StatementData {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct BlockData {
-    pub label: Option<Box<str>>,
     pub cold: bool,
     pub placed: bool,
     pub first: Option<StmtId>,
@@ -93,7 +95,7 @@ impl std::ops::Index<StmtId> for Function {
     type Output = Statement;
 
     fn index(&self, id: StmtId) -> &Statement {
-        &self.statements[id].statement
+        &self.statements[id]
     }
 }
 
@@ -132,7 +134,7 @@ impl Function {
     }
 
     pub fn label(&self, block: BlockId) -> Option<&str> {
-        self.blocks[block].label.as_deref()
+        self.labels[block].as_deref()
     }
 
     /// Whether the block is expected to run rarely. This is a hint, and changes no result.
@@ -145,7 +147,7 @@ impl Function {
     }
 
     pub fn statements_backwards(&self, block: BlockId) -> impl Iterator<Item = StmtId> {
-        successors(self.blocks[block].last, |&id| self.statements[id].previous)
+        successors(self.blocks[block].last, |&id| self.places[id].previous)
     }
 
     pub fn all_statements(&self) -> impl Iterator<Item = StmtId> {
@@ -161,7 +163,7 @@ impl Function {
     }
 
     pub fn next(&self, id: StmtId) -> Option<StmtId> {
-        self.statements[id].next
+        self.places[id].next
     }
 
     pub fn last(&self, block: BlockId) -> Option<StmtId> {
@@ -178,23 +180,23 @@ impl Function {
         self.last(block).map_or(&[], |last| self[last].targets())
     }
 
-    pub fn distinct_successors(&self, block: BlockId) -> Vec<BlockId> {
-        let mut successors = self.successors(block).to_vec();
+    pub fn distinct_successors(&self, block: BlockId) -> SmallVec<[BlockId; 4]> {
+        let mut successors = SmallVec::from_slice(self.successors(block));
         successors.sort_unstable();
         successors.dedup();
         successors
     }
 
     pub fn contains(&self, id: StmtId) -> bool {
-        self.statements[id].block.is_some()
+        self.places[id].block.is_some()
     }
 
     pub fn block_of(&self, id: StmtId) -> BlockId {
-        self.statements[id].block.expect("the statement has not been removed")
+        self.places[id].block.expect("the statement has not been removed")
     }
 
     pub fn location(&self, id: StmtId) -> Option<LocId> {
-        self.statements[id].location
+        self.places[id].location
     }
 
     /// The statement that defines a value. A parameter has none.
@@ -217,7 +219,7 @@ impl Function {
     }
 
     pub fn name(&self, value: SsaId) -> Option<&str> {
-        self.values[value].name.as_deref()
+        self.names[value].as_deref()
     }
 
     /// Symbols and undefined values stand for no value, so their type is `never`.
@@ -244,11 +246,11 @@ impl Function {
     }
 
     /// The statements that use a value, each once.
-    pub fn users(&self, value: SsaId) -> Vec<StmtId> {
+    pub fn users(&self, value: SsaId) -> SmallVec<[StmtId; 4]> {
         let mut users = self.values[value].users.clone();
         users.sort_unstable();
         users.dedup();
-        users.retain(|&user| self.contains(user) && self[user].uses().any(|used| used == value));
+        users.retain(|&mut user| self.contains(user) && self[user].uses().any(|used| used == value));
         users
     }
 

@@ -1,11 +1,38 @@
 //! Small typed indices. An id names one thing for the life of its owner, and is never a position.
 
+use std::fmt;
+use std::num::NonZeroU32;
+
+use cranelift_entity::EntityRef;
+
+// An id holds its index plus one, so that an optional id is four bytes too.
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident $prefix:literal,)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        pub struct $name(u32);
-        cranelift_entity::entity_impl!($name, $prefix);
+        pub struct $name(NonZeroU32);
+
+        impl EntityRef for $name {
+            fn new(index: usize) -> $name {
+                $name(u32::try_from(index + 1).ok().and_then(NonZeroU32::new).expect("an index fits 32 bits"))
+            }
+
+            fn index(self) -> usize {
+                self.0.get() as usize - 1
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                write!(f, concat!($prefix, "{}"), self.index())
+            }
+        }
+
+        impl fmt::Debug for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::Display::fmt(self, f)
+            }
+        }
     )*};
 }
 

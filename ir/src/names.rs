@@ -76,11 +76,13 @@ pub struct Reader<'b> {
     pub builder: &'b mut Builder,
     pub errors: Vec<Diagnostic>,
     spaces: [FxHashMap<Box<str>, Mention>; 4],
+    /// The values `%0`, `%1` and so on, which most are. An array of them stays in the cache, as a table would not.
+    numbered: Vec<Option<Id>>,
 }
 
 impl<'b> Reader<'b> {
     pub fn new(builder: &'b mut Builder) -> Reader<'b> {
-        Reader { builder, errors: Vec::new(), spaces: Default::default() }
+        Reader { builder, errors: Vec::new(), spaces: Default::default(), numbered: Vec::new() }
     }
 
     pub fn mention(&mut self, space: Space, name: &str, span: Span) -> Id {
@@ -93,6 +95,10 @@ impl<'b> Reader<'b> {
     }
 
     fn note(&mut self, space: Space, name: &str, first: Span, declared: bool) -> Id {
+        if let Some(number) = self.number_of(space, name) {
+            self.numbered.resize(self.numbered.len().max(number + 1), None);
+            return *self.numbered[number].get_or_insert_with(|| self.builder.reserve_named(name));
+        }
         if let Some(known) = self.spaces[space as usize].get_mut(name) {
             known.declared |= declared;
             return known.id;
@@ -100,10 +106,18 @@ impl<'b> Reader<'b> {
         if let Some(id) = (space == Space::Symbol).then(|| self.builder.lookup(name)).flatten() {
             return id;
         }
-        let id = self.builder.reserve();
-        self.builder.name(id, name);
+        let id = self.builder.reserve_named(name);
         self.spaces[space as usize].insert(name.into(), Mention { id, first, declared });
         id
+    }
+
+    /// A number far beyond the others goes in the table, and stays there, so that one name cannot ask for a huge array.
+    fn number_of(&self, space: Space, name: &str) -> Option<usize> {
+        let number =
+            name.parse().ok().filter(|_| space == Space::Value && (name == "0" || !name.starts_with(['0', '+'])));
+        number.filter(|&number: &usize| {
+            number < self.numbered.len() + 16 && !self.spaces[space as usize].contains_key(name)
+        })
     }
 
     fn close(&mut self, space: Space, problem: &str) {
@@ -116,6 +130,7 @@ impl<'b> Reader<'b> {
     /// Forgets the function's locals. An undefined value is left for the builder, which reports each use.
     pub fn end_function(&mut self) {
         self.spaces[Space::Value as usize] = FxHashMap::default();
+        self.numbered.clear();
         self.close(Space::Slot, "this slot is never declared");
         self.close(Space::Block, "no block has this label");
     }

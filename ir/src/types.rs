@@ -4,7 +4,7 @@ use crate::ShapeId;
 
 bitflags::bitflags! {
     /// Disjoint sets of values. Every value is of exactly one kind.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Kinds: u16 {
         const UNIT = 1 << 0;
         const FALSE = 1 << 1;
@@ -22,8 +22,8 @@ bitflags::bitflags! {
     }
 }
 
-/// A set of values: a union of kinds, with the shape of its records if they all have the same.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// A set of values: a union of kinds, with the shape of its records if they all have the same. The default is `never`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Type {
     kinds: Kinds,
     shape: Option<ShapeId>,

@@ -44,7 +44,6 @@ impl<'m, 'c> Declared<'m, 'c> {
     pub fn new(
         context: &'c Context,
         native: &'m inkwell::module::Module<'c>,
-        target: &TargetMachine,
         module: &Module,
         units: &[Unit],
     ) -> Declared<'m, 'c> {
@@ -54,8 +53,8 @@ impl<'m, 'c> Declared<'m, 'c> {
             // Our own passes have inlined, and `Region::Constant` holds only within the function that says so.
             flag("noinline"),
             // The execution engine takes the processor from each function, and not from the target machine.
-            context.create_string_attribute("target-cpu", &target.get_cpu().to_string()),
-            context.create_string_attribute("target-features", &target.get_feature_string().to_string_lossy()),
+            context.create_string_attribute("target-cpu", &TargetMachine::get_host_cpu_name().to_string()),
+            context.create_string_attribute("target-features", &TargetMachine::get_host_cpu_features().to_string()),
         ];
         let declare = |name: &str, params: &[Ty], result: Ty| {
             let params: Vec<BasicMetadataTypeEnum<'_>> =

@@ -126,7 +126,7 @@ fn translate<'c>(
     native.set_data_layout(&target.get_target_data().get_data_layout());
 
     let units = Unit::all(module)?;
-    let declared = Declared::new(context, &native, &target, module, &units);
+    let declared = Declared::new(context, &native, module, &units);
     for unit in units {
         unit.lower(module, &mut LlvmEmitter::new(&declared, unit));
     }

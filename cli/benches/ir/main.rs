@@ -15,9 +15,9 @@ use irtool::ir::{Module, binary, text, verify};
 use irtool::passes::{Observer, Pass, Remark, Step};
 use irtool::{Pipeline, Toolchain};
 use meter::{Cost, Meter, in_use, measure};
-use shapes::{Maker, SHAPES, make};
+use shapes::{SHAPES, Shape, make};
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 3;
 const SMALL: usize = 100_000;
 const LARGE: usize = 1_000_000;
 /// Every pass, in an order that leaves each some work.
@@ -137,7 +137,7 @@ impl Observer for Costs {
     }
 }
 
-fn costs(shape: fn(&mut Maker, usize), size: usize) -> Vec<(&'static str, Cost)> {
+fn costs(shape: Shape, size: usize) -> Vec<(&'static str, Cost)> {
     let baseline = in_use();
     let printed = make(shape, size).to_string();
     let parser = measure(baseline, || text::parse(&printed).unwrap());

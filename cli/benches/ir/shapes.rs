@@ -2,7 +2,10 @@
 
 use irtool::ir::{Access, Arg, Body, Builder, CellDef, FunctionFlags, Id, Module, Op, Start, Type};
 
-pub const SHAPES: [(&str, fn(&mut Maker, usize)); 5] = [
+/// Writes about so many statements.
+pub type Shape = fn(&mut Maker, usize);
+
+pub const SHAPES: [(&str, Shape); 5] = [
     ("long blocks", long_blocks),
     ("many blocks", many_blocks),
     ("deep nests", deep_nests),
@@ -20,7 +23,7 @@ pub struct Maker {
     helper: Id,
 }
 
-pub fn make(shape: fn(&mut Maker, usize), statements: usize) -> Module {
+pub fn make(shape: Shape, statements: usize) -> Module {
     let mut builder = Builder::new();
     let (total, text, empty) = (builder.reserve(), builder.reserve(), builder.text(&[]));
     let cell = |name, typ: Type, start| CellDef {

@@ -17,6 +17,13 @@ impl Builder {
         id
     }
 
+    /// Reserves an id, and says what it is to be printed as.
+    pub fn reserve_named(&mut self, name: &str) -> Id {
+        let id = self.reserve();
+        self.name(id, name);
+        id
+    }
+
     pub fn text_of(&mut self, text: &str) -> Id {
         self.text(&text.encode_utf16().collect::<Vec<_>>())
     }
@@ -46,16 +53,14 @@ impl Body<'_> {
     }
 
     pub fn slot(&mut self, name: &str, typ: impl Into<Ty>) -> Id {
-        let slot = self.block(name);
+        let slot = self.builder.reserve_named(name);
         self.builder.define_slot(slot, self.function, typ.into());
         slot
     }
 
     /// A block to go to now, and to [`Body::enter`] later.
     pub fn block(&mut self, label: &str) -> Id {
-        let block = self.builder.reserve();
-        self.builder.name(block, label);
-        block
+        self.builder.reserve_named(label)
     }
 
     pub fn enter(&mut self, block: Id) {

@@ -24,9 +24,14 @@ impl OpenFunction {
     pub fn line(&mut self, line: &mut Cursor<'_>, reader: &mut Reader<'_>) -> Parsed<()> {
         let cold = line.sees(2, ":") && line.eat("cold");
         if line.sees(1, ":") && matches!(line.look(0), Some((Token::Word | Token::Int | Token::Str, _))) {
-            let block = line.declare(reader, Space::Block)?;
+            let (mut block, errors_before) = (line.declare(reader, Space::Block)?, reader.builder.errors().len());
             reader.builder.read_at(line.taken());
             reader.builder.define_block(block, self.id, cold);
+            if reader.builder.errors().len() > errors_before {
+                // What follows a repeated label is still a block of its own.
+                block = reader.builder.reserve();
+                reader.builder.define_block(block, self.id, cold);
+            }
             self.block = Some(block);
             line.expect(":")?;
         }
@@ -49,8 +54,7 @@ impl OpenFunction {
             reader.builder.locate(Some(location));
         }
         let block = *self.block.get_or_insert_with(|| {
-            let entry = reader.builder.reserve();
-            reader.builder.name(entry, "entry");
+            let entry = reader.builder.reserve_named("entry");
             reader.builder.define_block(entry, self.id, false);
             entry
         });

@@ -43,10 +43,11 @@ fn block_ends_once(block: BlockId, report: &mut Report<'_, '_>) {
     if matches!(&function[terminator], Statement::Switch(_, targets) if targets.is_empty()) {
         report.error(Rule::Arity, terminator, "a switch has no target");
     }
+    if function[terminator].targets().contains(&function.entry()) {
+        report.error(Rule::JumpToEntry, terminator, "this goes to the entry block");
+    }
     for &target in function[terminator].targets() {
-        if target == function.entry() {
-            report.error(Rule::JumpToEntry, terminator, "this goes to the entry block");
-        } else if !function.has_block(target) {
+        if !function.has_block(target) {
             report.error(Rule::UndefinedName, terminator, format!("there is no block `{}`", label(function, target)));
         }
     }

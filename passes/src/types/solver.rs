@@ -7,7 +7,8 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use irtool_ir::{
     Access, Atom, BlockId, FuncId, Module, Op, Place, Rhs, SSADef, SsaId, Statement, StmtId, Symbol, Type,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 /// Something that has a type.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -19,13 +20,27 @@ pub enum Fact {
 
 #[derive(Default)]
 pub struct Prediction {
-    types: FxHashMap<Fact, Type>,
+    values: SecondaryMap<FuncId, SecondaryMap<SsaId, Type>>,
+    results: SecondaryMap<FuncId, Type>,
+    places: FxHashMap<Place, Type>,
     reached: SecondaryMap<FuncId, EntitySet<StmtId>>,
 }
 
 impl Prediction {
     pub fn of(&self, fact: Fact) -> Type {
-        self.types.get(&fact).copied().unwrap_or(Type::NEVER)
+        match fact {
+            Fact::Value(func, value) => self.values[func][value],
+            Fact::Result(func) => self.results[func],
+            Fact::Place(place) => self.places.get(&place).copied().unwrap_or_default(),
+        }
+    }
+
+    fn set(&mut self, fact: Fact, typ: Type) {
+        match fact {
+            Fact::Value(func, value) => self.values[func][value] = typ,
+            Fact::Result(func) => self.results[func] = typ,
+            Fact::Place(place) => _ = self.places.insert(place, typ),
+        }
     }
 
     pub fn of_atom(&self, func: FuncId, atom: Atom) -> Type {
@@ -46,8 +61,8 @@ impl Prediction {
 }
 
 pub fn solve(module: &Module) -> Prediction {
-    let (prediction, taken, readers, pending) = Default::default();
-    let mut solver = Solver { module, prediction, taken, readers, pending };
+    let (prediction, taken, readers, is_reader, pending) = Default::default();
+    let mut solver = Solver { module, prediction, taken, readers, is_reader, pending };
     for place in module.symbols.places() {
         match module.symbols.cell(place) {
             cell if cell.access == Access::Shared => solver.widen(Fact::Place(place), cell.typ),
@@ -66,10 +81,11 @@ pub fn solve(module: &Module) -> Prediction {
 struct Solver<'a> {
     module: &'a Module,
     prediction: Prediction,
-    /// The edges that control can take.
-    taken: FxHashSet<(FuncId, BlockId, BlockId)>,
+    /// For each block, the successors that control can go on to, sorted.
+    taken: SecondaryMap<FuncId, SecondaryMap<BlockId, SmallVec<[BlockId; 4]>>>,
     /// The statements that depend on each result and place. Those that depend on a value are its users.
-    readers: FxHashMap<Fact, FxHashSet<(FuncId, StmtId)>>,
+    readers: FxHashMap<Fact, Vec<(FuncId, StmtId)>>,
+    is_reader: SecondaryMap<FuncId, EntitySet<StmtId>>,
     pending: Vec<(FuncId, StmtId)>,
 }
 
@@ -79,7 +95,7 @@ impl Solver<'_> {
         if typ.is_within(old) {
             return;
         }
-        self.prediction.types.insert(fact, old.join(typ));
+        self.prediction.set(fact, old.join(typ));
         match fact {
             Fact::Value(func, value) => {
                 let users = self.module.bodies[func].users(value).into_iter();
@@ -90,7 +106,9 @@ impl Solver<'_> {
     }
 
     fn read(&mut self, fact: Fact, reader: (FuncId, StmtId)) -> Type {
-        self.readers.entry(fact).or_default().insert(reader);
+        if self.is_reader[reader.0].insert(reader.1) {
+            self.readers.entry(fact).or_default().push(reader);
+        }
         self.prediction.of(fact)
     }
 
@@ -107,7 +125,8 @@ impl Solver<'_> {
     }
 
     fn take_edge(&mut self, func: FuncId, from: BlockId, to: BlockId) {
-        if self.taken.insert((func, from, to)) {
+        if let Err(index) = self.taken[func][from].binary_search(&to) {
+            self.taken[func][from].insert(index, to);
             let function = &self.module.bodies[func];
             self.pending
                 .extend(function.phis(to).filter(|&phi| self.prediction.reaches(func, phi)).map(|phi| (func, phi)));
@@ -134,7 +153,7 @@ impl Solver<'_> {
                 }
             }
             &Statement::Return(value) => self.widen(Fact::Result(func), self.prediction.of_atom(func, value)),
-            other => other.targets().iter().for_each(|&target| self.take_edge(func, block, target)),
+            _ => function.distinct_successors(block).into_iter().for_each(|target| self.take_edge(func, block, target)),
         }
     }
 
@@ -145,7 +164,7 @@ impl Solver<'_> {
             Rhs::Op(op, operands) => (*op, operands.as_slice()),
             Rhs::Phi(inputs) => {
                 let block = scope.function.block_of(id);
-                let arriving = inputs.iter().filter(|input| self.taken.contains(&(func, input.0, block)));
+                let arriving = inputs.iter().filter(|input| self.taken[func][input.0].binary_search(&block).is_ok());
                 return arriving.map(|input| type_of(&input.1)).fold(Type::NEVER, Type::join);
             }
         };
