@@ -1,4 +1,4 @@
-//! The command line. Its exit status is 0 for success, 1 for bad input or a trap, and 2 for bad usage.
+//! The command line. Its exit status is 0 for success, 1 for bad input or a trap, 2 for bad usage, and 130 after Ctrl-C.
 
 mod arguments;
 mod opt;
