@@ -1,10 +1,11 @@
 //! Reading and writing the files that the command line names. `-` is standard input or output.
 
 use std::io::{ErrorKind, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use irtool_frontends::Source;
+use irtool_passes::PassFailure;
 
 fn is_standard(path: &Path) -> bool {
     path == Path::new("-")
@@ -53,4 +54,10 @@ fn replace(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
     draft.write_all(bytes)?;
     draft.as_file().sync_all()?;
     draft.persist(&path).map(drop).map_err(|failure| failure.error)
+}
+
+/// Keeps what a failed pass was given in a new temporary file, for `irtool opt` to show the fault again.
+pub fn save_reproducer(failure: &PassFailure) -> std::io::Result<PathBuf> {
+    let (mut file, path) = tempfile::Builder::new().prefix("irtool-crash-").suffix(".ir").tempfile()?.keep()?;
+    file.write_all(format!("{:#}", failure.input).as_bytes()).map(|()| path)
 }

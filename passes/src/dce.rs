@@ -29,16 +29,25 @@ fn run(module: &mut Module, context: &mut PassContext<'_>) {
 
 fn dead_statements(scope: Scope<'_>) -> Vec<StmtId> {
     let function = scope.function;
-    let is_observable = |statement: &Statement| match statement.as_op() {
-        Some((op, operands)) => scope.effects(op, operands).are_observable(),
-        None => !statement.is_phi(),
+    let is_observable = |statement: &Statement| {
+        statement.as_op().is_some_and(|(op, operands)| scope.effects(op, operands).are_observable())
     };
-    let mut needed = EntitySet::new();
-    let mut pending: Vec<StmtId> = function.all_statements().filter(|&id| is_observable(&function[id])).collect();
-    while let Some(id) = pending.pop() {
-        if needed.insert(id) {
-            pending.extend(function[id].uses().filter_map(|value| function.definition(value)));
+    // One walk backwards meets most uses before their definitions. Only the rest, as around loops, need a worklist.
+    let (mut needed, mut doubtful) = (EntitySet::new(), Vec::new());
+    for block in function.blocks().collect::<Vec<_>>().into_iter().rev() {
+        for id in function.statements_backwards(block) {
+            match function[id].as_def() {
+                Some(def) if !needed.contains(def.id) && !is_observable(&function[id]) => doubtful.push((def.id, id)),
+                _ => needed.extend(function[id].uses()),
+            }
         }
     }
-    function.all_statements().filter(|&id| !needed.contains(id)).collect()
+    let mut pending: Vec<StmtId> =
+        doubtful.iter().filter(|found| needed.contains(found.0)).map(|found| found.1).collect();
+    while let Some(id) = pending.pop() {
+        pending.extend(
+            function[id].uses().filter(|&value| needed.insert(value)).filter_map(|value| function.definition(value)),
+        );
+    }
+    doubtful.into_iter().filter(|found| !needed.contains(found.0)).map(|found| found.1).collect()
 }

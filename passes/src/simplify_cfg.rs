@@ -22,8 +22,11 @@ fn simplify(function: &mut Function, analyses: &mut Analyses) {
     // Last to first, so that a predecessor skips a whole chain in one step.
     let cfg = analyses.get::<Cfg>(function);
     for &block in cfg.order().iter().rev() {
-        skip_empty_block(function, block, cfg.predecessors(block));
-        branch_before_phi(function, block);
+        match function.statements(block).take(3).count() {
+            1 => skip_empty_block(function, block, cfg.predecessors(block)),
+            2 => branch_before_phi(function, block),
+            _ => {}
+        }
     }
     remove_unreachable(function, analyses);
     merge_chains(function, analyses);
@@ -40,7 +43,9 @@ pub fn remove_unreachable(function: &mut Function, analyses: &mut Analyses) {
 
 pub fn merge_chains(function: &mut Function, analyses: &mut Analyses) {
     let cfg = analyses.get::<Cfg>(function);
-    for &block in cfg.order() {
+    let heads_chain =
+        |block: &&BlockId| matches!(cfg.successors(**block), &[next] if cfg.predecessors(next).len() == 1);
+    for &block in cfg.order().iter().filter(heads_chain) {
         while function.has_block(block)
             && let Statement::Jump(next) = function[function.terminator(block)]
             && cfg.predecessors(next).len() == 1

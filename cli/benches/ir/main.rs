@@ -17,7 +17,7 @@ use irtool::{Pipeline, Toolchain};
 use meter::{Cost, Meter, in_use, measure};
 use shapes::{SHAPES, Shape, make};
 
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 5;
 const SMALL: usize = 100_000;
 const LARGE: usize = 1_000_000;
 /// Every pass, in an order that leaves each some work.
@@ -36,6 +36,13 @@ impl Targets {
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with("--")).collect();
+    if let [part, shape, size] = arguments.as_slice()
+        && part == "costs"
+    {
+        let rows = costs(SHAPES[shape.parse::<usize>().unwrap()].1, size.parse().unwrap());
+        rows.iter().for_each(|(name, cost)| println!("{name} {} {}", cost.seconds, cost.bytes));
+        return ExitCode::SUCCESS;
+    }
     let (projects, parts): (Vec<_>, Vec<_>) = arguments.iter().partition(|word| word.ends_with(".sb3"));
     let wanted = |part: &str| parts.is_empty() || parts.iter().any(|named| *named == part);
     let mut targets = Targets(0);
@@ -152,23 +159,29 @@ fn costs(shape: Shape, size: usize) -> Vec<(&'static str, Cost)> {
     costs.rows
 }
 
+/// Each size gets a process of its own, as it does in use. In one, only the smaller would find its memory mapped.
+fn costs_apart(shape: usize, size: usize) -> Vec<(String, Cost)> {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    let output = command.args(["costs", &shape.to_string(), &size.to_string()]).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let row = |line: &str| {
+        let words: Vec<&str> = line.split(' ').collect();
+        (words[0].to_owned(), Cost { seconds: words[1].parse().unwrap(), bytes: words[2].parse().unwrap() })
+    };
+    String::from_utf8_lossy(&output.stdout).lines().map(row).collect()
+}
+
 fn scaling(targets: &mut Targets) {
     println!("From {SMALL} to {LARGE} statements: the ratios of time and of memory, and the ms for the larger");
-    let columns = SHAPES.map(|(_, shape)| {
-        let rounds = (0..ROUNDS)
-            .map(|_| costs(shape, SMALL).into_iter().zip(costs(shape, LARGE)).map(|(a, b)| (a.0, a.1, b.1)).collect());
-        let best = |best: Vec<(&'static str, Cost, Cost)>, next: Vec<_>| {
-            best.into_iter()
-                .zip(next)
-                .map(|((name, a, b), (_, c, d)): (_, (_, Cost, Cost))| (name, a.least(c), b.least(d)))
-                .collect()
-        };
-        rounds.reduce(best).unwrap()
+    let columns: [Vec<(String, Cost, Cost)>; SHAPES.len()] = std::array::from_fn(|shape| {
+        let rounds: Vec<_> = (0..ROUNDS).map(|_| [SMALL, LARGE].map(|size| costs_apart(shape, size))).collect();
+        let best = |size: usize, row: usize| rounds.iter().map(|round| round[size][row].1).reduce(Cost::least).unwrap();
+        rounds[0][0].iter().enumerate().map(|(row, (name, _))| (name.clone(), best(0, row), best(1, row))).collect()
     });
     println!("{:18}{}", "", SHAPES.map(|(name, _)| format!("{name:>22}")).concat());
     for row in 0..columns[0].len() {
         let cells = columns.iter().map(|column| {
-            let (_, small, large) = column[row];
+            let (_, small, large) = &column[row];
             let ratios =
                 [large.seconds / small.seconds, large.bytes / small.bytes].map(|ratio| targets.at_most(ratio, 15.0));
             format!("{:>9}{:>7}{:6.0}", ratios[0], ratios[1], large.seconds * 1000.0)

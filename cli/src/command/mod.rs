@@ -14,7 +14,7 @@ use arguments::{Arguments, Check, Command, Input};
 use clap::Parser;
 use irtool_frontends::Pace;
 use irtool_ir::Diagnostics;
-use irtool_passes::{PassError, PassFailure};
+use irtool_passes::PassError;
 
 use crate::{CheckOptions, Program, Toolchain, files};
 
@@ -31,7 +31,7 @@ pub fn main(toolchain: &Toolchain) -> ExitCode {
         _ => tell(format_args!("error: {error:#}")),
     }
     if let Some(PassError::Failed(failure)) = error.downcast_ref() {
-        match save_input(failure) {
+        match files::save_reproducer(failure) {
             Ok(path) => tell(format_args!(
                 "note: to see it again, run: irtool opt --pass '{}' {}",
                 failure.step,
@@ -53,11 +53,6 @@ const INTERRUPTED: u8 = 130;
 /// Writes a line to standard error. If that has been closed, there is nowhere left to say so.
 fn tell(line: impl fmt::Display) {
     let _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
-}
-
-fn save_input(failure: &PassFailure) -> std::io::Result<std::path::PathBuf> {
-    let (mut file, path) = tempfile::Builder::new().prefix("irtool-crash-").suffix(".ir").tempfile()?.keep()?;
-    file.write_all(format!("{:#}", failure.input).as_bytes()).map(|()| path)
 }
 
 /// The errors that are not reported in the usual way.

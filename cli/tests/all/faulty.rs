@@ -178,7 +178,8 @@ fn a_pass_that_panics_or_leaves_invalid_ir_is_named_with_an_input_that_shows_it_
         let Ok(PassError::Failed(failure)) = error.downcast() else { panic!("another error") };
         assert_eq!(matches!(failure.fault, Fault::Panic { .. }), name == "panic");
         assert!(!failure.input.to_string().contains("call @double"), "the input is what `inline` left");
-        let again = toolchain().optimise(&mut parse(&format!("{:#}", failure.input)).module, &pipeline(name), &mut ());
+        let saved = tempfile::TempPath::try_from_path(irtool::save_reproducer(&failure).unwrap()).unwrap();
+        let again = toolchain().optimise(&mut load(&saved).module, &pipeline(name), &mut ());
         assert_eq!(again.unwrap_err().to_string(), PassError::Failed(failure).to_string());
     }
 }

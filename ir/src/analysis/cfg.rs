@@ -2,29 +2,38 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use petgraph::graph::{DiGraph, NodeIndex};
-
 use smallvec::SmallVec;
 
 use crate::{BlockId, Function};
+
+type Blocks = SmallVec<[BlockId; 4]>;
 
 pub struct Cfg {
     order: Vec<BlockId>,
     visits: Vec<(BlockId, Option<BlockId>)>,
     rank: SecondaryMap<BlockId, Option<u32>>,
-    predecessors: SecondaryMap<BlockId, SmallVec<[BlockId; 4]>>,
+    successors: SecondaryMap<BlockId, Blocks>,
+    predecessors: SecondaryMap<BlockId, Blocks>,
 }
 
 impl Cfg {
     pub fn new(function: &Function) -> Cfg {
+        // Gathered first, since these reads can overlap, while each step of the search must wait for the last.
+        let mut successors: SecondaryMap<BlockId, Blocks> = SecondaryMap::with_capacity(function.blocks.len());
+        for block in function.blocks.keys() {
+            successors[block] = Blocks::from_slice(function.successors(block));
+        }
         let (mut order, mut visits) = (Vec::new(), vec![(function.entry(), None)]);
         let mut seen = EntitySet::new();
         seen.insert(function.entry());
         // Successors are visited last to first, so that the order comes out as the source reads.
-        let mut stack = vec![(function.entry(), function.successors(function.entry()).iter().rev())];
-        while let Some((block, successors)) = stack.last_mut() {
-            if let Some(&next) = successors.find(|&&next| seen.insert(next)) {
+        let mut stack = vec![(function.entry(), successors[function.entry()].len())];
+        while let Some((block, unvisited)) = stack.last_mut() {
+            if let Some(index) = successors[*block][..*unvisited].iter().rposition(|&next| seen.insert(next)) {
+                let next = successors[*block][index];
+                *unvisited = index;
                 visits.push((next, Some(*block)));
-                stack.push((next, function.successors(next).iter().rev()));
+                stack.push((next, successors[next].len()));
             } else {
                 order.push(*block);
                 stack.pop();
@@ -32,16 +41,17 @@ impl Cfg {
         }
         order.reverse();
 
-        let mut cfg = Cfg { order, visits, rank: SecondaryMap::new(), predecessors: SecondaryMap::new() };
-        for (rank, &block) in (0..).zip(&cfg.order) {
-            cfg.rank[block] = Some(rank);
-            for &successor in function.successors(block) {
-                if cfg.predecessors[successor].last() != Some(&block) {
-                    cfg.predecessors[successor].push(block);
+        let mut rank = SecondaryMap::with_capacity(function.blocks.len());
+        let mut predecessors: SecondaryMap<BlockId, Blocks> = SecondaryMap::with_capacity(function.blocks.len());
+        for (index, &block) in (0..).zip(&order) {
+            rank[block] = Some(index);
+            for &successor in &successors[block] {
+                if predecessors[successor].last() != Some(&block) {
+                    predecessors[successor].push(block);
                 }
             }
         }
-        cfg
+        Cfg { order, visits, rank, successors, predecessors }
     }
 
     /// The reachable blocks in reverse postorder: each before its successors, except along back edges.
@@ -61,6 +71,11 @@ impl Cfg {
 
     pub fn is_reachable(&self, block: BlockId) -> bool {
         self.rank[block].is_some()
+    }
+
+    /// The targets of the block's terminator, which may repeat.
+    pub fn successors(&self, block: BlockId) -> &[BlockId] {
+        &self.successors[block]
     }
 
     /// The reachable blocks that go to `block`, each once.
