@@ -49,6 +49,14 @@ impl Function {
         param
     }
 
+    /// Allocates for so many statements at once, and for half as many again, which passes are likely to add.
+    pub(crate) fn make_room(&mut self, statements: usize) {
+        let room = statements + statements / 2;
+        self.statements.reserve(room);
+        self.places.reserve(room);
+        self.values.reserve(room);
+    }
+
     /// An id that statements may use before a definition gives it a meaning.
     pub fn reserve_value(&mut self) -> SsaId {
         self.values.push(ValueData { origin: Origin::Undefined, use_count: 0, users: SmallVec::new() })

@@ -3,6 +3,7 @@
 //! `inline-primitives` does it for the functions marked `inline`. `inline` also does it for callees that are tiny,
 //! called once, or modest and called in a loop. A recursive function is inlined only into itself, and only while it
 //! is small. A caller stops growing at a fixed size, so the module grows by a bounded amount for each function.
+//! A function whose one call is inlined goes at once, so that a chain of calls is not held many times over.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use irtool_ir::analysis::{Analyses, CallGraph, Cfg};
@@ -83,7 +84,7 @@ impl Judge<'_> {
             Some(limits) if size + measure.size > limits.caller => {
                 return Some(Objection::Because("the caller is full"));
             }
-            Some(limits) if self.calls.callers(callee).nth(1).is_none() => limits.once,
+            Some(limits) if self.calls.is_called_once(callee) => limits.once,
             Some(limits) if in_loops.contains(block) || self.calls.is_recursive(caller.id) => limits.in_loop,
             limits => limits.map_or(0, |limits| limits.tiny),
         };
@@ -99,6 +100,8 @@ enum Objection {
 fn run(module: &mut Module, context: &mut PassContext<'_>, limits: Option<Limits>) {
     let calls = CallGraph::new(module);
     let mut judge = Judge { calls: &calls, limits, measures: SecondaryMap::new() };
+    let mut roots = EntitySet::new();
+    roots.extend(module.roots());
     for &id in calls.bottom_up().iter().flatten() {
         context.focus(id);
         let mut caller = module.bodies.remove(id);
@@ -106,6 +109,9 @@ fn run(module: &mut Module, context: &mut PassContext<'_>, limits: Option<Limits
         // Last to first, so that splitting a block moves each statement at most once.
         for &(site, callee) in chosen.iter().rev() {
             inline_call(&mut caller, site, &module.bodies[callee], &mut module.symbols);
+            if calls.is_called_once(callee) && !roots.contains(callee) {
+                module.bodies.remove(callee);
+            }
         }
         if !chosen.is_empty() {
             tidy(&mut caller, context.analyses);

@@ -63,6 +63,10 @@ impl CallGraph {
         self.graph.neighbors_directed(node(id), Direction::Incoming).map(func)
     }
 
+    pub fn is_called_once(&self, id: FuncId) -> bool {
+        self.callers(id).take(2).count() == 1
+    }
+
     /// These functions and all that they call, at any depth.
     pub fn reachable_from(&self, roots: impl IntoIterator<Item = FuncId>) -> EntitySet<FuncId> {
         self.closure(roots.into_iter().collect(), Direction::Outgoing)

@@ -38,15 +38,14 @@ pub(super) fn module(builder: &mut Builder, unsound: &FxHashSet<usize>) -> Modul
 
     let mut statements = std::mem::take(&mut builder.statements);
     statements.retain(|recorded| !unsound.contains(&builder.nodes[recorded.block].owner));
+    let mut spans: SecondaryMap<FuncId, Vec<Option<Span>>> = SecondaryMap::new();
+    statements.iter().for_each(|recorded| spans[resolver.function_of(recorded.block)].push(recorded.span));
+    resolver.module.bodies.iter_mut().for_each(|function| function.make_room(spans[function.id].len()));
     statements
         .iter()
         .filter_map(|recorded| recorded.statement.as_def())
         .for_each(|def| resolver.reserve_value(def.id.index()));
-    let mut spans: SecondaryMap<FuncId, Vec<Option<Span>>> = SecondaryMap::new();
-    for recorded in statements {
-        spans[resolver.function_of(recorded.block)].push(recorded.span);
-        resolver.append(recorded);
-    }
+    statements.into_iter().for_each(|recorded| resolver.append(recorded));
 
     let skipped: FxHashSet<FuncId> = unsound.iter().map(|&node| FuncId::new(resolver.ids[node])).collect();
     let Resolver { module, declared_at, .. } = resolver;
