@@ -34,6 +34,8 @@ impl Default for CheckOptions {
 pub struct Verdict {
     /// The steps after which the program did the same.
     pub agreeing: usize,
+    /// How the input ends, if with a trap.
+    pub trap: Option<String>,
     /// Each step after which it ran out of something, and of what.
     pub inconclusive: Vec<(String, String)>,
     /// The first step that changed what it does, and how.
@@ -51,7 +53,8 @@ impl fmt::Display for Verdict {
             "{}: {} step(s) agree with the input",
             if self.inconclusive.is_empty() { "ok" } else { "no difference found" },
             self.agreeing
-        )
+        )?;
+        self.trap.iter().try_for_each(|trap| write!(f, ", which traps: {trap}"))
     }
 }
 
@@ -105,6 +108,7 @@ impl Toolchain {
     ///
     /// An error means that the program cannot be run at all, or that a pass panicked or left invalid IR.
     pub fn check(&self, mut program: Program, pipeline: &Pipeline, options: &CheckOptions) -> Result<Verdict> {
+        let as_written = program.module.clone();
         if !std::mem::replace(&mut program.trusted, true) {
             distrust(&mut program.module);
         }
@@ -120,10 +124,18 @@ impl Toolchain {
         };
         let start = Instant::now();
         match checker.observe(Rc::new(program.module.clone()), &Interpreter)? {
-            Ok(behaviour) => checker.expected = Some(behaviour),
+            Ok(behaviour) => (checker.verdict.trap, checker.expected) = (behaviour.trap.clone(), Some(behaviour)),
             Err(reason) => return Ok(Verdict { inconclusive: vec![("the input".into(), reason)], ..checker.verdict }),
         }
         checker.time_limit = NATIVE_TIME + 10 * start.elapsed();
+        // The interpreter is safe whatever a file claims, so here alone the file is taken at its word.
+        if Form::Binary.write(&as_written) != checker.last_run {
+            checker.compare(
+                "trusting the input's claims and reference counting".into(),
+                Rc::new(as_written),
+                &Interpreter,
+            );
+        }
 
         let flat = self.prepare(program, &Pipeline { verify_each: true, ..pipeline.clone() }, &Cranelift, &mut checker);
         if checker.verdict.culprit.is_none() {

@@ -120,6 +120,7 @@ impl Toolchain {
         self.optimise(&mut module, pipeline, observer)?;
         if backend.needs_flat() && !module.flat {
             self.manager(pipeline, Some(&module)).run(&mut module, &flattening(), &mut Compulsory(observer))?;
+            anyhow::ensure!(module.flat, "`track-garbage` is disabled, but the back end `{}` needs it", backend.name());
         }
         Ok(module)
     }

@@ -41,7 +41,7 @@ impl Diagnostic {
         if let Some((line, from, to)) = marked.filter(|&(_, from, to)| source.get(from..to).is_some()) {
             // Only what is around the error is handed over, so that many errors in a long file stay cheap.
             let earliest = source.floor_char_boundary(from.saturating_sub(CONTEXT));
-            let start = source[earliest..from].rfind('\n').map_or(earliest, |newline| earliest + newline + 1);
+            let start = source[earliest..from].rfind(['\r', '\n']).map_or(earliest, |newline| earliest + newline + 1);
             let latest = source.floor_char_boundary(to + CONTEXT);
             let end = source[to..latest].find(['\r', '\n']).map_or(latest, |newline| to + newline);
             let caret = AnnotationKind::Primary.span(from - start..to - start);

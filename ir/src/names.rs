@@ -121,10 +121,19 @@ impl<'b> Reader<'b> {
     }
 
     fn close(&mut self, space: Space, problem: &str) {
-        let mentions = std::mem::take(&mut self.spaces[space as usize]).into_values();
-        let undeclared = mentions.filter(|mention| !mention.declared);
-        self.errors
-            .extend(undeclared.map(|mention| Diagnostic::new(Rule::UndefinedName, problem, Some(mention.first))));
+        for (name, mention) in
+            std::mem::take(&mut self.spaces[space as usize]).into_iter().filter(|entry| !entry.1.declared)
+        {
+            let hint = if space == Space::Block && &*name == "entry" {
+                ": to name the first block, write `entry:`"
+            } else {
+                ""
+            };
+            self.builder.give_up_on(
+                mention.id,
+                Diagnostic::new(Rule::UndefinedName, [problem, hint].concat(), Some(mention.first)),
+            );
+        }
     }
 
     /// Forgets the function's locals. An undefined value is left for the builder, which reports each use.
@@ -135,7 +144,7 @@ impl<'b> Reader<'b> {
         self.close(Space::Block, "no block has this label");
     }
 
-    /// After an error here the builder's `finish` would mostly echo it, so its calls' errors are given now.
+    /// After a syntax error the builder's `finish` would mostly echo it, so its calls' errors are given now.
     pub fn end(mut self) -> Result<(), Diagnostics> {
         self.close(Space::Symbol, "nothing is declared by this name");
         if self.errors.is_empty() {

@@ -13,6 +13,7 @@ mod manager;
 mod pass;
 mod polls;
 mod simplify_cfg;
+mod sizes;
 mod splice;
 mod ssa;
 mod step;

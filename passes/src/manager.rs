@@ -10,6 +10,7 @@ use irtool_ir::{Diagnostics, Module, verify};
 use irtool_runtime::Extern;
 
 use crate::pass::Run;
+use crate::sizes::Sizes;
 use crate::{Pass, PassContext, Remark, Step, garbage, simplify_cfg};
 
 /// Sees each pass that runs, those that are only needed by others too.
@@ -214,11 +215,12 @@ impl Attempt<'_> {
         }
         self.input.iter_mut().for_each(|input| input.clone_from(module));
         self.observer.before(pass, module);
+        let sizes = self.observer.wants_remarks().then(|| Sizes::of(module));
         let start = Instant::now();
         if !pass.keeps_flat {
             garbage::untrack(module);
         }
-        let remarks = self.observer.wants_remarks().then(Vec::new);
+        let remarks = sizes.is_some().then(Vec::new);
         let mut context =
             PassContext { analyses: &mut self.analyses, externs: manager.externs, pass, step, focus: None, remarks };
         let ran = catch_unwind(AssertUnwindSafe(|| match pass.run {
@@ -245,7 +247,9 @@ impl Attempt<'_> {
         if manager.verify_each || self.input.is_some() {
             verify(module).map_err(|errors| Problem::Fault(step.clone(), Fault::Invalid(errors)))?;
         }
-        self.observer.after(pass, module, time, &context.remarks.unwrap_or_default());
+        let mut remarks = context.remarks.unwrap_or_default();
+        sizes.inspect(|before| before.remark_on_the_rest(module, &mut remarks));
+        self.observer.after(pass, module, time, &remarks);
         Ok(())
     }
 }

@@ -124,6 +124,7 @@ fn standard_input_takes_ir_as_people_save_it_and_projects() {
     let folder = Folder::with(&[]);
     let typed = format!("\u{feff}; a comment\r\n{}", HELLO.trim_end().replace('\n', "\r\n").replace(" %", "\t%"));
     assert_eq!(folder.feed("run -", typed.as_bytes()).output, "hello\n");
+    assert_eq!(folder.feed("run -", typed.replace("\r\n", "\r").as_bytes()).output, "hello\n");
     assert_eq!(folder.feed("run - --turbo", &zip("project.json", &project(json!({"a": say("hi")})))).output, "hi\n");
 }
 

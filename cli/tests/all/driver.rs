@@ -73,6 +73,8 @@ fn times_and_remarks_are_told() {
         told("opt a.ir --pass inline<tiny=1> --remarks")
             .contains("line 7: did not inline @twice: its 2 statements are over 1")
     );
+    assert_eq!(told("opt a.ir --pass unssa --remarks"), "remark[unssa]: found nothing to do\n");
+    assert!(told("opt a.ir --passes inline,fold --remarks").contains("remark[fold]: @main: edited, from "));
 }
 
 #[test]

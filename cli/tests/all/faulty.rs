@@ -183,3 +183,17 @@ fn a_pass_that_panics_or_leaves_invalid_ir_is_named_with_an_input_that_shows_it_
         assert_eq!(again.unwrap_err().to_string(), PassError::Failed(failure).to_string());
     }
 }
+
+#[test]
+fn a_file_is_held_to_its_own_claims_and_reference_counting() {
+    let verdict = |head: &str, body: &str| {
+        let program = parse(&format!("{head}\nfunc @main() -> unit {{\n{body}\nreturn\n}}"));
+        let program = irtool::Program { trusted: false, ..program };
+        toolchain().check(program, &Pipeline::level(0), &CheckOptions::default()).unwrap().to_string()
+    };
+    let (made, release) = ("%l: list = list_new\n", "%0: unit = release %l\n");
+    assert!(verdict("form flat", &[made, release].concat()).starts_with("ok"));
+    assert!(verdict("form flat", made).ends_with("reference counting leaks 1 object(s)"));
+    assert!(verdict("form flat", &[made, release, "%1: unit = release %l"].concat()).contains("not owned"));
+    assert!(verdict("", "%x: str = assume 1").contains("which traps: a value of type `small` does not have"));
+}

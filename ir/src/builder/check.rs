@@ -12,15 +12,16 @@ const OPERANDS: &[Kind] =
 /// Adds its errors to the builder's. Gives the functions whose statements cannot be made, or None if not even the
 /// declarations can.
 pub(super) fn references(builder: &mut Builder) -> Option<FxHashSet<usize>> {
-    let mut checker = Checker { builder, named: vec![false; builder.nodes.len()], errors: Vec::new(), span: None };
+    let mut checker =
+        Checker { builder, named: vec![false; builder.nodes.len()], errors: Vec::new(), faults: 0, span: None };
     builder.declarations.iter().for_each(|(node, declaration)| checker.declaration(*node, declaration));
-    let declarations_are_sound = checker.errors.is_empty();
+    let declarations_are_sound = checker.faults == 0;
 
     let mut unsound = FxHashSet::default();
     for recorded in &builder.statements {
-        let errors_before = checker.errors.len();
+        let faults_before = checker.faults;
         checker.statement(recorded);
-        if checker.errors.len() > errors_before {
+        if checker.faults > faults_before {
             unsound.insert(builder.nodes[recorded.block].owner);
         }
     }
@@ -34,12 +35,17 @@ struct Checker<'a> {
     builder: &'a Builder,
     named: Vec<bool>,
     errors: Vec<Diagnostic>,
+    /// Counts the errors, and those that need not be reported again.
+    faults: usize,
     span: Option<Span>,
 }
 
 impl Checker<'_> {
     fn error(&mut self, rule: Rule, node: usize, problem: &str) {
-        self.errors.push(Diagnostic::new(rule, format!("{} {problem}", self.builder.describe(node)), self.span));
+        self.faults += 1;
+        if !self.builder.given_up.contains(&node) {
+            self.errors.push(Diagnostic::new(rule, format!("{} {problem}", self.builder.describe(node)), self.span));
+        }
     }
 
     /// `function` is where the reference stands, if it is in a statement.

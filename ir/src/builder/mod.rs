@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use cranelift_entity::EntityRef;
 pub use cursor::Body;
 pub use handles::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
     Access, Atom, BlockId, Const, Diagnostic, Diagnostics, Effects, HostSection, Init, LocId, Location, Module, Op,
@@ -35,6 +35,8 @@ pub struct Builder {
     location: Option<LocId>,
     span: Option<Span>,
     errors: Vec<Diagnostic>,
+    /// The nodes that a reader has already reported as undefined.
+    given_up: FxHashSet<usize>,
 }
 
 struct Node {
@@ -94,6 +96,7 @@ impl Builder {
             location: None,
             span: None,
             errors,
+            given_up: FxHashSet::default(),
         }
     }
 
@@ -250,6 +253,12 @@ impl Builder {
     /// The errors of the calls that have been refused so far. Such a call has done nothing else.
     pub fn errors(&self) -> &[Diagnostic] {
         &self.errors
+    }
+
+    /// Reports an id that will never be defined, in place of the errors that `finish` would give for its uses.
+    pub(crate) fn give_up_on(&mut self, id: Id, error: Diagnostic) {
+        self.given_up.insert(index_of(id));
+        self.errors.push(error);
     }
 
     /// Gives a verified module, or every error and no module.

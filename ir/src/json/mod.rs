@@ -166,7 +166,7 @@ enum Site {
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(
     untagged,
-    expecting = r#"an operand is null, a boolean, "%value", "$slot", "@symbol", or an object with one of int, num, str and type"#
+    expecting = r#"an operand is null, a boolean, "%value", "$slot", "@symbol", or an object with one of int (whole, and of 64 bits), num, str and type"#
 )]
 enum Atom {
     Unit(()),

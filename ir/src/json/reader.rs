@@ -101,7 +101,17 @@ impl<'a> Places<'a> {
             let at = part.floor_char_boundary((line + error.column()).saturating_sub(1));
             let message = error.to_string();
             let message = message.rsplit_once(" at line ").map_or(message.as_str(), |parts| parts.0);
-            Diagnostic::new(Rule::Syntax, message, Some(self.span(&part[at..part.ceil_char_boundary(at + 1)])))
+            let is_half_pair = message.contains("hex escape");
+            let hint = if is_half_pair {
+                r#": write text with half a surrogate pair as its units, {"str": [55296]}"#
+            } else {
+                ""
+            };
+            Diagnostic::new(
+                Rule::Syntax,
+                [message, hint].concat(),
+                Some(self.span(&part[at..part.ceil_char_boundary(at + 1)])),
+            )
         })
     }
 }

@@ -9,9 +9,9 @@ use smallvec::SmallVec;
 use crate::{Diagnostic, Rule, Span};
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
-#[logos(skip r"[ \t\r\u{feff}\u{a0}]+")]
-#[logos(skip(r";[^\n]*", allow_greedy = true))]
-#[logos(subpattern name = r"[A-Za-z0-9_.\u{c0}-\u{1fff}\u{3040}-\u{d7ff}]+")]
+#[logos(skip r"[ \t\u{feff}\u{a0}]+")]
+#[logos(skip(r";[^\r\n]*", allow_greedy = true))]
+#[logos(subpattern name = r"[-A-Za-z0-9_.\u{c0}-\u{1fff}\u{3040}-\u{d7ff}]+")]
 #[logos(subpattern string = r#""([^"\\\n]|\\[^\n])*""#)]
 pub(super) enum Token {
     #[regex(r"[A-Za-z_.\u{c0}-\u{1fff}\u{3040}-\u{d7ff}](?&name)?")]
@@ -33,7 +33,7 @@ pub(super) enum Token {
     Quoted,
     #[regex(r"[(){}\[\]<>,:=|]|->")]
     Punctuation,
-    #[token("\n")]
+    #[regex(r"\r*\n|\r")]
     Newline,
     Unknown,
 }

@@ -77,6 +77,10 @@ fn atom(line: &mut Cursor<'_>, reader: &mut Reader<'_>) -> Parsed<Arg> {
     }
 }
 
+fn sees_call(line: &Cursor<'_>) -> bool {
+    line.sees(0, "call") || matches!(line.look(0), Some((Token::Symbol, _))) && line.sees(1, "(")
+}
+
 fn statement(line: &mut Cursor<'_>, reader: &mut Reader<'_>, block: Id) -> Parsed<()> {
     let targets;
     let terminator = match line.look(0) {
@@ -84,12 +88,12 @@ fn statement(line: &mut Cursor<'_>, reader: &mut Reader<'_>, block: Id) -> Parse
         Some((Token::Slot, _)) => {
             let slot = line.mention(reader, Space::Slot)?;
             line.expect("=")?;
-            if line.sees(0, "call") {
+            if sees_call(line) {
                 return Err(line.error_ahead(Rule::CallInSlotAssignment, "a slot is assigned a call"));
             }
             return atom(line, reader).map(|value| reader.builder.assign(block, slot, value));
         }
-        Some((_, "call")) => return Err(line.error_ahead(Rule::BareCall, "a call stands as a statement of its own")),
+        _ if sees_call(line) => return Err(line.error_ahead(Rule::BareCall, "a call stands as a statement of its own")),
         _ if line.eat("jump") => Terminator::Jump(line.mention(reader, Space::Block)?),
         _ if line.eat("branch") => {
             let condition = atom(line, reader)?;
@@ -104,6 +108,9 @@ fn statement(line: &mut Cursor<'_>, reader: &mut Reader<'_>, block: Id) -> Parse
         }
         _ if line.eat("return") => Terminator::Return(if line.is_done() { Arg::Unit } else { atom(line, reader)? }),
         _ if line.eat("trap") => Terminator::Trap(atom(line, reader)?),
+        Some((_, word)) if Op::named(word).is_some() => {
+            return Err(line.expected(&format!("a definition, such as `%v: TYPE = {word} ...`, even for `unit`")));
+        }
         _ => return Err(line.expected("a statement, such as `%v: TYPE = ...`")),
     };
     reader.builder.terminate(block, terminator);

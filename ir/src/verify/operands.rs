@@ -52,7 +52,9 @@ fn operands_fit(flat: bool, id: StmtId, report: &mut Report<'_, '_>) {
                 }
             }
             Expected::Value { .. } if atom.as_symbol().is_some() => {
-                return report.error(Rule::ConstantOperand, id, format!("{noun} {position} must be a value"));
+                let is_variable = matches!(atom, Atom::Symbol(Symbol::Slot(_) | Symbol::Global(_)));
+                let hint = if is_variable { ": `load` gives that of a slot or global" } else { "" };
+                return report.error(Rule::ConstantOperand, id, format!("{noun} {position} must be a value{hint}"));
             }
             Expected::Value { typ, any_repr, .. } => {
                 let found = function.type_of(atom);

@@ -27,7 +27,7 @@ macro_rules! rules {
 }
 
 rules! {
-    Syntax "syntax" "write it as docs/ir.md shows, with one declaration or statement on each line of text",
+    Syntax "syntax" "write it as docs/ir.md shows; an .ir file has one declaration or statement on each line",
     Format "format" "keep to the formats of docs/ir.md; a file from a newer irtool needs that irtool",
     ForeignId "foreign-id" "use an id only with the builder or the module that it came from",
     WrongKind "wrong-kind" "use an id as what it is defined as, and a value, slot or block only in its own function",
@@ -47,7 +47,7 @@ rules! {
     JumpToEntry "jump-to-entry" "nothing goes to the first block: give the loop a block of its own",
     Arity "arity" "give an operation, callee or shape as many operands as it takes",
     ConstantOperand "constant-operand" "write a symbol or type where the operation needs one, and nowhere else",
-    TypeMismatch "type-mismatch" "a value's type must lie within the type of its use; narrow it with `cast`",
+    TypeMismatch "type-mismatch" "a value's type must lie within the type of its use; narrow a union with `cast`, or convert with `to_int`, `to_num` or `to_str`",
     WriteToConst "write-to-const" "declare a global or field `var` to write it",
     Initializer "initializer" "a global needs an initial value; only a global may start as a `new` record, whose fields need theirs",
     FrameShape "frame-shape" "a frame's first field is `shared` and `any`, and its resume function takes it and gives an `int`",
