@@ -33,7 +33,7 @@ pub(super) enum Token {
     Quoted,
     #[regex(r"[(){}\[\]<>,:=|]|->")]
     Punctuation,
-    #[regex(r"\r*\n|\r")]
+    #[regex(r"\r{0,2}\n|\r")]
     Newline,
     Unknown,
 }

@@ -103,5 +103,5 @@ impl<'a> Cursor<'a> {
 pub(crate) fn parse_type(text: &str, reader: &mut Reader<'_>, span: Span) -> Option<Ty> {
     let mut lines = Lines::new(text);
     let mut line = lines.next_line()?;
-    line.typ_at(reader, Some(span)).ok().filter(|_| line.is_done()).filter(|_| !text.contains('\n'))
+    line.typ_at(reader, Some(span)).ok().filter(|_| line.is_done()).filter(|_| !text.contains(['\r', '\n']))
 }
