@@ -108,8 +108,8 @@ impl Toolchain {
     ///
     /// An error means that the program cannot be run at all, or that a pass panicked or left invalid IR.
     pub fn check(&self, mut program: Program, pipeline: &Pipeline, options: &CheckOptions) -> Result<Verdict> {
-        let as_written = program.module.clone();
-        if !std::mem::replace(&mut program.trusted, true) {
+        let as_written = (!std::mem::replace(&mut program.trusted, true)).then(|| program.module.clone());
+        if as_written.is_some() {
             distrust(&mut program.module);
         }
         let mut checker = Checker {
@@ -129,7 +129,7 @@ impl Toolchain {
         }
         checker.time_limit = NATIVE_TIME + 10 * start.elapsed();
         // The interpreter is safe whatever a file claims, so here alone the file is taken at its word.
-        if Form::Binary.write(&as_written) != checker.last_run {
+        if let Some(as_written) = as_written.filter(|module| Form::Binary.write(module) != checker.last_run) {
             checker.compare(
                 "trusting the input's claims and reference counting".into(),
                 Rc::new(as_written),

@@ -6,14 +6,14 @@
 //! A function whose one call is inlined goes at once, so that a chain of calls is not held many times over.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use irtool_ir::analysis::{Analyses, CallGraph, Cfg};
+use irtool_ir::analysis::{CallGraph, Cfg};
 use irtool_ir::text::Name;
 use irtool_ir::{
     BlockId, FuncId, Function, LocId, Location, Module, Position, Rhs, SSADef, Statement, StmtId, Symbols,
 };
 use rustc_hash::FxHashMap;
 
-use crate::simplify_cfg::{merge_chains, remove_unreachable};
+use crate::simplify_cfg::tidy;
 use crate::splice::splice;
 use crate::{Pass, PassContext, PassOption};
 
@@ -161,11 +161,6 @@ fn choose(
         objection.is_none()
     });
     (sites, grown.depth)
-}
-
-fn tidy(function: &mut Function, analyses: &mut Analyses) {
-    remove_unreachable(function, analyses);
-    merge_chains(function, analyses);
 }
 
 /// Most calls in a tree of recursion are of its leaves, and this does those without a call.

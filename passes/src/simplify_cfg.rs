@@ -28,6 +28,11 @@ fn simplify(function: &mut Function, analyses: &mut Analyses) {
             _ => {}
         }
     }
+    tidy(function, analyses);
+}
+
+/// Clears up after edges have been moved.
+pub fn tidy(function: &mut Function, analyses: &mut Analyses) {
     remove_unreachable(function, analyses);
     merge_chains(function, analyses);
 }
@@ -41,7 +46,7 @@ pub fn remove_unreachable(function: &mut Function, analyses: &mut Analyses) {
     }
 }
 
-pub fn merge_chains(function: &mut Function, analyses: &mut Analyses) {
+fn merge_chains(function: &mut Function, analyses: &mut Analyses) {
     let cfg = analyses.get::<Cfg>(function);
     let heads_chain =
         |block: &&BlockId| matches!(cfg.successors(**block), &[next] if cfg.predecessors(next).len() == 1);

@@ -79,13 +79,12 @@ impl std::error::Error for Failure {}
 fn load(toolchain: &Toolchain, input: &Input) -> Result<Program> {
     let from = input.from.as_ref().map(|name| toolchain.frontend(name)).transpose().map_err(Failure::Usage)?;
     let source = files::read(&input.file)?;
-    toolchain.load(&source, from).map_err(|error| {
-        match (error.downcast_ref::<Diagnostics>(), std::str::from_utf8(&source.bytes)) {
-            (Some(diagnostics), text) => {
-                Failure::Rendered(diagnostics.render(&source.name, text.unwrap_or_default())).into()
-            }
-            _ => error.context(source.name),
+    toolchain.load(&source, from).map_err(|error| match error.downcast_ref::<Diagnostics>() {
+        Some(diagnostics) => {
+            let text = std::str::from_utf8(&source.bytes).unwrap_or_default();
+            Failure::Rendered(diagnostics.render(&source.name, text)).into()
         }
+        None => error.context(source.name),
     })
 }
 

@@ -252,8 +252,8 @@ impl<'a> Reader<'a> {
         (self.values, self.blocks, self.next_value) = (self.reserve()?, self.reserve()?, 0);
         self.each(|this| this.next_value().map(|(id, typ)| this.builder.define_param(id, function, typ)))?;
         let slots = self.each(|this| {
-            let (id, name, typ) = (this.builder.reserve(), this.string()?, this.typ()?);
-            this.builder.name(id, name);
+            let (name, typ) = (this.string()?, this.typ()?);
+            let id = this.builder.reserve_named(name);
             this.builder.define_slot(id, function, typ);
             Some(id)
         });

@@ -68,10 +68,6 @@ impl Body<'_> {
         self.block = block;
     }
 
-    pub fn current_block(&self) -> Id {
-        self.block
-    }
-
     /// Says where the next statements come from, and gives the previous answer for [`Body::restore`].
     pub fn locate(&mut self, site: Site) -> Option<Id> {
         let (outer, location) = (self.location, self.builder.location(self.name.clone(), site, None));

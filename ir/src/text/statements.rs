@@ -66,13 +66,10 @@ fn atom(line: &mut Cursor<'_>, reader: &mut Reader<'_>) -> Parsed<Arg> {
     match line.look(0) {
         Some((Token::Value, _)) => line.mention(reader, Space::Value).map(Arg::Id),
         Some((Token::Slot, _)) => line.mention(reader, Space::Slot).map(Arg::Id),
-        Some((Token::Symbol, _)) if !line.sees(1, "(") => line.mention(reader, Space::Symbol).map(Arg::Id),
-        Some((Token::Symbol, _) | (_, "call")) => {
+        _ if sees_call(line) || line.sees(0, "(") && line.sees(1, "call") => {
             Err(line.error_ahead(Rule::NestedCall, "a call stands as an operand"))
         }
-        Some((_, "(")) if line.sees(1, "call") => {
-            Err(line.error_ahead(Rule::NestedCall, "a call stands as an operand"))
-        }
+        Some((Token::Symbol, _)) => line.mention(reader, Space::Symbol).map(Arg::Id),
         _ => line.constant(reader),
     }
 }
