@@ -9,19 +9,27 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use irtool_backends::{BACKENDS, Backend, Settings};
 use irtool_frontends::{FRONTENDS, Frontend, RunOptions, RunReport, Source, TextIr};
 use irtool_ir::Module;
-use irtool_passes::{Manager, Observer, PASSES, Pass, Remark, Step, distrust, flattening, lowering, pipeline, suggest};
+use irtool_passes::{
+    Manager, Observer, PASSES, Pass, Remark, Step, VIEWS, View, distrust, flattening, lowering, pipeline, suggest,
+};
 use irtool_runtime::{Executed, HeapCounts, Machine, Trap};
 
 /// The front ends, passes and back ends to choose from.
 pub struct Toolchain {
     pub frontends: Vec<&'static dyn Frontend>,
     pub passes: Vec<Pass>,
+    pub views: Vec<View>,
     pub backends: Vec<&'static dyn Backend>,
 }
 
 impl Default for Toolchain {
     fn default() -> Toolchain {
-        Toolchain { frontends: FRONTENDS.to_vec(), passes: PASSES.to_vec(), backends: BACKENDS.to_vec() }
+        Toolchain {
+            frontends: FRONTENDS.to_vec(),
+            passes: PASSES.to_vec(),
+            views: VIEWS.to_vec(),
+            backends: BACKENDS.to_vec(),
+        }
     }
 }
 
@@ -65,6 +73,13 @@ impl Toolchain {
         self
     }
 
+    /// Adds an analysis for `--print-analysis`, in place of any with its name.
+    pub fn with_view(mut self, view: View) -> Toolchain {
+        self.views.retain(|other| other.name != view.name);
+        self.views.push(view);
+        self
+    }
+
     /// Adds a back end, in place of any with its name.
     pub fn with_backend(mut self, backend: &'static dyn Backend) -> Toolchain {
         self.backends.retain(|other| other.name() != backend.name());
@@ -87,6 +102,13 @@ impl Toolchain {
             }
             None => bail!("there is no back end {name:?}; {}", suggest(name, self.backends.iter().map(|b| b.name()))),
         }
+    }
+
+    pub fn view(&self, name: &str) -> Result<&View> {
+        let found = self.views.iter().find(|view| view.name == name);
+        found.with_context(|| {
+            format!("there is no analysis {name:?}; {}", suggest(name, self.views.iter().map(|view| view.name)))
+        })
     }
 
     /// The front end that has the file's extension.
@@ -139,6 +161,14 @@ impl Toolchain {
     pub fn optimise(&self, module: &mut Module, options: &Pipeline, observer: &mut dyn Observer) -> Result<()> {
         let steps = [pipeline(options.level), options.passes.clone()].concat();
         Ok(self.manager(options, Some(module)).run(module, &steps, observer)?)
+    }
+
+    /// A module in SSA form as text, with what an analysis finds beside it.
+    pub fn annotate(&self, mut module: Module, view: &View) -> Result<String> {
+        let pipeline = Pipeline { passes: vec!["ssa".into()], ..Pipeline::default() };
+        self.optimise(&mut module, &pipeline, &mut ())?;
+        let notes = (view.notes)(&module, self.manager(&pipeline, Some(&module)).externs);
+        Ok(module.annotated(&notes).to_string())
     }
 
     /// Runs the pipeline, and then what the back end needs. Gives a module that is safe to compile.
@@ -225,6 +255,16 @@ impl Compiled {
     }
 
     pub fn run(self, options: &RunOptions, output: &mut dyn Write) -> Result<Finished> {
+        self.run_and_inspect(options, output, |_| {})
+    }
+
+    /// Lends the machine after the run, before its state is dropped.
+    pub fn run_and_inspect(
+        self,
+        options: &RunOptions,
+        output: &mut dyn Write,
+        inspect: impl FnOnce(&Machine),
+    ) -> Result<Finished> {
         let Compiled { machine, host, live_before } = self;
         // Freeing goes as deep as objects are nested, so that too happens on the large stack.
         irtool_runtime::on_large_stack(|| {
@@ -232,6 +272,7 @@ impl Compiled {
             let RunReport { trap, state, picture, recording } = host.run(&machine, options, output)?;
             let executed = machine.executed();
             let allocations = HeapCounts::now().made - made_before - executed.map_or(0, |executed| executed.locals);
+            inspect(&machine);
             drop(machine);
             Ok(Finished {
                 trap,

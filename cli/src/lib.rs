@@ -17,6 +17,7 @@ mod check;
 mod command;
 mod driver;
 mod files;
+pub mod profile;
 pub mod scratch;
 pub mod testing;
 

@@ -128,6 +128,12 @@ impl Function {
         (data.placed, data.previous, data.next) = (true, Some(previous), next);
     }
 
+    /// Puts the blocks in this order, which has each once and the entry first.
+    pub fn lay_out(&mut self, order: &[BlockId]) {
+        (self.blocks[self.entry].next, self.last_block) = (None, self.entry);
+        order[1..].iter().for_each(|&block| self.place_block(block, None));
+    }
+
     pub fn add_block_at_end(&mut self) -> BlockId {
         let block = self.reserve_block(None);
         self.place_block(block, None);

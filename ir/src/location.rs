@@ -13,6 +13,8 @@ pub struct Location {
     pub site: Site,
     /// The call whose inlining brought it to where it is now.
     pub inlined_at: Option<LocId>,
+    /// How often it ran, in all its calls, if a profile says so. This is a hint, which no file keeps.
+    pub runs: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,6 +26,11 @@ pub enum Site {
 }
 
 impl Symbols {
+    /// How often a statement ran, if a profile says so.
+    pub fn runs(&self, location: Option<LocId>) -> Option<u64> {
+        self.locations[location?].runs
+    }
+
     /// A location, and then each call that it has been inlined through.
     pub fn chain(&self, innermost: LocId) -> impl Iterator<Item = &Location> {
         std::iter::successors(Some(&self.locations[innermost]), |location| Some(&self.locations[location.inlined_at?]))

@@ -35,7 +35,7 @@ fn run(function: &mut Function, symbols: &mut Symbols, context: &mut PassContext
     }
 }
 
-fn fold_definitions(function: &mut Function, symbols: &mut Symbols, externs: &[Extern]) {
+pub fn fold_definitions(function: &mut Function, symbols: &mut Symbols, externs: &[Extern]) {
     let mut pending: Vec<StmtId> = function.all_statements().collect();
     pending.reverse();
     while let Some(id) = pending.pop() {
@@ -72,7 +72,8 @@ fn sole_input(phi: &Statement, def: &SSADef) -> Option<Atom> {
     inputs.next().filter(|&first| inputs.all(|input| input == first))
 }
 
-fn evaluate(op: Op, operands: &[Atom], symbols: &mut Symbols, externs: &[Extern]) -> Option<Atom> {
+/// The result of an operation on constants.
+pub fn evaluate(op: Op, operands: &[Atom], symbols: &mut Symbols, externs: &[Extern]) -> Option<Atom> {
     let values = |atoms: &[Atom]| -> Option<Vec<Value>> {
         let constants: Vec<Const> = atoms.iter().map(|atom| atom.as_const()).collect::<Option<_>>()?;
         Some(constants.into_iter().map(|constant| Value::of_const(constant, symbols)).collect())

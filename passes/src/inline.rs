@@ -54,6 +54,9 @@ struct Limits {
 const MAX_PRIMITIVE: usize = 200;
 /// Every function on a chain of calls gets a copy of all that has been inlined below it. This keeps the copies few.
 const MAX_DEPTH: usize = 8;
+/// A call that a profile has seen so often is worth as much as one that is the only one, and any other little.
+const HOT: u64 = 1000;
+
 /// Each doubles the levels of a recursion that one call does.
 const MAX_UNROLLINGS: usize = 2;
 
@@ -81,6 +84,7 @@ impl Judge<'_> {
         site: StmtId,
         callee: FuncId,
         in_loops: &EntitySet<BlockId>,
+        runs: Option<u64>,
     ) -> Option<Objection> {
         let (block, measure) = (caller.block_of(site), self.measures[callee]);
         let limit = match self.limits {
@@ -89,6 +93,13 @@ impl Judge<'_> {
                 return Some(Objection::Because("the caller is full"));
             }
             Some(limits) if self.calls.is_called_once(callee) => limits.once,
+            Some(limits) if let Some(runs) = runs => {
+                if runs >= HOT {
+                    limits.once
+                } else {
+                    limits.anywhere
+                }
+            }
             Some(limits) if in_loops.contains(block) || self.calls.is_recursive(caller.id) => limits.in_loop,
             limits => limits.map_or(0, |limits| limits.anywhere),
         };
@@ -150,7 +161,7 @@ fn choose(
             () if symbols.funcs[callee].inline => {
                 (measure.size > MAX_PRIMITIVE).then_some(Objection::Size(MAX_PRIMITIVE))
             }
-            () => judge.objection(caller, grown.size, site, callee, &in_loops),
+            () => judge.objection(caller, grown.size, site, callee, &in_loops, symbols.runs(caller.location(site))),
         };
         context.remark(caller.location(site), || match objection {
             None => format!("inlined {name}"),
@@ -203,7 +214,7 @@ fn inline_call(caller: &mut Function, site: StmtId, callee: &Function, symbols: 
 }
 
 /// A copy of the chain that starts at `inner`, with `call` at its far end.
-fn inlined_at(symbols: &mut Symbols, inner: LocId, call: Option<LocId>) -> Option<LocId> {
+pub fn inlined_at(symbols: &mut Symbols, inner: LocId, call: Option<LocId>) -> Option<LocId> {
     let locations = &mut symbols.locations;
     let chain: Vec<LocId> = std::iter::successors(Some(inner), |&id| locations[id].inlined_at).collect();
     chain

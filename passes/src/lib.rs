@@ -7,17 +7,22 @@ mod closures;
 mod coroutines;
 mod cse;
 mod dce;
+mod dead_stores;
 mod exec;
 mod fold;
 mod forward;
 mod garbage;
+mod heat;
 mod inline;
 mod integers;
 mod licm;
+mod likelihood;
 mod manager;
 mod narrow;
 mod pass;
+mod peval;
 mod polls;
+mod profile;
 mod promote;
 mod ranges;
 mod results;
@@ -30,15 +35,19 @@ mod splice;
 mod ssa;
 mod stack;
 mod step;
+mod superblocks;
 mod types;
 mod unbox;
 mod unssa;
+mod views;
 
 pub use claims::distrust;
 use irtool_ir::{Module, Op};
 pub use manager::{Fault, Manager, Observer, PassError, PassFailure, suggest};
 pub use pass::{Pass, PassContext, PassOption, Remark};
+pub use profile::{Counters, Profile};
 pub use step::Step;
+pub use views::{VIEWS, View};
 
 /// Every built-in pass.
 pub const PASSES: &[Pass] = &[
@@ -47,9 +56,11 @@ pub const PASSES: &[Pass] = &[
     unssa::PASS,
     types::PASS,
     inline::PRIMITIVES,
+    peval::PASS,
     specialize::PASS,
     inline::PASS,
     speculate::PASS,
+    superblocks::PASS,
     results::PASS,
     promote::PASS,
     forward::PASS,
@@ -58,6 +69,7 @@ pub const PASSES: &[Pass] = &[
     narrow::PASS,
     integers::PASS,
     ranges::PASS,
+    dead_stores::PASS,
     select::PASS,
     licm::PASS,
     dce::PASS,
@@ -74,6 +86,7 @@ pub const PASSES: &[Pass] = &[
 const LOCAL: &[&str] = &["ssa", "inline-primitives", "types", "fold", "simplify-cfg", "dce"];
 /// What `-O2` adds. Sizes are known once primitives have folded, and types sharpen once variables are in registers.
 const GLOBAL: &[&str] = &[
+    "peval",
     "specialize",
     "types",
     "fold",
@@ -83,6 +96,7 @@ const GLOBAL: &[&str] = &[
     "fold",
     "simplify-cfg",
     "speculate",
+    "superblocks",
     "results",
     "promote",
     "forward",
@@ -102,6 +116,7 @@ const GLOBAL: &[&str] = &[
     "narrow",
     "fold",
     "simplify-cfg",
+    "dead-stores",
     "dce",
     "select",
     "simplify-cfg",

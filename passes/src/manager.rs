@@ -226,15 +226,7 @@ impl Attempt<'_> {
             garbage::untrack(module);
         }
         let remarks = sizes.is_some().then(Vec::new);
-        let mut context = PassContext {
-            analyses: &mut self.analyses,
-            externs: manager.externs,
-            pass,
-            step,
-            focus: None,
-            remarks,
-            failure: None,
-        };
+        let mut context = PassContext { remarks, ..PassContext::new(pass, step, manager.externs, &mut self.analyses) };
         let ran = catch_unwind(AssertUnwindSafe(|| match pass.run {
             Run::OnModule(run) => run(module, &mut context),
             Run::OnFunction(run) => {

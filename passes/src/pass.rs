@@ -89,7 +89,16 @@ pub struct PassContext<'a> {
     pub(crate) failure: Option<String>,
 }
 
-impl PassContext<'_> {
+impl<'a> PassContext<'a> {
+    pub(crate) fn new(
+        pass: &'a Pass,
+        step: &'a Step,
+        externs: &'a [Extern],
+        analyses: &'a mut Analyses,
+    ) -> PassContext<'a> {
+        PassContext { analyses, externs, pass, step, focus: None, remarks: None, failure: None }
+    }
+
     /// The value of one of the pass's own options.
     pub fn option(&self, name: &str) -> &str {
         let declared =
@@ -109,6 +118,10 @@ impl PassContext<'_> {
     /// Stops the pipeline once the pass returns, with this as the reason.
     pub fn fail(&mut self, reason: String) {
         self.failure.get_or_insert(reason);
+    }
+
+    pub fn wants_remarks(&self) -> bool {
+        self.remarks.is_some()
     }
 
     pub fn remark(&mut self, location: Option<LocId>, message: impl FnOnce() -> String) {

@@ -29,7 +29,7 @@ struct Plan {
 
 fn run(function: &mut Function, symbols: &mut Symbols, context: &mut PassContext<'_>) {
     let (cfg, loops) = (context.analyses.get::<Cfg>(function), context.analyses.get::<Loops>(function));
-    let is_innermost = |header: &&BlockId| loops.own_blocks(**header).count() == loops.blocks(**header).len();
+    let is_innermost = |header: &&BlockId| loops.is_innermost(**header);
     let plan = |&header: &BlockId| plan(Scope { symbols, function }, &cfg, &loops, header);
     let plans: Vec<Plan> = loops.headers().iter().filter(is_innermost).filter_map(plan).collect();
     let impossible = (!plans.is_empty()).then(|| symbols.intern_str("unreachable").into());
@@ -48,7 +48,7 @@ fn run(function: &mut Function, symbols: &mut Symbols, context: &mut PassContext
 }
 
 /// Whether an operation may read any variable, or end the run. One that grows a list or a string can meet a limit.
-fn can_look(scope: Scope<'_>, op: Op, operands: &[Atom]) -> bool {
+pub fn can_look(scope: Scope<'_>, op: Op, operands: &[Atom]) -> bool {
     match op {
         Op::Load | Op::Get | Op::Store | Op::Set => false,
         Op::ListLen | Op::ListGet | Op::ListAt | Op::ListSet | Op::ListPut => false,

@@ -1,6 +1,8 @@
 //! Copies a function for the sorts of argument that its callers really pass, so that one caller's text does not cost
 //! the others their plain numbers. It also converts an argument once, where it was converted at each use.
 
+use std::cmp::Reverse;
+
 use indexmap::IndexMap;
 use irtool_ir::analysis::{CallGraph, Dominators};
 use irtool_ir::text::Name;
@@ -26,7 +28,10 @@ fn run(module: &mut Module, context: &mut PassContext<'_>) {
     while let Some(caller) = pending.pop() {
         context.focus(caller);
         convert_arguments_once(&mut module.bodies[caller], &module.symbols, context);
-        for site in module.bodies[caller].find(Op::Call).collect::<Vec<_>>() {
+        // The copies go to the calls that a profile has seen most.
+        let mut sites: Vec<StmtId> = module.bodies[caller].find(Op::Call).collect();
+        sites.sort_by_key(|&site| Reverse(module.symbols.runs(module.bodies[caller].location(site))));
+        for site in sites {
             let Some((callee, params)) = wanted_signature(module, caller, site) else { continue };
             let (made, size) = (copies.entry(callee).or_default(), module.bodies[callee].size());
             let mut copy = made.iter().copied().find(|&copy| module.symbols.funcs[copy].signature.params == params);

@@ -10,7 +10,7 @@ use crate::Pass;
 
 pub const PASS: Pass = Pass::on_function("unssa", "Replaces phis with slots", |function, _, _| run(function));
 
-fn run(function: &mut Function) {
+pub fn run(function: &mut Function) {
     if !function.has_phis() {
         return;
     }

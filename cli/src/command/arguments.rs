@@ -53,6 +53,9 @@ pub struct Passes {
     /// Leave this pass out
     #[arg(long = "disable-pass", value_name = "NAME")]
     disabled: Vec<String>,
+    /// Optimise for what `irtool run --profile-out` has counted
+    #[arg(long, value_name = "FILE")]
+    pub profile: Option<PathBuf>,
     /// Run the verifier after each pass
     #[arg(long)]
     verify_each: bool,
@@ -134,7 +137,7 @@ pub struct Opt {
     pub input: Option<Input>,
     #[command(flatten)]
     pub passes: Passes,
-    /// List the passes and their options, and do nothing else
+    /// List the passes, their options and the analyses, and do nothing else
     #[arg(long)]
     pub list_passes: bool,
     /// Write here, and not to standard output
@@ -143,6 +146,9 @@ pub struct Opt {
     /// What to write [default: what OUT's extension says, or ir]
     #[arg(long, value_enum)]
     pub emit: Option<Emit>,
+    /// Print text, with what an analysis finds beside it. --list-passes names them
+    #[arg(long, value_name = "NAME", conflicts_with = "emit")]
+    pub print_analysis: Option<String>,
     /// In text, also give the line that each statement was read from
     #[arg(long)]
     pub locations: bool,
@@ -206,6 +212,9 @@ pub struct Run {
     /// Write times and counts here, as JSON
     #[arg(long, value_name = "OUT.json")]
     pub stats: Option<PathBuf>,
+    /// Count how often each block runs, and write that here for --profile
+    #[arg(long, value_name = "OUT", conflicts_with = "state")]
+    pub profile_out: Option<PathBuf>,
     /// Stop the run, as a failure, after this long
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub time_limit: Option<Duration>,

@@ -11,13 +11,13 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
-use arguments::{Arguments, Check, Command, Input};
+use arguments::{Arguments, Check, Command, Input, Passes};
 use clap::Parser;
 use irtool_frontends::{Pace, Source};
 use irtool_ir::Diagnostics;
 use irtool_passes::PassError;
 
-use crate::{CheckOptions, Program, Toolchain, files};
+use crate::{CheckOptions, Program, Toolchain, files, profile};
 
 pub fn main(toolchain: &Toolchain) -> ExitCode {
     let result = match Arguments::parse().command {
@@ -95,10 +95,20 @@ fn load(toolchain: &Toolchain, input: &Input) -> Result<(Program, Source)> {
     Ok((program, source))
 }
 
+/// As [`load`], with the profile that the passes are given.
+fn load_for(passes: &Passes, toolchain: &Toolchain, input: &Input) -> Result<(Program, Source)> {
+    let (mut program, source) = load(toolchain, input)?;
+    if let Some(path) = &passes.profile {
+        profile::read(&files::read(path)?, &source).with_context(|| files::name_of(path))?.apply(&mut program.module);
+    }
+    Ok((program, source))
+}
+
 fn check(toolchain: &Toolchain, arguments: &Check) -> Result<()> {
     let pipeline = arguments.passes.pipeline(2);
     toolchain.validate(&pipeline).map_err(Failure::Usage)?;
-    let ((program, source), name) = (load(toolchain, &arguments.input)?, files::name_of(&arguments.input.file));
+    let ((program, source), name) =
+        (load_for(&arguments.passes, toolchain, &arguments.input)?, files::name_of(&arguments.input.file));
     let run = run::options(&arguments.input, &arguments.play, Pace::Deterministic, program.trusted.then_some(source))?;
     let verdict = toolchain
         .check(program, &pipeline, &CheckOptions { run, fuel: arguments.fuel })

@@ -8,7 +8,7 @@ use irtool_backends::Listing;
 
 use super::arguments::{Emit, Opt};
 use super::watch::Watcher;
-use super::{Failure, load};
+use super::{Failure, load_for};
 use crate::{Form, Toolchain, files};
 
 enum Output<'a> {
@@ -25,17 +25,24 @@ pub fn opt(toolchain: &Toolchain, arguments: &Opt) -> Result<()> {
     let mut watcher = Watcher::new(toolchain, &arguments.watch)?;
     let name = || files::name_of(&input.file);
     let bytes = match output(arguments) {
+        _ if let Some(view) = &arguments.print_analysis => {
+            let view = toolchain.view(view).map_err(Failure::Usage)?;
+            let mut module = load_for(&arguments.passes, toolchain, input)?.0.module;
+            toolchain.optimise(&mut module, &pipeline, &mut watcher).with_context(name)?;
+            toolchain.annotate(module, view).with_context(name)?.into()
+        }
         Output::Module(Form::Binary) if arguments.output == Path::new("-") && std::io::stdout().is_terminal() => {
             return Err(Failure::Usage(anyhow!("binary IR is not for a terminal: write it to a file with -o")).into());
         }
         Output::Module(form) => {
-            let mut module = load(toolchain, input)?.0.module;
+            let mut module = load_for(&arguments.passes, toolchain, input)?.0.module;
             toolchain.optimise(&mut module, &pipeline, &mut watcher).with_context(name)?;
             form.write(&module)
         }
         Output::Native(backend, listing) => {
             let backend = toolchain.backend(backend).map_err(Failure::Usage)?;
-            let module = toolchain.prepare(load(toolchain, input)?.0, &pipeline, backend, &mut watcher);
+            let module =
+                toolchain.prepare(load_for(&arguments.passes, toolchain, input)?.0, &pipeline, backend, &mut watcher);
             module.and_then(|module| backend.list(&module, pipeline.level, listing)).with_context(name)?.into()
         }
     };
@@ -65,5 +72,7 @@ fn list_passes(toolchain: &Toolchain) -> String {
             pass.options.iter().map(|option| (format!("  <{}={}>", option.name, option.default), option.meaning));
         [(pass.name.to_owned(), pass.summary)].into_iter().chain(options)
     });
-    rows.map(|(name, meaning)| format!("{name:18} {meaning}\n")).collect()
+    let show = |(name, meaning): (String, &str)| format!("{name:18} {meaning}\n");
+    let views = toolchain.views.iter().map(|view| (view.name.to_owned(), view.summary));
+    rows.map(show).chain(["\nFor --print-analysis:\n".into()]).chain(views.map(show)).collect()
 }

@@ -8,13 +8,14 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, bail};
 use irtool_backends::Settings;
 use irtool_frontends::{Pace, RunOptions, Source};
-use irtool_runtime::{Cause, CodeRange, Interrupter};
+use irtool_passes::Counters;
+use irtool_runtime::{Cause, CodeRange, Interrupter, Machine};
 use serde_json::json;
 
 use super::arguments::{Input, Play, Run};
 use super::watch::Watcher;
-use super::{Failure, INTERRUPTED, load};
-use crate::{Finished, Pipeline, Toolchain, files};
+use super::{Failure, INTERRUPTED, load_for};
+use crate::{Finished, Pipeline, Toolchain, files, profile};
 
 pub fn run(toolchain: &Toolchain, arguments: &Run) -> Result<()> {
     let pipeline = Pipeline { trusts_external: arguments.trust, ..arguments.passes.pipeline(2) };
@@ -26,8 +27,10 @@ pub fn run(toolchain: &Toolchain, arguments: &Run) -> Result<()> {
     let mut watcher = Watcher::new(toolchain, &arguments.watch)?;
     let name = files::name_of(&arguments.input.file);
 
-    let (program, load_time) = timed(|| load(toolchain, &arguments.input));
+    let (program, load_time) = timed(|| load_for(&arguments.passes, toolchain, &arguments.input));
     let (mut program, source) = program?;
+    let counting =
+        arguments.profile_out.as_ref().map(|_| (Counters::add_to(&mut program.module), profile::fingerprint(&source)));
     let own_assets = program.trusted.then_some(source);
     program.trusted |= arguments.trust;
     let pace = match (arguments.deterministic, arguments.turbo) {
@@ -58,7 +61,11 @@ pub fn run(toolchain: &Toolchain, arguments: &Run) -> Result<()> {
     let stdout = std::io::stdout().lock();
     let is_watched = stdout.is_terminal() || arguments.trace;
     let mut output: Box<dyn Write> = if is_watched { Box::new(stdout) } else { Box::new(BufWriter::new(stdout)) };
-    let (finished, run_time) = timed(|| compiled.run(&options, &mut output));
+    let mut counts = None;
+    let read_counts = |machine: &Machine| {
+        counts = counting.map(|(counters, program)| profile::write(counters.read(machine.store()), program));
+    };
+    let (finished, run_time) = timed(|| compiled.run_and_inspect(&options, &mut output, read_counts));
     let flushed = files::unless_closed(output.flush());
     drop(output);
     let finished = finished.with_context(|| name.clone())?;
@@ -68,6 +75,7 @@ pub fn run(toolchain: &Toolchain, arguments: &Run) -> Result<()> {
         (&arguments.state, finished.state.map(String::into_bytes)),
         (&arguments.screenshot, finished.picture),
         (&arguments.record, finished.recording),
+        (&arguments.profile_out, counts),
     ];
     // One that cannot be written does not cost the others.
     let written: Vec<Result<()>> =

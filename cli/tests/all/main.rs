@@ -18,5 +18,6 @@ mod plugins;
 mod random;
 mod sb3;
 mod scratch;
+mod staging;
 mod support;
 mod tiny;

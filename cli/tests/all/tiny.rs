@@ -94,7 +94,7 @@ fn frames_that_nothing_outlives_cost_no_allocation() {
         "while n > 90 { let own = n; times(2, fn(k) { n = own - k; }); }",
     ];
     free.iter().for_each(|body| assert!(allocations(body).iter().all(|&made| made <= 2), "{body}"));
-    assert!(allocations("push([], fn() { return n; });").iter().all(|&made| made >= 300));
+    assert!(allocations("push(args(), fn() { return n; });").iter().all(|&made| made >= 300));
 
     let knuth = load(&files("tiny", "tiny").into_iter().find(|path| path.ends_with("man_or_boy.tiny")).unwrap());
     // It makes 700 frames, and a few strings to print.

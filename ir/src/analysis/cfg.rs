@@ -88,6 +88,11 @@ impl Cfg {
         self.rank[to] <= self.rank[from]
     }
 
+    /// Whether a back edge leads to a block.
+    pub fn heads_cycle(&self, block: BlockId) -> bool {
+        self.predecessors(block).iter().any(|&from| self.is_back_edge(from, block))
+    }
+
     /// The graph for petgraph's algorithms. Node `i` is `order()[i]`.
     pub fn graph(&self) -> DiGraph<BlockId, ()> {
         let mut graph = DiGraph::with_capacity(self.order.len(), 2 * self.order.len());
@@ -102,9 +107,11 @@ impl Cfg {
 
     /// The heads of the loops that do not ask for themselves whether to stop. A run can be stopped at each.
     pub fn unpolled_heads(&self, function: &Function) -> impl Iterator<Item = BlockId> {
-        let heads_loop = |&block: &BlockId| self.predecessors(block).iter().any(|&from| self.is_back_edge(from, block));
         let polls = |id| matches!(function[id].as_op(), Some((Op::Poll | Op::Stopping, _)));
-        self.order.iter().copied().filter(heads_loop).filter(move |&block| !function.statements(block).any(polls))
+        self.order
+            .iter()
+            .copied()
+            .filter(move |&block| self.heads_cycle(block) && !function.statements(block).any(polls))
     }
 
     /// The blocks that lie on a cycle.

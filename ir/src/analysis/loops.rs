@@ -74,6 +74,16 @@ impl Loops {
         self.around[header]
     }
 
+    /// A block's index in an order that keeps each loop together, and has each block after those that dominate it.
+    pub fn position(&self, block: BlockId) -> usize {
+        self.spans[block].start as usize
+    }
+
+    /// Whether a loop has none within it.
+    pub fn is_innermost(&self, header: BlockId) -> bool {
+        self.own_blocks(header).count() == self.blocks(header).len()
+    }
+
     pub fn contains(&self, header: BlockId, block: BlockId) -> bool {
         !self.spans[block].is_empty() && self.spans[header].contains(&self.spans[block].start)
     }

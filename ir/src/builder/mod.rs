@@ -123,7 +123,7 @@ impl Builder {
     /// A place in the source of the function `function`, for [`Builder::locate`].
     pub fn location(&mut self, function: Arc<str>, site: Site, inlined_at: Option<Id>) -> Id {
         let inlined_at = self.location_of(inlined_at).unwrap_or(None);
-        let location = self.module.symbols.locations.push(Location { function, site, inlined_at });
+        let location = self.module.symbols.locations.push(Location { function, site, inlined_at, runs: None });
         self.add_defined(Kind::Location, location.index(), Type::NEVER)
     }
 
@@ -134,7 +134,8 @@ impl Builder {
 
     /// As [`Builder::location`] and then [`Builder::locate`], for a place that no other call needs an id for.
     pub fn locate_at(&mut self, function: Arc<str>, site: Site) {
-        self.location = Some(self.module.symbols.locations.push(Location { function, site, inlined_at: None }));
+        self.location =
+            Some(self.module.symbols.locations.push(Location { function, site, inlined_at: None, runs: None }));
     }
 
     /// Allocates for about so many more statements at once, so that none is moved as the record grows. Only a hint.

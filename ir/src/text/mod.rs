@@ -13,7 +13,7 @@ pub use dot::dot;
 pub use lexer::unquote;
 pub(crate) use operands::parse_type;
 pub use parser::{parse, parse_into};
-pub use printer::{FunctionText, Name};
+pub use printer::{FunctionText, Line, Name, Notes};
 
 use crate::{Access, Effects};
 

@@ -2,13 +2,13 @@
 
 use std::fmt::{self, Display, Formatter, Write, from_fn};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{ACCESS_WORDS, EFFECT_WORDS};
 use crate::names::{LocalNames, is_name_char};
 use crate::{
-    Atom, BlockId, Cell, Const, Function, Init, Kinds, LocId, Module, Rhs, Site, SsaId, Statement, StmtId, Symbol,
-    Symbols, Type,
+    Atom, BlockId, Cell, Const, FuncId, Function, Init, Kinds, LocId, Module, Rhs, Site, SsaId, Statement, StmtId,
+    Symbol, Symbols, Type,
 };
 
 /// A sigil and a name, quoted if it has to be.
@@ -74,7 +74,8 @@ impl Symbols {
         })
     }
 
-    fn show_const(&self, constant: Const) -> impl Display {
+    /// A constant as the text form spells it.
+    pub fn show_const(&self, constant: Const) -> impl Display {
         from_fn(move |f| match constant {
             Const::Unit => f.write_str("()"),
             Const::Bool(value) => write!(f, "{value}"),
@@ -118,8 +119,33 @@ impl Symbols {
     }
 }
 
+/// A line of a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Line {
+    Head,
+    Label(BlockId),
+    Statement(StmtId),
+}
+
+/// What is to be said beside some lines.
+pub type Notes = FxHashMap<(FuncId, Line), String>;
+
+/// Notes start here, unless their line is longer.
+const NOTE_COLUMN: usize = 60;
+
 impl Display for Module {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.write(f, &Notes::default())
+    }
+}
+
+impl Module {
+    /// The text form, with the notes as comments.
+    pub fn annotated(&self, notes: &Notes) -> impl Display {
+        from_fn(move |f| self.write(f, notes))
+    }
+
+    fn write(&self, f: &mut Formatter<'_>, notes: &Notes) -> fmt::Result {
         let symbols = &self.symbols;
         let mut gap = "";
         let mut paragraph = |f: &mut Formatter<'_>| f.write_str(std::mem::replace(&mut gap, "\n"));
@@ -168,7 +194,7 @@ impl Display for Module {
         for function in self.bodies.iter() {
             paragraph(f)?;
             f.write_str(if entries.contains(&function.id) { "entry " } else { "" })?;
-            FunctionText::new(symbols, function).fmt(f)?;
+            FunctionText::new(symbols, function).write(f, notes)?;
         }
         if let Some(host) = &self.host {
             paragraph(f)?;
@@ -216,7 +242,7 @@ impl<'a> FunctionText<'a> {
         from_fn(move |f| self.write_statement(f, &self.function[id]))
     }
 
-    fn atom(&self, atom: Atom) -> impl Display {
+    pub fn atom(&self, atom: Atom) -> impl Display {
         from_fn(move |f| match atom {
             Atom::Value(value) => Name('%', &self.names.values[value]).fmt(f),
             Atom::Const(constant) => self.symbols.show_const(constant).fmt(f),
@@ -267,8 +293,18 @@ impl<'a> FunctionText<'a> {
 
 impl Display for FunctionText<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.write(f, &Notes::default())
+    }
+}
+
+impl FunctionText<'_> {
+    fn write(&self, f: &mut Formatter<'_>, notes: &Notes) -> fmt::Result {
         let FunctionText { symbols, function, .. } = self;
-        writeln!(f, "{} {{", self.head())?;
+        let line = |f: &mut Formatter<'_>, line: Line, text: fmt::Arguments<'_>| match notes.get(&(function.id, line)) {
+            Some(note) => writeln!(f, "{:NOTE_COLUMN$} ; {}", text.to_string(), note.replace(char::is_control, " ")),
+            None => writeln!(f, "{text}"),
+        };
+        line(f, Line::Head, format_args!("{} {{", self.head()))?;
         for (id, slot) in &function.slots {
             writeln!(f, "    slot {}: {}", self.atom(id.into()), symbols.show(slot.typ))?;
         }
@@ -278,7 +314,8 @@ impl Display for FunctionText<'_> {
             location.into_iter().flat_map(|id| symbols.chain(id)).map(|link| (&link.function, &link.site))
         };
         for block in function.blocks() {
-            writeln!(f, "{}{}:", if function.is_cold(block) { "cold " } else { "" }, self.label(block))?;
+            let cold = if function.is_cold(block) { "cold " } else { "" };
+            line(f, Line::Label(block), format_args!("{cold}{}:", self.label(block)))?;
             for id in function.statements(block) {
                 let location = symbols.shown(function.location(id), f.alternate());
                 if current
@@ -287,7 +324,7 @@ impl Display for FunctionText<'_> {
                 {
                     writeln!(f, "    {}", symbols.show_location(location))?;
                 }
-                writeln!(f, "    {}", self.statement(id))?;
+                line(f, Line::Statement(id), format_args!("    {}", self.statement(id)))?;
             }
         }
         writeln!(f, "}}")

@@ -12,6 +12,7 @@ mod texts;
 use irtool_ir::text::Name;
 use irtool_ir::{Atom, Const, Function, Module, Op, Rhs, SSADef, Statement, StmtId, Symbols};
 pub use likely::takes_bits;
+pub use lists::{Families, OUTSIDE};
 pub use solver::{Fact, Outlook, Prediction, solve};
 
 use crate::simplify_cfg::remove_unreachable;

@@ -26,7 +26,7 @@ impl Copier<'_> {
         }
         // An entrance makes the loops around it irreducible, which costs the most just around an innermost one.
         let is_worth_it = |&header: &BlockId| {
-            let is_innermost = self.loops.own_blocks(header).count() == self.loops.blocks(header).len();
+            let is_innermost = self.loops.is_innermost(header);
             header != start
                 && self.loops.is_header(header)
                 && !(is_innermost && self.loops.parent(header).is_some_and(|outer| self.copies.contains_key(&outer)))
