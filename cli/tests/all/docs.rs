@@ -68,6 +68,12 @@ fn the_manual_has_every_pass_and_option() {
         [format!("| `{}` | {} |\n", pass.name, pass.summary)].into_iter().chain(options)
     });
     assert_section("passes.md", "passes", "| Pass | Does |\n| --- | --- |\n".to_owned() + &rows.collect::<String>());
+    let views = Toolchain::default().views.into_iter().map(|view| format!("| `{}` | {} |\n", view.name, view.summary));
+    assert_section(
+        "passes.md",
+        "views",
+        "| Analysis | Shows |\n| --- | --- |\n".to_owned() + &views.collect::<String>(),
+    );
 }
 
 #[test]

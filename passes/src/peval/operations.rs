@@ -136,8 +136,7 @@ impl Walk<'_, '_> {
 
     /// A loop over data that is only computed with would grow for little gain.
     fn note_index_if_dispatching(&mut self, operands: &[Atom]) {
-        let function = self.source();
-        if self.evaluator.survey.dispatching.contains(&Fact::Value(function.id, function.def(self.path.site.id).id)) {
+        if self.evaluator.survey.dispatches_on(self.source(), self.path.site.id) {
             self.note_index(operands);
         }
     }

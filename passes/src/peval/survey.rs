@@ -19,12 +19,14 @@ pub struct Survey {
     pub flows: Flows,
     /// The functions that may give an object that they have just made.
     makers: EntitySet<FuncId>,
+    /// Those that may yield. They wait more than they work, so code is not copied to spare them a test.
+    yielding: EntitySet<FuncId>,
     /// The variables that always hold the list that they start with, which nothing changes.
     tables: FxHashSet<Place>,
     /// The values that, if constant, decide a test or an index.
     pub deciding: Slice,
-    /// Those that are compared with constants, as an interpreter's instructions are.
-    pub dispatching: Slice,
+    /// Those that are compared with constants.
+    dispatching: Slice,
     /// The strings whose letters are looked at.
     spelt: Slice,
     graphs: SecondaryMap<FuncId, OnceCell<Rc<Graph>>>,
@@ -62,10 +64,22 @@ impl Survey {
         let (makers, deciding, dispatching, spelt, mut graphs): (_, _, _, _, SecondaryMap<_, _>) = Default::default();
         graphs.resize(module.symbols.funcs.len());
         let (calls, writes, flows) = (CallGraph::new(module), Writes::new(module), Flows::new(module));
-        let mut survey =
-            Survey { calls, writes, flows, makers, tables: tables(module), deciding, dispatching, spelt, graphs };
+        let mut survey = Survey {
+            yielding: calls.yielding(module),
+            calls,
+            writes,
+            flows,
+            makers,
+            tables: tables(module),
+            deciding,
+            dispatching,
+            spelt,
+            graphs,
+        };
         for &id in survey.calls.bottom_up().concat().iter() {
-            survey.find_tests(module, &module.bodies[id]);
+            if !survey.yielding.contains(id) {
+                survey.find_tests(module, &module.bodies[id]);
+            }
             survey.note_if_maker(&module.bodies[id]);
         }
         // A maker may call one in its own recursion that comes later.
@@ -105,7 +119,9 @@ impl Survey {
 
     /// Whether an argument is constant text that its function reads letter by letter.
     pub fn is_pattern(&self, param: Fact, constant: Const) -> bool {
-        matches!(constant, Const::Str(_)) && self.spelt.contains(&param)
+        matches!(constant, Const::Str(_))
+            && matches!(param, Fact::Value(function, _) if !self.yielding.contains(function))
+            && self.spelt.contains(&param)
     }
 
     /// Whether a function has anything for the walk to work on.
@@ -118,13 +134,19 @@ impl Survey {
                 _ if self.makes(&function[id]) => true,
                 (Some((callee, arguments)), _) => self.flows.params(callee).iter().zip(arguments).any(is_pattern),
                 (_, Some((Op::ListLen | Op::ListGet | Op::ListAt, &[list, ref rest @ ..]))) => {
-                    let dispatches = || self.dispatching.contains(&Fact::Value(function.id, function.def(id).id));
                     self.table(function, list, symbols).is_some()
-                        && (rest.first().is_none_or(|index| index.as_const().is_some()) || dispatches())
+                        && (rest.first().is_none_or(|index| index.as_const().is_some())
+                            || self.dispatches_on(function, id))
                 }
                 _ => false,
             }
         })
+    }
+
+    /// Whether a statement reads an item that is compared with constants, as an interpreter's instructions are.
+    pub fn dispatches_on(&self, function: &Function, read: StmtId) -> bool {
+        !self.yielding.contains(function.id)
+            && self.dispatching.contains(&Fact::Value(function.id, function.def(read).id))
     }
 
     fn note_if_maker(&mut self, function: &Function) {
