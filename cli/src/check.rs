@@ -22,11 +22,13 @@ pub struct CheckOptions {
     pub run: RunOptions,
     /// The most statements that one run of the interpreter may execute.
     pub fuel: u64,
+    /// The one native back end to try, if not all.
+    pub backend: Option<String>,
 }
 
 impl Default for CheckOptions {
     fn default() -> CheckOptions {
-        CheckOptions { run: RunOptions::default(), fuel: 200_000_000 }
+        CheckOptions { run: RunOptions::default(), fuel: 200_000_000, backend: None }
     }
 }
 
@@ -76,7 +78,7 @@ impl Behaviour {
         }
         (first_difference("output", &before.output, &self.output))
             .or_else(|| first_difference("final state", &before.state, &self.state))
-            // A trap leaves what native code holds, and a cycle is never freed, however the program is run.
+            // A trap leaves what native code holds.
             .or_else(|| {
                 (self.trap.is_none() && self.leaked > before.leaked)
                     .then(|| format!("leaks {} object(s)", self.leaked - before.leaked))
@@ -140,7 +142,8 @@ impl Toolchain {
         let flat = self.prepare(program, &Pipeline { verify_each: true, ..pipeline.clone() }, &Cranelift, &mut checker);
         if checker.verdict.culprit.is_none() {
             let flat = Rc::new(flat?);
-            for &backend in self.backends.iter().filter(|backend| backend.needs_flat()) {
+            let is_wanted = |backend: &dyn Backend| options.backend.as_ref().is_none_or(|name| name == backend.name());
+            for &backend in self.backends.iter().filter(|&&backend| backend.needs_flat() && is_wanted(backend)) {
                 checker.compare(format!("the back end `{}`", backend.name()), flat.clone(), backend);
             }
         }

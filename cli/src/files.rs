@@ -1,6 +1,6 @@
 //! Reading and writing the files that the command line names. `-` is standard input or output.
 
-use std::io::{ErrorKind, Read, Write};
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -16,12 +16,7 @@ pub fn name_of(path: &Path) -> String {
 }
 
 pub fn read(path: &Path) -> Result<Source> {
-    if !is_standard(path) {
-        return Source::read(path);
-    }
-    let mut bytes = Vec::new();
-    std::io::stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
-    Ok(Source::new(name_of(path), bytes))
+    if is_standard(path) { Source::read_from(name_of(path), std::io::stdin()) } else { Source::read(path) }
 }
 
 /// A reader that has gone away has seen enough, which is no failure.

@@ -8,7 +8,7 @@ pub mod scratch;
 mod tiny;
 mod tokens;
 
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -21,6 +21,8 @@ pub use prelude::Prelude;
 pub use run::{Pace, RunOptions, RunReport, call_main};
 pub use scratch::Scratch;
 pub use tiny::Tiny;
+
+const MAX_BYTES: u64 = 1 << 30;
 
 /// A file's contents, and what to call it in messages.
 #[derive(Clone, Debug)]
@@ -39,8 +41,16 @@ impl Source {
     /// A folder stands for the project.json in it.
     pub fn read(path: impl AsRef<Path>) -> Result<Source> {
         let path = if path.as_ref().is_dir() { path.as_ref().join("project.json") } else { path.as_ref().to_owned() };
-        let bytes = std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        Ok(Source { name: path.display().to_string(), bytes, path: Some(path) })
+        let name = path.display().to_string();
+        let file = std::fs::File::open(&path).with_context(|| format!("cannot read {name}"))?;
+        Ok(Source { path: Some(path), ..Source::read_from(name, file)? })
+    }
+
+    pub fn read_from(name: String, reader: impl Read) -> Result<Source> {
+        let mut bytes = Vec::new();
+        reader.take(MAX_BYTES + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
+        ensure!(bytes.len() as u64 <= MAX_BYTES, "{name} is larger than the limit of {} GiB", MAX_BYTES >> 30);
+        Ok(Source::new(name, bytes))
     }
 
     pub fn text(&self) -> Result<&str> {

@@ -32,7 +32,7 @@ pub fn join(items: &[Value], separator: &[u16]) -> Result<Value, Trap> {
     for (index, item) in items.iter().enumerate() {
         text.extend_from_slice(if index == 0 { &[] } else { separator });
         with_text(item, |units| text.extend_from_slice(units));
-        ops::check_text_length(text.len())?;
+        ops::make_room_for_text(text.len())?;
     }
     Ok(text.as_slice().into())
 }

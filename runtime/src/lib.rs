@@ -4,6 +4,7 @@
 //! resuming [`Task`]s. `unsafe` is confined to [`value`], [`store`] and [`native`].
 
 pub mod cast;
+pub mod heap;
 mod host;
 mod machine;
 pub mod native;
@@ -14,6 +15,7 @@ pub mod text;
 mod trap;
 pub mod value;
 
+pub use heap::HeapCounts;
 pub use host::{Extern, Host, Plain, link};
 pub use machine::{
     CodeRange, Context, Continuation, Executable, Executed, MAX_DEPTH, Machine, Outcome, on_large_stack,
@@ -21,4 +23,4 @@ pub use machine::{
 pub use store::{Interrupter, Store};
 pub use task::{Step, Task};
 pub use trap::{Cause, Trap};
-pub use value::{HeapCounts, List, Record, Value, View};
+pub use value::{List, Record, Value, View};

@@ -1,11 +1,14 @@
 //! A compiled module with its state: the thing that a host drives.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use cranelift_entity::{EntitySet, PrimaryMap};
+use irtool_ir::analysis::Cyclic;
 use irtool_ir::text::Name;
-use irtool_ir::{ExternId, FuncId, Module};
+use irtool_ir::{Effects, ExternId, FuncId, Module};
 
+use crate::heap::{self, Budget};
 use crate::{Extern, Host, Step, Store, Task, Trap, Value, link};
 
 /// The most calls that may be under way in the interpreter, or suspended in one task.
@@ -13,7 +16,7 @@ pub const MAX_DEPTH: usize = 4_000_000;
 /// Address space only: pages are touched as calls nest.
 const STACK_BYTES: usize = 512 << 20;
 /// Room below the limit for the frame that meets it, and for the runtime and the host.
-const STACK_RESERVE: usize = 8 << 20;
+const STACK_RESERVE: usize = 64 << 20;
 
 /// Runs `work` on a stack that deep recursion, in a program or over one, has room on.
 pub fn on_large_stack<R>(work: impl FnOnce() -> R) -> R {
@@ -87,7 +90,7 @@ impl std::ops::Add for Executed {
 #[derive(Clone, Copy)]
 enum Linked {
     Body(fn(&[Value]) -> Value),
-    Hosted(usize),
+    Hosted { index: usize, may_trap: bool },
 }
 
 pub struct Machine {
@@ -97,7 +100,8 @@ pub struct Machine {
     roots: EntitySet<FuncId>,
     pub(crate) code: Box<dyn Executable>,
     /// Whether the stack limit has been set for the stack that is in use.
-    entered: std::cell::Cell<bool>,
+    entered: Cell<bool>,
+    budget: Cell<Budget>,
 }
 
 /// What running code can reach.
@@ -111,10 +115,15 @@ pub struct Context<'a> {
 impl Context<'_> {
     #[inline]
     pub fn call_extern(&mut self, id: ExternId, arguments: &[Value]) -> Result<Value, Trap> {
-        match self.machine.externs[id] {
-            Linked::Body(body) => Ok(body(arguments)),
-            Linked::Hosted(index) => self.host.call(index, arguments),
+        let (result, may_trap) = match self.machine.externs[id] {
+            Linked::Body(body) => (body(arguments), false),
+            Linked::Hosted { index, may_trap } => (self.host.call(index, arguments)?, may_trap),
+        };
+        // A caller is ready for a trap also wherever it may be given an object.
+        if may_trap || result.is_on_heap() {
+            heap::reserve(0)?;
         }
+        Ok(if result.is_on_heap() { self.machine.store.watched(result) } else { result })
     }
 }
 
@@ -122,11 +131,25 @@ impl Machine {
     /// Gives the globals their initial values. `code` must have been compiled from `module`.
     pub fn new(module: Rc<Module>, code: Box<dyn Executable>, offered: &[Extern]) -> Result<Machine, String> {
         let indices = link(&module.symbols, offered)?;
-        let externs =
-            indices.values().map(|&index| offered[index].body.map_or(Linked::Hosted(index), Linked::Body)).collect();
+        let hosted = |index: usize| Linked::Hosted {
+            index,
+            may_trap: offered[index].effects.intersects(Effects::IO | Effects::TRAPS),
+        };
+        let externs = indices.values().map(|&index| offered[index].body.map_or(hosted(index), Linked::Body)).collect();
         let mut roots = EntitySet::new();
         roots.extend(module.roots());
-        Ok(Machine { store: Store::new(&module.symbols), module, externs, roots, code, entered: false.into() })
+        let budget = Budget { before: heap::bytes(), limit: heap::DEFAULT_LIMIT }.into();
+        let store = Store::new(&module.symbols, Cyclic::of(&module));
+        Ok(Machine { store, module, externs, roots, code, entered: false.into(), budget })
+    }
+
+    /// The most bytes that its objects may take, and apart from those its calls.
+    pub fn memory_limit(&self) -> usize {
+        self.budget.get().limit
+    }
+
+    pub fn set_memory_limit(&self, limit: usize) {
+        self.budget.update(|budget| Budget { limit, ..budget });
     }
 
     pub fn module(&self) -> &Rc<Module> {
@@ -153,10 +176,12 @@ impl Machine {
         }
         on_large_stack(|| {
             let here = 0_u8;
-            let room = stacker::remaining_stack().unwrap_or(0).saturating_sub(STACK_RESERVE);
+            let room = stacker::remaining_stack().unwrap_or(0).saturating_sub(STACK_RESERVE).min(self.memory_limit());
             self.store.set_stack_limit((&raw const here).addr() - room);
             self.entered.set(true);
+            let outer = heap::set_budget(Some(self.budget.get()));
             let result = work();
+            heap::set_budget(outer);
             self.entered.set(false);
             result
         })
@@ -169,7 +194,7 @@ impl Machine {
         let fits =
             params.len() == arguments.len() && arguments.iter().zip(params).all(|(a, &typ)| a.typ().is_within(typ));
         if fits && self.roots.contains(function) {
-            return Ok(Task::new(function, arguments));
+            return Ok(Task::new(function, arguments.into_iter().map(|value| self.store.watched(value)).collect()));
         }
         let types: Vec<String> = arguments.iter().map(|a| self.module.symbols.show(a.typ()).to_string()).collect();
         Err(Trap::new(format!("{} is not an entry point that takes ({})", Name('@', &decl.name), types.join(", "))))

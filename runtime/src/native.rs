@@ -13,7 +13,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use irtool_ir::{ExternId, FuncId, LocId, ShapeId};
 
 use crate::store::{CONTEXT, TRAPPED};
-use crate::{CodeRange, Context, Executable, Outcome, Trap, Value, cast, ops};
+use crate::{CodeRange, Context, Executable, Outcome, Trap, Value, cast, heap, ops};
 
 /// Takes the store and an array of lent boxes, and gives a box.
 type Entry = unsafe extern "C" fn(*const AtomicU64, *const Value) -> u64;
@@ -156,17 +156,19 @@ helpers! {
         Ok(Value::UNIT)
     }
     BoxInt box_int(_, integer: i64) { Ok(integer.into()) }
+    /// The same where the box may be kept, so that it can trap.
+    BoxIntToKeep box_int_to_keep(_, integer: i64) { heap::reserve(0).map(|()| integer.into()) }
     Rem rem(_, a: f64, b: f64) { Ok((a % b).into()) }
     Same same(_, a: Lent, b: Lent) { Ok(ops::same(&a, &b).into()) }
     ToNum to_num(_, value: Lent, fallback: f64) { Ok(ops::to_num(&value, fallback).into()) }
-    ToStr to_str(_, value: Value) { Ok(cast::to_str(value)) }
+    ToStr to_str(_, value: Value) { heap::reserve(0).map(|()| cast::to_str(value)) }
     Concat concat(_, left: Value, right: Lent) { ops::concat(left, &right) }
     /// It gives the plain integer, as the bits of a box that is never looked into.
     WordKey word_key(_, value: Lent) {
         // SAFETY: a helper's result is only turned back into bits.
         Ok(unsafe { Value::from_bits(value.word_key() as u64) })
     }
-    ListNew list_new(_) { Ok(Value::list(Vec::new())) }
+    ListNew list_new(context) { heap::reserve(0).map(|()| context.machine.store().watched(Value::list(Vec::new()))) }
     ListPush list_push(_, list: Lent, item: Value) { ops::list_push(ops::list(&list), item).map(Value::from) }
     ListInsert list_insert(_, list: Lent, index: i64, item: Value) {
         ops::list_insert(ops::list(&list), index, item).map(Value::from)
@@ -177,14 +179,16 @@ helpers! {
         Ok(Value::UNIT)
     }
     New new(context, shape: usize, given: *const Value) {
+        heap::reserve(0)?;
         // SAFETY: native code has laid out an owned box for each field that asks for one.
         let given = (0..).map(|index| unsafe { given.add(index).read() });
         Ok(context.machine.store().new_record(&context.machine.module().symbols, ShapeId::new(shape), given))
     }
     /// A record with so many fields, which the caller fills before anything else sees it.
-    Allocate allocate(_, shape: usize, fields: usize) {
+    Allocate allocate(context, shape: usize, fields: usize) {
+        heap::reserve(0)?;
         // SAFETY: native code does fill them.
-        Ok(unsafe { Value::blank_record(ShapeId::new(shape), fields) })
+        Ok(context.machine.store().watched(unsafe { Value::blank_record(ShapeId::new(shape), fields) }))
     }
     Run run(context, frames: Lent) { context.run_frames(ops::list(&frames)) }
     CallExtern call_extern(context, id: usize, arguments: *const Value, count: usize) {

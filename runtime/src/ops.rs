@@ -2,7 +2,7 @@
 
 use irtool_ir::Op;
 
-use crate::{List, Trap, Value, View, cast};
+use crate::{List, Trap, Value, View, cast, heap};
 
 /// The most UTF-16 units in one string.
 pub const MAX_TEXT: usize = 1 << 29;
@@ -30,17 +30,16 @@ pub fn same(a: &Value, b: &Value) -> bool {
 
 #[inline]
 pub fn concat(left: Value, right: &Value) -> Result<Value, Trap> {
-    check_text_length(units(&left).len() + units(right).len())?;
+    make_room_for_text(units(&left).len() + units(right).len())?;
     Ok(left.append(units(right)))
 }
 
 #[inline]
-pub(crate) fn check_text_length(length: usize) -> Result<(), Trap> {
+pub fn make_room_for_text(length: usize) -> Result<(), Trap> {
     if length > MAX_TEXT {
-        Err(Trap::exhausted(format!("a string would be longer than {MAX_TEXT} units")))
-    } else {
-        Ok(())
+        return Err(Trap::exhausted(format!("a string would be longer than {MAX_TEXT} units")));
     }
+    heap::reserve(size_of::<u16>() * length)
 }
 
 /// What `print` shows: the value as text, or for a list its items between commas.
@@ -52,6 +51,9 @@ pub fn list_insert(list: List<'_>, index: i64, item: Value) -> Result<bool, Trap
     list.with(|items| {
         if items.len() >= MAX_LIST {
             return Err(Trap::exhausted(format!("a list would have more than {MAX_LIST} items")));
+        }
+        if items.len() == items.capacity() {
+            heap::reserve(size_of_val(&items[..]))?;
         }
         Ok(within(index, items.len() + 1).map(|index| items.insert(index, item)).is_some())
     })

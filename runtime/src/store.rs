@@ -9,8 +9,10 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use cranelift_entity::EntityRef;
+use irtool_ir::analysis::Cyclic;
 use irtool_ir::{Const, GlobalId, Init, ShapeId, Symbols, TextId};
 
+use crate::value::collect_cycles;
 use crate::{Trap, Value};
 
 /// The address of the [`Context`](crate::Context) of the call under way.
@@ -39,6 +41,7 @@ pub fn text_word(symbols: &Symbols, id: TextId) -> usize {
 pub struct Store {
     words: Arc<[AtomicU64]>,
     values: PhantomData<Value>,
+    cyclic: Cyclic,
 }
 
 /// Stops a run from another thread.
@@ -52,10 +55,10 @@ impl Interrupter {
 }
 
 impl Store {
-    pub(crate) fn new(symbols: &Symbols) -> Store {
+    pub(crate) fn new(symbols: &Symbols, cyclic: Cyclic) -> Store {
         let length = FIRST_VALUE + symbols.globals.len() + symbols.texts().len();
         // Zero is the box of the number 0.
-        let store = Store { words: (0..length).map(|_| AtomicU64::new(0)).collect(), values: PhantomData };
+        let store = Store { words: (0..length).map(|_| AtomicU64::new(0)).collect(), values: PhantomData, cyclic };
         store.words[ADDRESS_BITS].store(crate::value::layout::PAYLOAD, Relaxed);
         for id in symbols.texts().keys() {
             store.replace(text_word(symbols, id), Value::of_const(Const::Str(id), symbols));
@@ -76,7 +79,9 @@ impl Store {
     fn initial(&self, symbols: &Symbols, init: &Init) -> Value {
         match init {
             Init::Const(constant) => self.constant(symbols, *constant),
-            Init::List(items) => Value::list(items.iter().map(|&item| self.constant(symbols, item)).collect()),
+            Init::List(items) => {
+                self.watched(Value::list(items.iter().map(|&item| self.constant(symbols, item)).collect()))
+            }
             Init::Record(shape) => self.new_record(symbols, *shape, std::iter::empty()),
         }
     }
@@ -87,7 +92,20 @@ impl Store {
             Some(init) => self.initial(symbols, init),
             None => given.next().expect("verified: a value for each such field"),
         });
-        Value::record(shape, fields)
+        self.watched(Value::record(shape, fields))
+    }
+
+    /// Has the collector of cycles watch a new value, if it is of a kind that the program can make a cycle of.
+    #[inline]
+    pub fn watched(&self, value: Value) -> Value {
+        let is_cyclic = match value.as_record() {
+            Some(record) => self.cyclic.shapes.contains(record.shape()),
+            None => self.cyclic.lists,
+        };
+        if is_cyclic {
+            value.watch();
+        }
+        value
     }
 
     pub fn global(&self, id: GlobalId) -> Value {
@@ -147,5 +165,7 @@ impl Store {
 impl Drop for Store {
     fn drop(&mut self) {
         (FIRST_VALUE..self.words.len()).for_each(|word| self.replace(word, Value::UNIT));
+        // One cycle may hold another through what is not watched.
+        while !self.cyclic.is_none() && collect_cycles() > 0 {}
     }
 }

@@ -5,10 +5,13 @@ use std::rc::Rc;
 
 use cranelift_entity::EntityRef;
 use irtool_ir::{Atom, BlockId, Const, FuncId, Function, Op, Statement, StmtId, Symbol};
-use irtool_runtime::{Context, Continuation, Executed, MAX_DEPTH, Outcome, Trap, Value, ops};
+use irtool_runtime::{Context, Continuation, Executed, MAX_DEPTH, Outcome, Trap, Value, heap, ops};
 
 use super::Program;
 use super::ledger::Ledger;
+
+/// The most bytes for the calls under way.
+const MAX_STACK: usize = 1 << 30;
 
 pub struct Thread {
     program: Rc<Program>,
@@ -73,6 +76,11 @@ impl Continuation for Thread {
 impl State {
     fn current(&mut self) -> &mut Call {
         self.calls.last_mut().expect("a call is under way")
+    }
+
+    fn is_full(&self, context: &Context<'_>) -> bool {
+        let bytes = size_of_val(&self.calls[..]) + size_of_val(&self.registers[..]);
+        self.calls.len() >= MAX_DEPTH || bytes > context.machine.memory_limit().min(MAX_STACK)
     }
 
     /// Starts a call, with the operands as its arguments.
@@ -201,8 +209,10 @@ impl State {
 
         let result = match (op, atoms.iter().find_map(|atom| atom.as_symbol()), self.operands.as_mut_slice()) {
             (Op::Call | Op::Poll, ..) if store.is_interrupted() => return Err(Trap::interrupted()),
-            (Op::Call, Some(Symbol::Func(_)), _) if self.calls.len() >= MAX_DEPTH => return Err(Trap::too_deep()),
             (Op::Call, Some(Symbol::Func(callee)), _) => {
+                if self.is_full(context) {
+                    return Err(Trap::too_deep());
+                }
                 self.enter(program, callee);
                 return Ok(None);
             }
@@ -254,8 +264,12 @@ impl State {
                     _ => record.get(index),
                 }
             }
+            (Op::ListNew, ..) => store.watched(Value::list(Vec::new())),
             (_, _, operands) => ops::eval(op, operands).expect("verified: operands that fit")?,
         };
+        if result.is_on_heap() {
+            heap::reserve(0)?;
+        }
         self.complete(program, result).map(|()| None)
     }
 }

@@ -57,10 +57,6 @@ impl<E: Emitter> Lowering<'_, E> {
     }
 
     pub(super) fn boxed(&mut self, value: E::Value, typ: Type) -> E::Value {
-        let small = |this: &mut Self| {
-            let payload = this.with_word(Binary::And, value, PAYLOAD);
-            this.with_word(Binary::Or, payload, SMALL)
-        };
         match typ.repr() {
             Repr::Boxed => value,
             Repr::Unit => self.word(UNIT),
@@ -69,12 +65,25 @@ impl<E: Emitter> Lowering<'_, E> {
                 let bit = self.e.unary(Unary::FlagToWord, value);
                 self.with_word(Binary::Or, bit, FALSE)
             }
-            Repr::Int if typ == Type::SMALL => small(self),
-            Repr::Int => {
-                let fits = self.fits_box(value);
-                self.choose((fits, Ty::Word), small, |this| this.helper(Helper::BoxInt, &[value]))
-            }
+            Repr::Int => self.box_int(value, typ, |this| this.helper(Helper::BoxInt, &[value])),
         }
+    }
+
+    pub(super) fn box_int(
+        &mut self,
+        integer: E::Value,
+        typ: Type,
+        wide: impl FnOnce(&mut Self) -> E::Value,
+    ) -> E::Value {
+        let small = |this: &mut Self| {
+            let payload = this.with_word(Binary::And, integer, PAYLOAD);
+            this.with_word(Binary::Or, payload, SMALL)
+        };
+        if typ == Type::SMALL {
+            return small(self);
+        }
+        let fits = self.fits_box(integer);
+        self.choose((fits, Ty::Word), small, wide)
     }
 
     /// Opens a box that is known to hold a `typ`. Its reference stays with the box.

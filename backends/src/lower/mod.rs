@@ -21,6 +21,9 @@ use irtool_runtime::native::Helper;
 use irtool_runtime::store;
 use smallvec::SmallVec;
 
+/// This bounds a frame, which must fit the reserve below the stack's limit.
+const MAX_OPERANDS: usize = 3_000_000;
+
 /// A native function to be made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Unit {
@@ -32,6 +35,14 @@ pub enum Unit {
 impl Unit {
     pub fn all(module: &Module) -> anyhow::Result<Vec<Unit>> {
         anyhow::ensure!(module.flat, "a native back end takes only flat IR");
+        for function in module.bodies.iter() {
+            let words: usize = function.all_statements().map(|id| function[id].operands().count().max(1)).sum();
+            let name = Name('@', &module.symbols.funcs[function.id].name);
+            anyhow::ensure!(
+                words <= MAX_OPERANDS,
+                "{name} has more operands than the limit of {MAX_OPERANDS} for native code"
+            );
+        }
         Ok(module.bodies.ids().into_iter().map(Unit::Body).chain(module.roots().into_iter().map(Unit::Entry)).collect())
     }
 

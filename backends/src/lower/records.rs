@@ -28,11 +28,11 @@ impl<E: Emitter> Lowering<'_, E> {
         let (index, count) = (self.word(shape.index() as u64), self.word(fields.len() as u64));
         if symbols.starts_with_list(shape) {
             let array = self.lay_out(given).0;
-            return self.helper(Helper::New, &[index, array]);
+            return self.helper_that_can_trap(Helper::New, &[index, array]);
         }
         let record = match op {
             Op::Local => self.place_on_stack(shape, index, count),
-            _ => self.helper(Helper::Allocate, &[index, count]),
+            _ => self.helper_that_can_trap(Helper::Allocate, &[index, count]),
         };
         let (object, mut given) = (self.address(record), given.iter());
         for field in fields.iter().map(|&field| &symbols.fields[field]) {

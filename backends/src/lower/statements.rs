@@ -90,6 +90,12 @@ impl<E: Emitter> Lowering<'_, E> {
             (ListAt, &[list, index], _) => self.list_at(list, index, result),
             (ToNum, &[value, fallback], _) => self.read_as_number(value, fallback),
             (Is, &[value, Atom::Symbol(Symbol::Type(typ))], _) => self.is(value, typ),
+            (Box, &[value], _) if self.type_of(value).repr() == Repr::Int && result.repr() == Repr::Boxed => {
+                let integer = self.operand(value);
+                self.box_int(integer, self.type_of(value), |this| {
+                    this.helper_that_can_trap(Helper::BoxIntToKeep, &[integer])
+                })
+            }
             (Assume | Box, &[value], _) => self.operand_as(value, result),
             (Cast, &[value], _) => self.cast(value, result),
             (StrLen, &[text], _) => self.str_len(text),
@@ -110,7 +116,7 @@ impl<E: Emitter> Lowering<'_, E> {
             }
             (Call, [Atom::Symbol(head), arguments @ ..], _) => self.call(*head, arguments),
             (ToStr, &[value], _) => self.read_as_text(value),
-            (ListNew, [], _) => self.helper(Helper::ListNew, &[]),
+            (ListNew, [], _) => self.helper_that_can_trap(Helper::ListNew, &[]),
             (Concat, &[left, right], _) => self.concat(left, right),
             (ListInsert | ListRemove, &[list, index, ref item @ ..], _) => {
                 let mut words = vec![self.boxed_operand(list), self.operand_as(index, Type::INT)];
@@ -171,7 +177,7 @@ impl<E: Emitter> Lowering<'_, E> {
 
     fn read_as_text(&mut self, value: Atom) -> E::Value {
         let boxed = self.boxed_operand(value);
-        let convert = |this: &mut Self| this.helper(Helper::ToStr, &[boxed]);
+        let convert = |this: &mut Self| this.helper_that_can_trap(Helper::ToStr, &[boxed]);
         if !self.type_of(value).overlaps(Type::STR) {
             return convert(self);
         }
@@ -209,7 +215,7 @@ impl<E: Emitter> Lowering<'_, E> {
         let (array, boxes) = self.lay_out(arguments);
         let words = [self.word(id.index() as u64), array, self.word(arguments.len() as u64)];
         let boxed = self.helper(Helper::CallExtern, &words);
-        if declared.effects.intersects(Effects::IO | Effects::TRAPS) {
+        if declared.effects.intersects(Effects::IO | Effects::TRAPS) || declared.signature.result.overlaps(Type::HEAP) {
             self.leave_if_trapped();
         }
         arguments.iter().zip(boxes).for_each(|(&argument, boxed)| self.drop_temporary(argument, boxed));

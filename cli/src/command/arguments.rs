@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use bytesize::ByteSize;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use irtool_passes::Step;
@@ -184,6 +185,9 @@ pub struct Check {
     pub input: Input,
     #[command(flatten)]
     pub passes: Passes,
+    /// Of the native back ends, try only this one
+    #[arg(long, value_name = "NAME")]
+    pub backend: Option<String>,
     /// Give up on a run of the interpreter after this many statements
     #[arg(long, value_name = "N", default_value_t = crate::CheckOptions::default().fuel)]
     pub fuel: u64,
@@ -215,9 +219,12 @@ pub struct Run {
     /// Count how often each block runs, and write that here for --profile
     #[arg(long, value_name = "OUT", conflicts_with = "state")]
     pub profile_out: Option<PathBuf>,
-    /// Stop the run, as a failure, after this long
+    /// Stop the run, as a failure, after this long. Compiling gets as long, and at least 10 seconds
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub time_limit: Option<Duration>,
+    /// The most memory for the program's objects, and as much again for its calls, such as 500MB [default: 2GiB]
+    #[arg(long, value_name = "SIZE")]
+    pub max_memory: Option<ByteSize>,
     /// Do not wait for the screen between frames
     #[arg(long, help_heading = "Scratch", conflicts_with = "deterministic")]
     pub turbo: bool,

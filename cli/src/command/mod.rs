@@ -52,8 +52,12 @@ pub fn main(toolchain: &Toolchain) -> ExitCode {
 const INTERRUPTED: u8 = 130;
 
 /// Writes a line to standard error. If that has been closed, there is nowhere left to say so.
+///
+/// It may hold a program's names, which must not be able to command the terminal.
 fn tell(line: impl fmt::Display) {
-    let _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
+    let line =
+        format!("{line}\n").replace(|letter: char| letter.is_control() && !matches!(letter, '\n' | '\t'), "\u{fffd}");
+    let _ = std::io::stderr().write_all(line.as_bytes());
 }
 
 /// The errors that are not reported in the usual way.
@@ -107,11 +111,12 @@ fn load_for(passes: &Passes, toolchain: &Toolchain, input: &Input) -> Result<(Pr
 fn check(toolchain: &Toolchain, arguments: &Check) -> Result<()> {
     let pipeline = arguments.passes.pipeline(2);
     toolchain.validate(&pipeline).map_err(Failure::Usage)?;
+    arguments.backend.iter().try_for_each(|name| toolchain.backend(name).map(drop)).map_err(Failure::Usage)?;
     let ((program, source), name) =
         (load_for(&arguments.passes, toolchain, &arguments.input)?, files::name_of(&arguments.input.file));
     let run = run::options(&arguments.input, &arguments.play, Pace::Deterministic, program.trusted.then_some(source))?;
     let verdict = toolchain
-        .check(program, &pipeline, &CheckOptions { run, fuel: arguments.fuel })
+        .check(program, &pipeline, &CheckOptions { run, fuel: arguments.fuel, backend: arguments.backend.clone() })
         .with_context(|| name.clone())?;
     if verdict.culprit.is_some() {
         bail!("{name}: {verdict}");

@@ -2,6 +2,7 @@
 
 use std::io::{BufWriter, IsTerminal, Write};
 use std::rc::Rc;
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -14,8 +15,10 @@ use serde_json::json;
 
 use super::arguments::{Input, Play, Run};
 use super::watch::Watcher;
-use super::{Failure, INTERRUPTED, load_for};
+use super::{Failure, INTERRUPTED, load_for, tell};
 use crate::{Finished, Pipeline, Toolchain, files, profile};
+
+const LEAST_COMPILE_TIME: Duration = Duration::from_secs(10);
 
 pub fn run(toolchain: &Toolchain, arguments: &Run) -> Result<()> {
     let pipeline = Pipeline { trusts_external: arguments.trust, ..arguments.passes.pipeline(2) };
@@ -27,6 +30,7 @@ pub fn run(toolchain: &Toolchain, arguments: &Run) -> Result<()> {
     let mut watcher = Watcher::new(toolchain, &arguments.watch)?;
     let name = files::name_of(&arguments.input.file);
 
+    let compiling = arguments.time_limit.map(|limit| give_up_after(limit, name.clone()));
     let (program, load_time) = timed(|| load_for(&arguments.passes, toolchain, &arguments.input));
     let (mut program, source) = program?;
     let counting =
@@ -52,7 +56,9 @@ pub fn run(toolchain: &Toolchain, arguments: &Run) -> Result<()> {
         toolchain.generate(Rc::new(module), backend, &settings)
     });
     let compiled = compiled.with_context(|| name.clone())?;
+    drop(compiling);
     watcher.finish();
+    arguments.max_memory.inspect(|limit| compiled.machine().set_memory_limit(limit.as_u64() as usize));
     if arguments.perf_map {
         write_perf_map(compiled.machine().code_map())?;
     }
@@ -122,6 +128,22 @@ fn write_perf_map(ranges: &[CodeRange]) -> Result<()> {
     std::fs::File::create_new(&path)
         .and_then(|mut file| file.write_all(lines.as_bytes()))
         .with_context(|| format!("cannot write {path}"))
+}
+
+/// Ends the process unless what it gives is dropped in time. Compiling cannot be interrupted, and has nothing to save.
+fn give_up_after(limit: Duration, name: String) -> Sender<()> {
+    // A limit that is meant to cut a run short is not meant for compiling it.
+    let (limit, (compiling, watchdog)) = (limit.max(LEAST_COMPILE_TIME), channel());
+    std::thread::spawn(move || {
+        if watchdog.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
+            tell(format_args!(
+                "error: {name}: still compiling after {} s, which is past the time limit",
+                limit.as_secs_f64()
+            ));
+            std::process::exit(1);
+        }
+    });
+    compiling
 }
 
 enum Stop {

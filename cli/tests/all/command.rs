@@ -226,17 +226,15 @@ fn a_closed_pipe_ends_the_run_quietly() {
 }
 
 #[test]
-fn statistics_count_allocations_and_a_missing_release() {
-    let leaky = "form flat\nfunc @main() -> unit {\n %0: list = list_new\n %1: list = list_new\n %2: unit = release %0\n return\n}";
-    let folder = Folder::with(&[("a.ir", leaky.as_bytes())]);
+fn statistics_count_allocations() {
+    let lists = "func @main() -> unit {\n %0: list = list_new\n %1: list = list_new\n return\n}";
+    let folder = Folder::with(&[("a.ir", lists.as_bytes())]);
     for backend in backends() {
-        for (trust, leaked) in [("", 0), (" --trust", 1)] {
-            folder.output(&format!("run a.ir -O0 --backend {backend} --stats s.json{trust}"));
-            let stats = folder.json("s.json");
-            assert_eq!((&stats["allocations"], &stats["leaked"]), (&json!(2), &json!(leaked)), "{backend}{trust}");
-            assert!(["load_ms", "compile_ms", "run_ms"].iter().all(|key| stats[key].as_f64().unwrap() > 0.0));
-            assert_eq!(stats["instructions"].as_u64(), (backend == "interp").then_some(3 + leaked));
-        }
+        folder.output(&format!("run a.ir -O0 --backend {backend} --stats s.json"));
+        let stats = folder.json("s.json");
+        assert_eq!((&stats["allocations"], &stats["leaked"]), (&json!(2), &json!(0)), "{backend}");
+        assert!(["load_ms", "compile_ms", "run_ms"].iter().all(|key| stats[key].as_f64().unwrap() > 0.0));
+        assert_eq!(stats["instructions"].as_u64(), (backend == "interp").then_some(3));
     }
 }
 

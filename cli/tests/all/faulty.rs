@@ -110,13 +110,15 @@ fn check_names_the_pass_that_changes_output_state_or_trap_or_leaks() {
         ("off-by-one", "changes the output at line 5\nbefore: its end\nafter: \"16\""),
         ("drop-stores", "changes the final state at line 4\nbefore: \"\\\"last\\\": \\\"int 4\\\",\""),
         ("false-claim", "changes how the program ends\nbefore: no trap\nafter: trap: a value of type `plus`"),
-        ("drop-releases", "leaks 1 object(s)"),
-        ("release-twice", "changes how the program ends\nbefore: no trap\nafter: trap: this gives up a reference"),
     ];
     for (name, change) in cases {
         let verdict = check(&toolchain(), PROGRAM, &format!("inline,fold,{name},dce")).unwrap();
         let (step, found) = verdict.culprit.unwrap_or_else(|| panic!("{name} is not found out"));
         assert!(step.starts_with(&format!("the pass `{name}`")) && found.starts_with(change), "{step} {found}");
+    }
+    for (name, rule) in [("drop-releases", "leak"), ("release-twice", "double-release")] {
+        let error = check(&toolchain(), PROGRAM, &format!("inline,fold,{name},dce")).unwrap_err().to_string();
+        assert!(error.starts_with(&format!("the pass `{name}` left invalid IR\nerror[{rule}]")), "{error}");
     }
 }
 
@@ -185,7 +187,7 @@ fn a_pass_that_panics_or_leaves_invalid_ir_is_named_with_an_input_that_shows_it_
 }
 
 #[test]
-fn a_file_is_held_to_its_own_claims_and_reference_counting() {
+fn a_file_is_held_to_its_own_claims() {
     let verdict = |head: &str, body: &str| {
         let program = parse(&format!("{head}\nfunc @main() -> unit {{\n{body}\nreturn\n}}"));
         let program = irtool::Program { trusted: false, ..program };
@@ -193,7 +195,5 @@ fn a_file_is_held_to_its_own_claims_and_reference_counting() {
     };
     let (made, release) = ("%l: list = list_new\n", "%0: unit = release %l\n");
     assert!(verdict("form flat", &[made, release].concat()).starts_with("ok"));
-    assert!(verdict("form flat", made).ends_with("reference counting leaks 1 object(s)"));
-    assert!(verdict("form flat", &[made, release, "%1: unit = release %l"].concat()).contains("not owned"));
     assert!(verdict("", "%x: str = assume 1").contains("which traps: a value of type `small` is not of the type"));
 }

@@ -69,6 +69,17 @@ fn endless_static_computation_is_left_to_run_time() {
     }
 }
 
+#[test]
+fn long_lists_of_objects_merge_and_escape_within_the_budgets() {
+    let list = |item: &str, count: usize| format!("[{}]", vec![item; count].join(", "));
+    let (first, second) = (list("{ a: 1 }", 40), list("{ b: 2 }", 40));
+    let merged = format!("fn main() {{ let xs = {first}; if len(args()) == 0 {{ xs = {second}; }} print(xs[39]); }}");
+    assert_eq!(transcript(&lower("a.tiny", &merged), &[]), "{b: 2}\n");
+    let exits: String = (0..900).map(|at| format!("if n == {at} {{ return xs; }}")).collect();
+    let text = format!("fn f(n) {{ let xs = {}; {exits} }} fn main() {{ print(f(len(args()))); }}", list("1", 2000));
+    assert!(optimised(lower("a.tiny", &text)).lines().count() < 20_000);
+}
+
 fn optimised(mut program: Program) -> String {
     Toolchain::default().optimise(&mut program.module, &Pipeline::level(2), &mut ()).unwrap();
     program.module.to_string()

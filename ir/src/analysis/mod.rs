@@ -3,6 +3,7 @@
 mod cache;
 mod calls;
 mod cfg;
+mod cycles;
 mod dataflow;
 mod dominators;
 mod liveness;
@@ -13,6 +14,7 @@ mod writes;
 pub use cache::{Analyses, Analysis};
 pub use calls::CallGraph;
 pub use cfg::Cfg;
+pub use cycles::Cyclic;
 pub use dataflow::{Dataflow, Solution};
 pub use dominators::Dominators;
 pub use liveness::{Liveness, SlotUsage};

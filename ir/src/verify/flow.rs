@@ -27,7 +27,7 @@ fn label(function: &Function, block: BlockId) -> String {
     function.label(block).map_or_else(|| block.to_string(), str::to_owned)
 }
 
-fn value_name(function: &Function, value: SsaId) -> String {
+pub(super) fn value_name(function: &Function, value: SsaId) -> String {
     function.name(value).map_or_else(|| format!("%{value}"), |name| format!("%{name}"))
 }
 

@@ -5,10 +5,12 @@ mod flow;
 mod ids;
 mod nesting;
 mod operands;
+mod ownership;
 mod rules;
 
 pub use rules::Rule;
 
+use crate::analysis::Writes;
 use crate::text::Name;
 use crate::{Diagnostic, Diagnostics, FuncId, Module, Scope, StmtId, Symbol};
 
@@ -39,6 +41,13 @@ pub(crate) fn verify_some(module: &Module, wanted: impl Fn(FuncId) -> bool) -> V
             flow::check(&mut report);
             operands::check(module, &mut report);
             nesting.as_ref().inspect(|nesting| nesting::check(nesting, &mut report));
+        }
+    }
+    // This rule looks into callees, and so needs all of a module that is otherwise sound.
+    if module.flat && errors.found.is_empty() && module.bodies.iter().all(|function| wanted(function.id)) {
+        let writes = Writes::new(module);
+        for function in module.bodies.iter() {
+            ownership::check(&writes, &mut Report { scope: module.scope(function.id), errors: &mut errors });
         }
     }
     errors.found

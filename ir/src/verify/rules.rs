@@ -55,4 +55,7 @@ rules! {
     WrongFrame "wrong-frame" "a function reaches only its own frame and its ancestors', after any `adopt`; a closure takes the frame of its function's parent",
     FlatForm "flat-form" "flat IR has no slot, nesting, closure, task or `yield`, and only flat IR has `retain` and `release`",
     ImplicitBoxing "implicit-boxing" "in flat IR only `box`, `cast` and `assume` change a value's representation",
+    Leak "leak" "in flat IR, give up each reference that is owned, on every path to a `return` and by where paths meet",
+    DoubleRelease "double-release" "`retain` a parameter, a string constant or what is read from memory before giving it up, and give up each reference once",
+    UseAfterRelease "use-after-release" "use a value only while it is owned, or while nothing may have written the memory that it was read from",
 }

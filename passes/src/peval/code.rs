@@ -25,11 +25,13 @@ pub struct Code {
     /// The parameters come first.
     types: PrimaryMap<SsaId, Type>,
     params: usize,
+    /// How many statements have been drafted, or their worth in work, since the evaluator last paid.
+    pub unpaid: usize,
 }
 
 impl Code {
     pub fn new(params: &[Type]) -> Code {
-        Code { blocks: PrimaryMap::new(), types: params.iter().copied().collect(), params: params.len() }
+        Code { blocks: PrimaryMap::new(), types: params.iter().copied().collect(), params: params.len(), unpaid: 0 }
     }
 
     pub fn is_param(&self, value: SsaId) -> bool {
@@ -62,6 +64,7 @@ pub struct Pen<'a> {
 
 impl Pen<'_> {
     pub fn write(&mut self, statement: Statement) {
+        self.code.unpaid += 1;
         self.code.blocks[self.block].statements.push((statement, self.site));
     }
 

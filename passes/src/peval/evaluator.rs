@@ -82,7 +82,9 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    /// What has been drafted is paid for too, since one step can build a whole heap.
     pub fn spend(&mut self, work: usize) -> Result<(), Overflow> {
+        let work = work + 2 * std::mem::take(&mut self.code.unpaid);
         self.limits.work = self.limits.work.saturating_sub(work);
         if self.limits.work == 0 { Err(Overflow) } else { Ok(()) }
     }

@@ -78,6 +78,7 @@ impl Walk<'_, '_> {
                 Some(item)
             }
             (Op::Set, Some(Symbol::Field(field)), &[Known::Deferred(holder), value]) => {
+                self.evaluator.code.unpaid += value.as_object().map_or(0, |_| self.path.heap.len() / 32);
                 self.path.heap.can_link(holder, field, value, symbols).then(|| {
                     self.path.heap[holder].items[symbols.fields[field].index] = value;
                     UNIT
@@ -244,6 +245,9 @@ impl Walk<'_, '_> {
             op == Op::Poll || (self.path.has_polled && !effects.intersects(Effects::IO | Effects::YIELDS));
         // Unfolding may have put a `local` in a loop. `stack` decides anew.
         let result = self.pen().op(typ, if op == Op::Local { Op::New } else { op }, &atoms);
+        if let (Op::Cast, &[Atom::Value(value)]) = (op, &atoms[..]) {
+            remember(&mut self.path.shown, (value, typ));
+        }
         if effects.is_empty() && typ == Type::BOOL && op != Op::Assume {
             remember(&mut self.path.tests, (Rhs::Op(op, atoms), result));
         }

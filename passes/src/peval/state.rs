@@ -52,7 +52,12 @@ impl State {
         self.values.iter().chain(self.heap.objects().flat_map(|object| &object.items)).copied()
     }
 
+    /// For a pattern and a state that arrives. A list that would need many phis is left out.
     pub fn pair_with(&self, other: &State) -> Pairing {
+        self.pair_if(other, |a, b| are_alike(a, b) && (a.shape.is_some() || phis_between(a, b) <= MAX_DYNAMIC_ITEMS))
+    }
+
+    fn pair_if(&self, other: &State, suit: impl Fn(&Object, &Object) -> bool) -> Pairing {
         let sides = [self, other];
         let mut is_built = sides.map(|side| vec![false; side.heap.len()]);
         loop {
@@ -68,7 +73,7 @@ impl State {
                     let deferred = |side: usize, known: Known| known.as_object().filter(|&at| !is_built[side][at]);
                     match [deferred(0, a), deferred(1, b)] {
                         [None, None] => {}
-                        [Some(a), Some(b)] if are_alike(&self.heap[a], &other.heap[b]) && pairing.join(a, b) => {}
+                        [Some(a), Some(b)] if suit(&self.heap[a], &other.heap[b]) && pairing.join(a, b) => {}
                         clash => clashes.push(clash),
                     }
                 }
@@ -107,7 +112,7 @@ impl State {
             Known::Dynamic(phi) if !code.is_param(phi) => Some((phi, arriving)),
             _ => None,
         };
-        self.beside(other, &self.pair_with(other)).filter_map(phi).collect()
+        self.beside(other, &self.pair_if(other, are_alike)).filter_map(phi).collect()
     }
 
     fn beside(&self, other: &State, pairing: &Pairing) -> impl Iterator<Item = (Known, Known)> {
@@ -159,12 +164,16 @@ impl Pairing {
 }
 
 fn are_alike(a: &Object, b: &Object) -> bool {
+    (a.shape, a.items.len()) == (b.shape, b.items.len())
+}
+
+/// At least so many: objects that turn out not to correspond need one too.
+fn phis_between(a: &Object, b: &Object) -> usize {
     let is_dynamic = |pair: &(&Known, &Known)| match pair {
         (Known::Deferred(_), Known::Deferred(_)) => false,
         (a, b) => a != b || matches!(a, Known::Dynamic(_)),
     };
-    (a.shape, a.items.len()) == (b.shape, b.items.len())
-        && (a.shape.is_some() || a.items.iter().zip(&b.items).filter(is_dynamic).count() <= MAX_DYNAMIC_ITEMS)
+    a.items.iter().zip(&b.items).filter(is_dynamic).count()
 }
 
 /// A phi takes a whole sort at once, so that its loop is not walked again for each sign. `types` narrows it later.

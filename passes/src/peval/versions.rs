@@ -173,7 +173,7 @@ impl Evaluator<'_> {
 
     /// The version that a path goes on in, which is widened to cover its state.
     pub fn arrive(&mut self, site: Site, state: &State, is_back_edge: bool) -> Result<VersionId, Overflow> {
-        self.spend(state.cells().count() / 2)?;
+        self.spend(state.cells().count())?;
         let meeting = &mut self.meetings[&site];
         meeting.is_unsteered |= is_back_edge && meeting.reads_before == self.reads;
         let meeting = &self.meetings[&site];

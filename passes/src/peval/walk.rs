@@ -236,7 +236,9 @@ impl<'a> Walk<'_, 'a> {
         // The ways out of a loop are walked first, and are then out of the way of the one that stays in it.
         let graph = self.evaluator.survey.graph(function);
         targets.sort_by_key(|&target| (function.is_cold(target), graph.loops.position(target)));
-        self.evaluator.spend(targets.len() * (1 + self.path.heap.len() / 8))?;
+        // Each way may come to need its own copy of the heap.
+        let cells: usize = self.path.heap.objects().map(|object| 1 + object.items.len()).sum();
+        self.evaluator.spend(targets.len() * (1 + cells / 16))?;
         let mut drafts = FxHashMap::default();
         for target in targets {
             let block = self.evaluator.code.add_block(Site { id: function.first_after_phis(target), ..self.path.site });

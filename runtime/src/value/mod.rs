@@ -1,6 +1,7 @@
 //! A value of any type in eight bytes. Cloning and dropping one counts references, as with an `Rc`.
 #![allow(unsafe_code)]
 
+mod garbage;
 pub mod layout;
 mod object;
 
@@ -9,12 +10,12 @@ use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 
 use cranelift_entity::EntityRef;
+pub(crate) use garbage::collect_cycles;
 use irtool_ir::{Const, ShapeId, Symbols, Type};
 use layout::*;
-pub use object::HeapCounts;
 use object::{Header, ListHead, Object, RecordHead, TextHead};
 
-use crate::{cast, text};
+use crate::{cast, heap, text};
 
 /// Text is made with room for this many more units, since most is made to be added to.
 const ROOM: usize = 7;
@@ -50,13 +51,15 @@ impl Value {
     }
 
     pub fn list(items: Vec<Value>) -> Value {
+        heap::note_resized(0, size_of::<Value>() * items.capacity());
         Value::boxed(LIST, ListObject::allocate(items.into(), 0))
     }
 
     pub(crate) fn record(shape: ShapeId, fields: impl ExactSizeIterator<Item = Value>) -> Value {
         let object = RecordObject::allocate(shape.index() as u64, fields.len());
-        // SAFETY: the object is new.
-        Value::boxed(RECORD, unsafe { RecordObject::extend(object, fields) })
+        // SAFETY: the object is new, and has room for them all, so it stays where it is.
+        unsafe { (*RecordObject::extend(object, fields)).header.capacity.set(garbage::UNWATCHED) };
+        Value::boxed(RECORD, object)
     }
 
     /// # Safety
@@ -65,7 +68,7 @@ impl Value {
     pub(crate) unsafe fn blank_record(shape: ShapeId, fields: usize) -> Value {
         let object = RecordObject::allocate(shape.index() as u64, fields);
         // SAFETY: the object is new, and has that much room.
-        unsafe { (*object).header.length = fields };
+        unsafe { (*object).header = Header { count: 1.into(), length: fields, capacity: garbage::UNWATCHED.into() } };
         Value::boxed(RECORD, object)
     }
 
@@ -255,21 +258,6 @@ impl Value {
         let Some(units) = self.as_str() else { return text::NO_WORD };
         remembered(self.text_head().map(|head| &head.word_key), || text::word_key(units) as u64) as i64
     }
-
-    /// # Safety
-    /// The last reference to this value's object has just been given up.
-    #[inline(never)]
-    pub(crate) unsafe fn free(&self) {
-        // SAFETY: by the caller's promise, and the tag says what the object is.
-        unsafe {
-            match self.tag() {
-                TEXT => TextObject::free(self.pointer()),
-                LIST => ListObject::free(self.pointer()),
-                WIDE => WideObject::free(self.pointer()),
-                _ => RecordObject::free(self.pointer()),
-            }
-        }
-    }
 }
 
 #[inline]
@@ -362,9 +350,17 @@ impl List<'_> {
         let object: *mut ListObject = self.0.pointer();
         // SAFETY: the object is a live list, and no reference into it lasts beyond this line.
         let mut items = unsafe { (*object).head.take() };
-        let result = work(&mut items);
+        let (room, result) = (items.capacity(), work(&mut items));
         // SAFETY: as above.
-        drop(std::mem::replace(unsafe { &mut (*object).head }, items.into()));
+        let mut meanwhile = std::mem::replace(unsafe { &mut (*object).head }, items.into());
+        // SAFETY: as above.
+        let new_room = unsafe { (*object).head.capacity };
+        if (room, meanwhile.capacity) != (new_room, 0) {
+            heap::note_resized(
+                size_of::<Value>() * (room + meanwhile.take().capacity()),
+                size_of::<Value>() * new_room,
+            );
+        }
         result
     }
 }

@@ -6,14 +6,15 @@ use std::mem::ManuallyDrop;
 use std::ptr;
 
 use super::Value;
-use super::layout::ON_STACK;
+use crate::heap;
 
 #[repr(C)]
 pub(super) struct Header {
     pub count: Cell<usize>,
     /// How much of the tail is in use.
     pub length: usize,
-    pub capacity: usize,
+    /// For a list or record, which never grows in place, this says instead whether it is watched or on the stack.
+    pub capacity: Cell<usize>,
 }
 
 #[repr(C)]
@@ -52,38 +53,15 @@ impl From<Vec<Value>> for ListHead {
 }
 
 impl ListHead {
+    pub fn as_slice(&self) -> *mut [Value] {
+        ptr::slice_from_raw_parts_mut(self.items, self.length)
+    }
+
     /// Leaves the list empty.
     pub fn take(&mut self) -> Vec<Value> {
         let old = ManuallyDrop::new(std::mem::replace(self, Vec::new().into()));
         // SAFETY: the parts came from a Vec, and nothing else owns them now.
         unsafe { Vec::from_raw_parts(old.items, old.length, old.capacity) }
-    }
-}
-
-impl Drop for ListHead {
-    fn drop(&mut self) {
-        drop(self.take());
-    }
-}
-
-/// How many objects this thread has made and freed.
-#[derive(Clone, Copy, Debug)]
-pub struct HeapCounts {
-    pub made: u64,
-    pub freed: u64,
-}
-
-thread_local! {
-    static COUNTS: Cell<HeapCounts> = const { Cell::new(HeapCounts { made: 0, freed: 0 }) };
-}
-
-impl HeapCounts {
-    pub fn now() -> HeapCounts {
-        COUNTS.get()
-    }
-
-    pub fn live(self) -> u64 {
-        self.made - self.freed
     }
 }
 
@@ -96,15 +74,19 @@ impl<Head, Item> Object<Head, Item> {
     /// An object with one reference and an empty tail.
     #[inline]
     pub fn allocate(head: Head, capacity: usize) -> *mut Self {
-        COUNTS.with(|counts| counts.update(|old| HeapCounts { made: old.made + 1, ..old }));
         let layout = Self::layout(capacity);
+        heap::note_made(layout.size());
         // SAFETY: the layout is not empty, and has room for `Self`.
         unsafe {
             let object = alloc::alloc(layout).cast::<Self>();
             if object.is_null() {
                 alloc::handle_alloc_error(layout);
             }
-            object.write(Object { header: Header { count: Cell::new(1), length: 0, capacity }, head, tail: [] });
+            object.write(Object {
+                header: Header { count: Cell::new(1), length: 0, capacity: Cell::new(capacity) },
+                head,
+                tail: [],
+            });
             object
         }
     }
@@ -124,7 +106,7 @@ impl<Head, Item> Object<Head, Item> {
     pub unsafe fn extend(mut object: *mut Self, items: impl ExactSizeIterator<Item = Item>) -> *mut Self {
         // SAFETY: by the caller's promise, and no more items are written than there is room for.
         unsafe {
-            let Header { length, capacity, .. } = (*object).header;
+            let (length, capacity) = ((*object).header.length, (*object).header.capacity.get());
             let added = items.len();
             if length + added > capacity {
                 let larger = Self::layout(2 * (length + added));
@@ -132,7 +114,8 @@ impl<Head, Item> Object<Head, Item> {
                 if object.is_null() {
                     alloc::handle_alloc_error(larger);
                 }
-                (*object).header.capacity = 2 * (length + added);
+                (*object).header.capacity.set(2 * (length + added));
+                heap::note_resized(Self::layout(capacity).size(), larger.size());
             }
             let end = Self::tail(object).cast::<Item>().add(length);
             let written = (0..added).zip(items).map(|(index, item)| end.add(index).write(item)).count();
@@ -141,18 +124,14 @@ impl<Head, Item> Object<Head, Item> {
         }
     }
 
+    /// Drops neither the head nor the tail.
+    ///
     /// # Safety
-    /// `object` is alive, and nothing refers to it.
-    pub unsafe fn free(object: *mut Self) {
+    /// `object` is alive, has room for `capacity` items, and nothing refers to it.
+    #[inline]
+    pub unsafe fn deallocate(object: *mut Self, capacity: usize) {
+        heap::note_freed(Self::layout(capacity).size());
         // SAFETY: by the caller's promise.
-        unsafe {
-            let capacity = (*object).header.capacity;
-            Self::tail(object).drop_in_place();
-            object.drop_in_place();
-            if capacity as u64 != ON_STACK {
-                COUNTS.with(|counts| counts.update(|old| HeapCounts { freed: old.freed + 1, ..old }));
-                alloc::dealloc(object.cast(), Self::layout(capacity));
-            }
-        }
+        unsafe { alloc::dealloc(object.cast(), Self::layout(capacity)) }
     }
 }

@@ -97,6 +97,10 @@ pub struct Block {
 /// What a Rust function may give, with its type in the IR.
 pub trait Reported: Into<Value> + 'static {
     const TYPE: Type;
+
+    fn report(self) -> Value {
+        self.into()
+    }
 }
 
 macro_rules! reported {
@@ -107,7 +111,16 @@ macro_rules! reported {
     )*};
 }
 
-reported!(() => Type::UNIT, bool => Type::BOOL, i64 => Type::INT, f64 => Type::NUM, Value => Type::ANY);
+reported!(() => Type::UNIT, bool => Type::BOOL, i64 => Type::INT, f64 => Type::NUM);
+
+/// Scratch has no objects, and so the type shows that no project can make a cycle.
+impl Reported for Value {
+    const TYPE: Type = Type::UNIT.or(Type::BOOL).or(Type::INT).or(Type::NUM).or(Type::STR);
+
+    fn report(self) -> Value {
+        if self.typ().is_within(Self::TYPE) { self } else { irtool_runtime::cast::to_str(self) }
+    }
+}
 
 impl Block {
     pub fn new(opcode: &'static str, inputs: &'static [In], body: Body) -> Block {
@@ -125,7 +138,7 @@ impl Block {
         inputs: &'static [In],
         action: impl Fn(&mut World<'_>, &[Value]) -> R + Send + Sync + 'static,
     ) -> Block {
-        let body = Body::Host(Box::new(move |world, arguments| action(world, arguments).into()));
+        let body = Body::Host(Box::new(move |world, arguments| action(world, arguments).report()));
         Block { result: R::TYPE, effects: Effects::IO, ..Block::new(opcode, inputs, body) }
     }
 

@@ -10,6 +10,9 @@ use super::{Lowering, Storage, declare_extern};
 use crate::scratch::blocks::{Block, Body, In, Waits};
 use crate::scratch::project::{DatumId, Input, Node, Project, constant};
 
+/// Each loop keeps its counter across every yield within it, so the code grows with the square of this.
+const MAX_LOOPS: usize = 100;
+
 /// A slot for a stack to set if the last thing that it does is to be woken from a promise.
 ///
 /// Scratch then finds the next block by a path of its own. That path skips the yield at the end of a loop, and loses
@@ -34,6 +37,8 @@ pub struct Script<'m, 'p> {
     pub(super) frame: Option<Frame>,
     /// How many C-blocks are around the current one.
     pub(super) depth: usize,
+    /// How many of those are loops.
+    loops: usize,
     /// Calls that stand in the current block's inputs, each with its arguments. Scratch makes them after the block.
     pub(super) late_calls: Vec<(usize, Vec<Arg>)>,
 }
@@ -42,7 +47,7 @@ impl<'m, 'p> Script<'m, 'p> {
     pub(super) fn new(b: irtool_ir::Body<'m>, shared: &'m mut Lowering<'p>, target: usize) -> Script<'m, 'p> {
         let this = b.params()[0];
         b.builder.name(this, "self");
-        Script { b, shared, target, warp: Warp::Off, frame: None, depth: 0, late_calls: Vec::new() }
+        Script { b, shared, target, warp: Warp::Off, frame: None, depth: 0, loops: 0, late_calls: Vec::new() }
     }
 
     pub(super) fn finish(mut self, result: Arg) {
@@ -312,12 +317,17 @@ impl<'m, 'p> Script<'m, 'p> {
         goes_on: impl FnOnce(&mut Self) -> Result<Arg>,
         start_round: impl FnOnce(&mut Self),
     ) -> Result<()> {
+        if self.loops == MAX_LOOPS {
+            return Err(self.error(node, &format!("is a loop in more loops than the limit of {MAX_LOOPS} allows")));
+        }
         self.plain_loop(goes_on, |script| {
+            script.loops += 1;
             start_round(script);
             let body = node.stack("SUBSTACK");
             let woken = script.watch(body, |script, tail| script.stack(body, tail))?;
             let ended_normally = script.not(woken);
             script.when(ended_normally, |script| script.end_round(node));
+            script.loops -= 1;
             Ok(())
         })
     }

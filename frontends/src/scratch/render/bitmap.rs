@@ -29,9 +29,7 @@ fn decoder(bytes: &[u8]) -> Option<impl ImageDecoder> {
         ImageFormat::Jpeg => b"\xff\xd9",
         _ => &bytes[bytes.len() - 1..],
     };
-    let decoder = reader.into_decoder().ok().filter(|_| bytes.windows(end.len()).rev().any(|word| word == end))?;
-    let (width, height) = decoder.dimensions();
-    (f64::from(width) * f64::from(height) <= MAX_PIXELS).then_some(decoder)
+    reader.into_decoder().ok().filter(|_| bytes.windows(end.len()).rev().any(|word| word == end))
 }
 
 /// The size of a picture, from its header, once it is turned as its camera says.
@@ -54,7 +52,8 @@ impl Bitmap {
 
     /// Scratch doubles a picture that has only one pixel to the stage's unit.
     pub fn decode(bytes: &[u8], wanted_width: f64) -> Option<Bitmap> {
-        let mut decoder = decoder(bytes)?;
+        let fits = |(width, height): (u32, u32)| f64::from(width) * f64::from(height) <= MAX_PIXELS;
+        let mut decoder = decoder(bytes).filter(|decoder| fits(decoder.dimensions()))?;
         let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
         let mut image = DynamicImage::from_decoder(decoder).ok()?;
         image.apply_orientation(orientation);

@@ -18,7 +18,7 @@ pub mod svg;
 
 use std::rc::Rc;
 
-pub use bitmap::{Bitmap, measure as measure_bitmap};
+pub use bitmap::{Bitmap, MAX_PIXELS, measure as measure_bitmap};
 use bubble::Bubble;
 pub use effects::Effects;
 pub use figure::{Figure, colour_below};
@@ -35,6 +35,8 @@ pub const WIDTH: usize = 480;
 pub const HEIGHT: usize = 360;
 /// The pen draws its notes once it has this many, so that a project which never clears does not fill the memory.
 const MAX_MARKS: usize = 1 << 18;
+/// Past so many pixels in all, the other costumes' pictures are dropped, and made again if they are needed.
+const MAX_KEPT_PIXELS: usize = 1 << 27;
 const MAX_BUBBLES: usize = 512;
 
 /// How a target looks at one moment.
@@ -55,6 +57,8 @@ enum Mark {
 
 pub struct Renderer {
     skins: Vec<Skin>,
+    /// In all the skins' pictures.
+    pixels: usize,
     assets: Option<Archive>,
     /// What the pen has drawn since it was cleared, and then what it has yet to.
     pen: Option<Rc<Bitmap>>,
@@ -69,6 +73,7 @@ impl Renderer {
     pub fn new(costumes: impl Iterator<Item = Costume>, assets: Option<Archive>) -> Renderer {
         Renderer {
             skins: costumes.map(Skin::new).collect(),
+            pixels: 0,
             assets,
             pen: None,
             marks: Vec::new(),
@@ -91,6 +96,7 @@ impl Renderer {
     }
 
     fn bitmap(&mut self, skin: usize, detail: Detail) -> Rc<Bitmap> {
+        let before = self.skins[skin].pixels();
         if !self.skins[skin].is_loaded() {
             let Costume { asset, name, .. } = self.costume(skin).clone();
             let bytes = asset.as_ref().and_then(|asset| self.asset(asset));
@@ -99,7 +105,13 @@ impl Renderer {
             }
             self.skins[skin].load(bytes.as_deref());
         }
-        self.skins[skin].bitmap(detail)
+        let (bitmap, own) = (self.skins[skin].bitmap(detail), self.skins[skin].pixels());
+        self.pixels += own - before;
+        if own > before && self.pixels > MAX_KEPT_PIXELS {
+            self.skins.iter_mut().enumerate().filter(|other| other.0 != skin).for_each(|other| other.1.unload());
+            self.pixels = own;
+        }
+        bitmap
     }
 
     fn figure(&mut self, look: &Look, detail: Detail) -> Figure {

@@ -25,6 +25,8 @@ enum Picture {
 pub struct Skin {
     pub costume: Costume,
     picture: Picture,
+    /// What that takes, counting each byte of a vector's file as a pixel.
+    pixels: usize,
     /// The largest size that it has been shown or sensed at, in percent, and the detail for that.
     largest: (f64, Detail),
     /// The one that was last traced, and how.
@@ -33,7 +35,7 @@ pub struct Skin {
 
 impl Skin {
     pub fn new(costume: Costume) -> Skin {
-        Skin { costume, picture: Picture::Unread, largest: (0.0, LEAST_DETAIL), outline: None }
+        Skin { costume, picture: Picture::Unread, pixels: 0, largest: (0.0, LEAST_DETAIL), outline: None }
     }
 
     pub fn detail_for(&self, percent: f64) -> Detail {
@@ -55,6 +57,14 @@ impl Skin {
         !matches!(self.picture, Picture::Unread)
     }
 
+    pub fn pixels(&self) -> usize {
+        self.pixels
+    }
+
+    pub fn unload(&mut self) {
+        (self.picture, self.pixels) = (Picture::Unread, 0);
+    }
+
     /// A picture that is missing, or that proves broken only now, becomes a question mark.
     pub fn load(&mut self, bytes: Option<&[u8]>) {
         self.picture = if self.costume.vector {
@@ -64,6 +74,11 @@ impl Skin {
             let bitmap = bytes.and_then(|bytes| Bitmap::decode(bytes, 2.0 * self.costume.size[0]));
             Picture::Bitmap(bitmap.unwrap_or_else(Drawing::question_mark_bitmap).into())
         };
+        self.pixels = if let Picture::Bitmap(bitmap) = &self.picture {
+            bitmap.pixels.len()
+        } else {
+            bytes.map_or(0, <[u8]>::len)
+        };
     }
 
     pub fn bitmap(&mut self, detail: Detail) -> Rc<Bitmap> {
@@ -71,7 +86,12 @@ impl Skin {
             Picture::Unread => Rc::default(),
             Picture::Bitmap(bitmap) => bitmap.clone(),
             Picture::Vector(drawing, made) => {
-                made.entry(detail).or_insert_with(|| drawing.rasterise(2_f64.powi(detail.into())).into()).clone()
+                let rasterise = || {
+                    let bitmap = drawing.rasterise(2_f64.powi(detail.into()));
+                    self.pixels += bitmap.pixels.len();
+                    bitmap.into()
+                };
+                made.entry(detail).or_insert_with(rasterise).clone()
             }
         }
     }

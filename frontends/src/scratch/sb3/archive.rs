@@ -3,7 +3,7 @@
 use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use zip::ZipArchive;
 
 use crate::Source;
@@ -12,6 +12,9 @@ pub const PROJECT: &str = "project.json";
 pub const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 /// The most bytes in one file, once it is unpacked.
 const MAX_FILE: u64 = 512 << 20;
+/// The most in all the files of a zip, and in all that are read for the costumes, some of which may share one.
+pub const MAX_TOTAL: u64 = 2 << 30;
+const MAX_FILES: usize = 100_000;
 
 pub enum Archive {
     /// The prefix is empty, unless the project was zipped with the folder around it.
@@ -38,6 +41,9 @@ impl Archive {
         }
         let zip = ZipArchive::new(Cursor::new(source.bytes.clone()))
             .map_err(|error| anyhow!("a Scratch 3 project is a zip file, and this is not a whole one ({error})"))?;
+        ensure!(zip.len() <= MAX_FILES, "the zip has more files than the limit of {MAX_FILES}");
+        let total = zip.decompressed_size().unwrap_or_default();
+        ensure!(total <= MAX_TOTAL.into(), "the zip unpacks to more than the limit of {} GiB", MAX_TOTAL >> 30);
         let prefixes = zip.file_names().filter_map(|name| Some(name.ok()?.strip_suffix(PROJECT)?.to_owned()));
         let prefix = prefixes.filter(|prefix| prefix.is_empty() || prefix.ends_with('/')).min_by_key(String::len);
         Ok(Archive::Zip { zip, prefix: prefix.unwrap_or_default() })

@@ -1,13 +1,13 @@
 //! Costumes and sounds: their names, sizes and lengths. No pixel or sample is decoded.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use rustc_hash::FxHashSet;
 
-use super::archive::{Archive, TooLarge};
+use super::archive::{Archive, MAX_TOTAL, TooLarge};
 use super::json::{AssetFile, Loose};
 use super::names::unused_name;
 use crate::scratch::manifest::{Costume, Sound};
-use crate::scratch::render::{measure_bitmap, svg};
+use crate::scratch::render::{MAX_PIXELS, measure_bitmap, svg};
 
 impl AssetFile {
     fn name(&self) -> String {
@@ -20,7 +20,8 @@ impl AssetFile {
     }
 }
 
-pub fn costumes(files: &[AssetFile], archive: &mut Archive) -> Result<Vec<Costume>> {
+/// `unpacked` counts the bytes that have been read for the project's costumes.
+pub fn costumes(files: &[AssetFile], archive: &mut Archive, unpacked: &mut u64) -> Result<Vec<Costume>> {
     let mut names = FxHashSet::default();
     let costume = |file: &AssetFile| {
         let (name, path) = (unused_name(&file.name(), |name| names.contains(name)), file.path());
@@ -30,6 +31,8 @@ pub fn costumes(files: &[AssetFile], archive: &mut Archive) -> Result<Vec<Costum
             bytes => bytes.ok().flatten().unwrap_or_default(),
         };
 
+        *unpacked += bytes.len() as u64;
+        ensure!(*unpacked <= MAX_TOTAL, "the costumes unpack to more than the limit of {} GiB", MAX_TOTAL >> 30);
         // A bitmap has two pixels to the stage's unit, unless it says that it has one.
         let vector = path.to_lowercase().ends_with(".svg");
         let scale = if vector || file.bitmap_resolution == Some(1.0) { 1.0 } else { 0.5 };
@@ -39,6 +42,10 @@ pub fn costumes(files: &[AssetFile], archive: &mut Archive) -> Result<Vec<Costum
             false => (measure_bitmap(&bytes).map(from_corner), from_corner([svg::QUESTION_MARK_SIDE; 2])),
         };
         let [left, top, size @ ..] = frame.unwrap_or(missing);
+        ensure!(
+            vector || size[0] * size[1] <= MAX_PIXELS,
+            "the costume {name:?} has more pixels than the limit of {MAX_PIXELS}"
+        );
         let stated = file.rotation_center_x.zip(file.rotation_center_y).filter(|_| frame.is_some());
         let (x, y) = stated.unwrap_or((size[0] / 2.0, size[1] / 2.0));
         let centre = if size.contains(&0.0) { [0.0; 2] } else { [x - left, y - top] };

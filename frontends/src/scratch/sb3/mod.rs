@@ -63,9 +63,9 @@ pub fn read(source: &Source, table: &'static Table) -> Result<Project> {
     let stage = files.iter().position(|target| target.is_stage).context("project.json has no stage")?;
 
     let mut names = Names::new(&files, stage);
-    let mut targets = Vec::new();
+    let (mut targets, mut unpacked) = (Vec::new(), 0);
     for (index, file) in files.iter().enumerate() {
-        let target = read_target(file, index, &mut names, &mut archive, table);
+        let target = read_target(file, index, &mut names, (&mut archive, &mut unpacked), table);
         targets.push(target.with_context(|| format!("in sprite {:?}", file.name.text()))?);
     }
     let monitors =
@@ -91,10 +91,10 @@ fn read_target(
     file: &TargetFile<'_>,
     index: usize,
     names: &mut Names,
-    archive: &mut Archive,
+    (archive, unpacked): (&mut Archive, &mut u64),
     table: &Table,
 ) -> Result<Target> {
-    let costumes = assets::costumes(&file.costumes, archive)?;
+    let costumes = assets::costumes(&file.costumes, archive, unpacked)?;
     ensure!(!costumes.is_empty(), "there is no costume");
     let pose = Pose {
         x: file.x.unwrap_or(0.0),

@@ -1,0 +1,122 @@
+//! Which objects may come to hold themselves, as far as types tell.
+//!
+//! An object is made with only older ones in it. So every cycle has a link that was stored later, and the kinds of
+//! object on it reach each other through such a link.
+
+use cranelift_entity::{EntityRef, EntitySet};
+use petgraph::graph::{DiGraph, NodeIndex};
+
+use crate::{Access, Atom, Effects, FieldId, Function, Init, Module, Op, ShapeId, Symbol, Symbols, Type, frame};
+
+#[derive(Clone, Default)]
+pub struct Cyclic {
+    pub lists: bool,
+    pub shapes: EntitySet<ShapeId>,
+}
+
+/// The nodes before those of the shapes: all lists, and a record of any shape.
+const LISTS: usize = 0;
+const RECORDS: usize = 1;
+const FIRST_SHAPE: usize = 2;
+
+/// An edge says that one kind may hold another, and whether by a later store.
+struct Holding(DiGraph<(), bool>);
+
+impl Holding {
+    fn add(&mut self, holder: Type, held: Type, is_stored: bool) {
+        let nodes = |typ: Type| {
+            let records = typ.shape().map_or(RECORDS, |shape| FIRST_SHAPE + shape.index());
+            let kinds = [(Type::LIST, LISTS), (Type::RECORD, records)].into_iter();
+            kinds.filter(move |kind| typ.overlaps(kind.0)).map(|kind| NodeIndex::new(kind.1))
+        };
+        for (from, to) in nodes(holder).flat_map(|from| nodes(held).map(move |to| (from, to))) {
+            self.0.add_edge(from, to, is_stored);
+            // What is stored in a record of no known shape may be in any.
+            if from.index() == RECORDS {
+                self.0.add_edge(to, from, is_stored);
+            }
+        }
+    }
+
+    fn follow(&mut self, function: &Function, op: Op, operands: &[Atom], symbols: &Symbols) {
+        let type_of = |atom: &Atom| match function.made_by(*atom) {
+            Some((Op::Box, &[unboxed])) => function.type_of(unboxed),
+            _ => function.type_of(*atom),
+        };
+        match (op, operands) {
+            (Op::New | Op::Local, [Atom::Symbol(Symbol::Shape(shape)), given @ ..]) => {
+                given.iter().for_each(|value| self.add(Type::record(*shape), type_of(value), false));
+            }
+            (Op::Set, [_, Atom::Symbol(Symbol::Field(field)), value]) => {
+                let shape = symbols.fields[*field].shape;
+                // What a frame's own function leaves in the mailbox is taken out at once.
+                if !is_mailbox(*field, symbols) || symbols.shapes[shape].resume != Some(function.id) {
+                    self.add(Type::record(shape), type_of(value), true);
+                }
+            }
+            (Op::ListPush, [_, item]) | (Op::ListSet | Op::ListPut | Op::ListInsert, [_, _, item, ..]) => {
+                self.add(Type::LIST, type_of(item), true);
+            }
+            (Op::Run, _) => self.add(Type::LIST, Type::RECORD, true),
+            (Op::Call, [Atom::Symbol(Symbol::Extern(id)), arguments @ ..])
+                if symbols.externs[*id].effects.contains(Effects::WRITES) =>
+            {
+                let mut earlier = Type::NEVER;
+                for typ in arguments.iter().map(type_of) {
+                    self.add(typ, earlier, true);
+                    self.add(earlier, typ, true);
+                    earlier = earlier.join(typ);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn is_mailbox(field: FieldId, symbols: &Symbols) -> bool {
+    symbols.fields[field].index == frame::MAILBOX && symbols.shapes[symbols.fields[field].shape].resume.is_some()
+}
+
+impl Cyclic {
+    /// For a module that can be run.
+    pub fn of(module: &Module) -> Cyclic {
+        let (symbols, mut holding) = (&module.symbols, Holding(DiGraph::new()));
+        (0..FIRST_SHAPE + symbols.shapes.len()).for_each(|_| _ = holding.0.add_node(()));
+        for (id, shape) in &symbols.shapes {
+            holding.0.add_edge(NodeIndex::new(RECORDS), NodeIndex::new(FIRST_SHAPE + id.index()), false);
+            for &field in &shape.fields {
+                match &symbols.fields[field].cell {
+                    cell if cell.access == Access::Shared && !is_mailbox(field, symbols) => {
+                        holding.add(Type::record(id), cell.typ, true);
+                    }
+                    cell if matches!(cell.init, Some(Init::List(_))) => {
+                        holding.add(Type::record(id), Type::LIST, false)
+                    }
+                    _ => {}
+                }
+            }
+        }
+        for function in module.bodies.iter() {
+            for (op, operands) in function.all_statements().filter_map(|id| function[id].as_op()) {
+                holding.follow(function, op, operands, symbols);
+            }
+        }
+        let graph = holding.0;
+        let mut component = vec![0; graph.node_count()];
+        for (index, nodes) in petgraph::algo::kosaraju_scc(&graph).into_iter().enumerate() {
+            nodes.into_iter().for_each(|node| component[node.index()] = index);
+        }
+        let mut is_cyclic = vec![false; graph.node_count()];
+        for edge in graph.raw_edges().iter().filter(|edge| edge.weight) {
+            let [from, to] = [edge.source(), edge.target()].map(|node| component[node.index()]);
+            is_cyclic[from] |= from == to;
+        }
+        let mut cyclic = Cyclic { lists: is_cyclic[component[LISTS]], shapes: EntitySet::new() };
+        cyclic.shapes.extend(symbols.shapes.keys().filter(|shape| is_cyclic[component[FIRST_SHAPE + shape.index()]]));
+        cyclic
+    }
+
+    pub fn is_none(&self) -> bool {
+        !self.lists && self.shapes.is_empty()
+    }
+}

@@ -1,0 +1,261 @@
+//! Rules about references in flat IR: each that a function takes, it gives up once, and uses nothing that may be freed.
+//!
+//! A value may be used while the function owns a reference to it, or while what it is *lent* by keeps it alive: the
+//! caller for a parameter, or the memory that it was read from until that may be written. A `cast` or `assume` is
+//! another name for its operand. All the ways into a block must bring the same references, and keep only the loans that all have.
+
+use cranelift_entity::SecondaryMap;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::flow::value_name;
+use super::{Report, Rule};
+use crate::analysis::{Cfg, Liveness, Memory, Writes};
+use crate::{Atom, BlockId, Const, Op, Place, Scope, SsaId, Statement, StmtId, Type};
+
+/// What a loan depends on.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Support {
+    Unwritten(Memory),
+    Owned(Atom),
+}
+
+type Loan = SmallVec<[Support; 2]>;
+
+#[derive(Clone, Default)]
+struct Holdings {
+    owned: IndexMap<Atom, usize, FxBuildHasher>,
+    /// The loans that can end, of the values that are still to be used.
+    lent: IndexMap<Atom, Loan, FxBuildHasher>,
+}
+
+/// What a counted value is.
+#[derive(Clone, Copy, Default)]
+struct Origin {
+    /// The value that it is another name for, or itself. None if it is never on the heap.
+    root: Option<Atom>,
+    /// Whether it is alive for the whole call.
+    is_pinned: bool,
+}
+
+struct Checker<'a> {
+    scope: Scope<'a>,
+    writes: &'a Writes,
+    origins: SecondaryMap<SsaId, Origin>,
+}
+
+type Breach = (Rule, StmtId, String);
+
+/// Reports only the first breach, since the others would follow from it.
+pub(super) fn check(writes: &Writes, report: &mut Report<'_, '_>) {
+    let cfg = Cfg::new(report.scope.function);
+    if let Err((rule, id, message)) = Checker::new(report.scope, writes, &cfg).settle(&cfg) {
+        report.error(rule, id, message);
+    }
+}
+
+impl<'a> Checker<'a> {
+    fn new(scope: Scope<'a>, writes: &'a Writes, cfg: &Cfg) -> Checker<'a> {
+        let (function, mut checker) = (scope.function, Checker { scope, writes, origins: SecondaryMap::new() });
+        for &param in function.params().iter().filter(|&&param| function.type_of(param).is_counted()) {
+            checker.origins[param] = Origin { root: Some(param.into()), is_pinned: true };
+        }
+        for statement in cfg.order().iter().flat_map(|&block| function.statements(block)).map(|id| &function[id]) {
+            let Some(def) = statement.as_def().filter(|def| def.typ.is_counted()) else { continue };
+            checker.origins[def.id] = match statement.as_op() {
+                Some((Op::Box, &[value])) if !function.type_of(value).overlaps(Type::WIDE) => Origin::default(),
+                Some((Op::Cast | Op::Assume, &[value])) => checker.origin(value),
+                _ => {
+                    let lasts = |atom| checker.origin(atom).root.is_none() || checker.origin(atom).is_pinned;
+                    Origin {
+                        root: Some(def.id.into()),
+                        is_pinned: checker.reads_const(statement) && statement.operands().all(lasts),
+                    }
+                }
+            };
+        }
+        checker
+    }
+
+    fn origin(&self, atom: Atom) -> Origin {
+        match atom {
+            Atom::Value(value) => self.origins[value],
+            Atom::Const(Const::Str(text)) if self.scope.symbols.texts()[text].len() > 1 => {
+                Origin { root: Some(atom), is_pinned: true }
+            }
+            _ => Origin::default(),
+        }
+    }
+
+    fn reads_const(&self, statement: &Statement) -> bool {
+        let place = statement.as_op().and_then(|(op, operands)| Place::accessed_by(op, operands));
+        place.is_some_and(|place| self.scope.symbols.is_const(place))
+    }
+
+    fn name(&self, atom: Atom) -> String {
+        atom.as_value()
+            .map_or("a string constant".into(), |value| format!("`{}`", value_name(self.scope.function, value)))
+    }
+
+    fn settle(&self, cfg: &Cfg) -> Result<(), Breach> {
+        let can_die = |value: SsaId| self.origins[value].root.is_some() && !self.origins[value].is_pinned;
+        let (liveness, mut entering) = (Liveness::new(self.scope.function, cfg, can_die), SecondaryMap::new());
+        while self.walk(cfg, &liveness, &mut entering)? {}
+        Ok(())
+    }
+
+    /// Whether the head of a loop has lost a loan, so that another walk is needed.
+    fn walk(
+        &self,
+        cfg: &Cfg,
+        liveness: &Liveness,
+        entering: &mut SecondaryMap<BlockId, Option<Holdings>>,
+    ) -> Result<bool, Breach> {
+        let (function, mut last_uses, mut is_stale) =
+            (self.scope.function, FxHashMap::<Atom, StmtId>::default(), false);
+        for &block in cfg.order() {
+            let end = function.terminator(block);
+            let mut held = entering[block].clone().unwrap_or_default();
+            let uses = function.statements(block).flat_map(|id| function[id].uses().map(move |value| (value, id)));
+            let later = liveness.live_out(function, block).into_iter().map(|value| (value, end));
+            last_uses.clear();
+            last_uses.shrink_to(64);
+            last_uses.extend(uses.chain(later).filter_map(|(value, id)| Some((self.origins[value].root?, id))));
+            for id in function.statements(block).filter(|&id| !function[id].is_phi()) {
+                self.step(id, &mut held)?;
+                let result = function[id].as_def().map(|def| def.id);
+                for root in function[id].uses().chain(result).filter_map(|value| self.origins[value].root) {
+                    if id != end && last_uses.get(&root).is_none_or(|&last| last == id) {
+                        held.lent.swap_remove(&root);
+                    }
+                }
+            }
+            for next in function.distinct_successors(block) {
+                let live = liveness.live_in(next).iter().filter_map(|&value| self.origins[value].root).collect();
+                let arriving = self.cross(block, next, held.clone(), &live)?;
+                match &mut entering[next] {
+                    Some(first) => is_stale |= self.meet(first, &arriving, end)? && cfg.is_back_edge(block, next),
+                    none => *none = Some(arriving),
+                }
+            }
+        }
+        Ok(is_stale)
+    }
+
+    fn require_alive(&self, atom: Atom, held: &Holdings, id: StmtId) -> Result<(), Breach> {
+        let Origin { root: Some(root), is_pinned: false } = self.origin(atom) else { return Ok(()) };
+        if held.owned.contains_key(&root) || held.lent.contains_key(&root) {
+            return Ok(());
+        }
+        Err((Rule::UseAfterRelease, id, format!("{} may have been freed", self.name(atom))))
+    }
+
+    fn give(&self, atom: Atom, held: &mut Holdings, id: StmtId) -> Result<(), Breach> {
+        let Some(root) = self.origin(atom).root else { return Ok(()) };
+        match held.owned.get_mut(&root) {
+            None => {
+                return Err((
+                    Rule::DoubleRelease,
+                    id,
+                    format!("this gives up {}, which is not owned", self.name(atom)),
+                ));
+            }
+            Some(1) => {
+                held.owned.swap_remove(&root);
+                held.lent.retain(|_, loan| !loan.contains(&Support::Owned(root)));
+            }
+            Some(count) => *count -= 1,
+        }
+        Ok(())
+    }
+
+    fn step(&self, id: StmtId, held: &mut Holdings) -> Result<(), Breach> {
+        let statement = &self.scope.function[id];
+        let operands = || statement.operands().zip(self.scope.expected(statement));
+        let has_counted = statement.operands().any(|operand| self.origin(operand).root.is_some());
+        for (given, _) in has_counted.then(operands).into_iter().flatten().filter(|operand| operand.1.is_given()) {
+            self.give(given, held, id)?;
+        }
+        if !held.lent.is_empty() && self.writes.may_write_any(self.scope, statement) {
+            let ends = |support: &Support| matches!(*support, Support::Unwritten(memory) if self.writes.may_write(self.scope, statement, memory));
+            held.lent.retain(|_, loan| !loan.iter().any(ends));
+        }
+        // What is only lent to a statement must outlast all that the statement does.
+        for (lent, _) in has_counted.then(operands).into_iter().flatten().filter(|operand| !operand.1.is_given()) {
+            self.require_alive(lent, held, id)?;
+        }
+        let result = statement.as_def().map(|def| (Atom::from(def.id), self.origins[def.id]));
+        match (statement.as_op(), result.filter(|(own, origin)| origin.root == Some(*own) && !origin.is_pinned)) {
+            (Some((Op::Retain, &[value])), _) => {
+                self.origin(value).root.into_iter().for_each(|root| *held.owned.entry(root).or_default() += 1)
+            }
+            (Some((op, _)), Some((own, _))) if op.lends_result() => {
+                _ = held.lent.insert(own, self.loan(statement, held))
+            }
+            (_, Some((own, _))) => _ = held.owned.insert(own, 1 + held.owned.get(&own).unwrap_or(&0)),
+            _ => {}
+        }
+        match (statement, held.owned.first()) {
+            (Statement::Return(_), Some((&kept, _))) => {
+                Err((Rule::Leak, id, format!("{} is still owned", self.name(kept))))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn loan(&self, read: &Statement, held: &Holdings) -> Loan {
+        let memory = Memory::accessed_by(read).filter(|_| !self.reads_const(read));
+        let mut loan: Loan = memory.map(Support::Unwritten).into_iter().collect();
+        for source in read
+            .operands()
+            .map(|atom| self.origin(atom))
+            .filter(|origin| !origin.is_pinned)
+            .filter_map(|origin| origin.root)
+        {
+            let own = [Support::Owned(source)];
+            let supports = if held.owned.contains_key(&source) { &own[..] } else { &held.lent[&source] };
+            loan.extend(supports.iter().copied().filter(|support| !loan.contains(support)).collect::<Loan>());
+        }
+        loan
+    }
+
+    /// Hands the phis their inputs. What is `live` after that must still be alive.
+    fn cross(
+        &self,
+        from: BlockId,
+        to: BlockId,
+        mut held: Holdings,
+        live: &FxHashSet<Atom>,
+    ) -> Result<Holdings, Breach> {
+        let (function, end) = (self.scope.function, self.scope.function.terminator(from));
+        let phis = || function.phi_inputs(from, to).filter(|input| self.origins[input.0].root.is_some());
+        phis().try_for_each(|(_, input)| self.give(input, &mut held, end))?;
+        held.lent.retain(|root, _| live.contains(root));
+        for (phi, _) in phis() {
+            if held.owned.insert(phi.into(), 1).is_some() {
+                return Err((
+                    Rule::Leak,
+                    end,
+                    format!("{} is still owned when it gets its next value", self.name(phi.into())),
+                ));
+            }
+        }
+        Ok(held)
+    }
+
+    /// Whether a loan is lost.
+    fn meet(&self, first: &mut Holdings, arriving: &Holdings, end: StmtId) -> Result<bool, Breach> {
+        let differs = |root: &&Atom| first.owned.get(*root) != arriving.owned.get(*root);
+        if let Some(&root) = first.owned.keys().chain(arriving.owned.keys()).find(differs) {
+            return Err((
+                Rule::Leak,
+                end,
+                format!("the paths that meet after this differ in whether they own {}", self.name(root)),
+            ));
+        }
+        let loans = first.lent.len();
+        first.lent.retain(|root, loan| arriving.lent.get(root) == Some(loan));
+        Ok(first.lent.len() < loans)
+    }
+}

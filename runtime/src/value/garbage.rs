@@ -1,0 +1,149 @@
+//! Frees objects: each when its count reaches zero, and cycles by trial deletion, as CPython does.
+//!
+//! The lists and records that may come to be on a cycle are *watched*. One that has more references than the watched
+//! objects account for is held from elsewhere, and so is all that it reaches. The rest is garbage. So nothing needs to
+//! know the roots, and a release costs no more than in a program that has no cycles.
+
+use std::cell::RefCell;
+use std::mem::ManuallyDrop;
+
+use super::layout::{LIST, ON_STACK, RECORD, TEXT};
+use super::object::Header;
+use super::{ListObject, RecordObject, TextObject, Value, WideObject};
+use crate::heap;
+
+/// What a list or a record on the heap has as its capacity, unless it is watched. Then that is its index plus one.
+pub(super) const UNWATCHED: usize = 0;
+
+thread_local! {
+    /// These hold no references.
+    static WATCHED: RefCell<Vec<ManuallyDrop<Value>>> = const { RefCell::new(Vec::new()) };
+}
+
+impl Value {
+    fn is_container(&self) -> bool {
+        matches!(self.tag(), LIST | RECORD)
+    }
+
+    fn alias(&self) -> ManuallyDrop<Value> {
+        ManuallyDrop::new(Value(self.0, self.1))
+    }
+
+    /// The header of a list or record.
+    fn container(&self) -> Option<&Header> {
+        self.header().filter(|_| self.is_container())
+    }
+
+    fn index_if_watched(&self) -> Option<usize> {
+        let mark = self.container()?.capacity.get();
+        (mark != UNWATCHED && mark as u64 != ON_STACK).then(|| mark - 1)
+    }
+
+    /// Lets a list or record be freed even if it comes to hold itself.
+    pub(crate) fn watch(&self) {
+        if let Some(header) = self.container().filter(|header| header.capacity.get() == UNWATCHED) {
+            WATCHED.with_borrow_mut(|watched| {
+                watched.push(self.alias());
+                header.capacity.set(watched.len());
+            });
+        }
+    }
+
+    fn unwatch(index: usize) {
+        // The list is gone only if the thread is ending.
+        let _ = WATCHED.try_with(|watched| {
+            let mut watched = watched.borrow_mut();
+            let _alias = watched.swap_remove(index);
+            watched.get(index).and_then(|moved| moved.container()).inspect(|header| header.capacity.set(index + 1));
+        });
+    }
+
+    /// The items of a list, or the fields of a record. They stay where they are only while nothing changes it.
+    fn contents(&self) -> *mut [Value] {
+        // SAFETY: the tag says what the object is, and the caller has it as a list or record.
+        unsafe {
+            match self.tag() {
+                LIST => (*self.pointer::<ListObject>()).head.as_slice(),
+                _ => RecordObject::tail(self.pointer()),
+            }
+        }
+    }
+
+    /// Needs no stack for what the object holds, however deep that goes.
+    ///
+    /// # Safety
+    /// The last reference to this value's object has just been given up.
+    #[inline(never)]
+    pub(crate) unsafe fn free(&self) {
+        // The dead lists and records that are still to be emptied, each with the next in the place of its count.
+        let (mut dead, mut waiting) = (self.alias(), 0);
+        loop {
+            // SAFETY: nothing refers to `dead`, so each of its contents is taken once. Those that wait are dead too.
+            unsafe {
+                if !dead.is_container() {
+                    return dead.deallocate();
+                }
+                dead.index_if_watched().into_iter().for_each(Value::unwatch);
+                for held in &*dead.contents() {
+                    let Some(Header { count, .. }) = held.header() else { continue };
+                    match count.replace(count.get() - 1) {
+                        1 if held.is_container() => count.set(std::mem::replace(&mut waiting, held.0 as usize)),
+                        1 => held.deallocate(),
+                        _ => {}
+                    }
+                }
+                dead.deallocate();
+                if waiting == 0 {
+                    return;
+                }
+                dead = ManuallyDrop::new(Value::from_bits(waiting as u64));
+                waiting = (*dead.pointer::<Header>()).count.get();
+            }
+        }
+    }
+
+    /// # Safety
+    /// Nothing refers to the object, and the references that it holds have been given up.
+    #[inline]
+    unsafe fn deallocate(&self) {
+        // SAFETY: by the caller's promise, and the tag says what the object is.
+        unsafe {
+            let Header { length, capacity, .. } = &*self.pointer::<Header>();
+            match (self.tag(), *length, capacity.get()) {
+                (TEXT, _, capacity) => TextObject::deallocate(self.pointer(), capacity),
+                (RECORD, _, mark) if mark as u64 == ON_STACK => {}
+                (RECORD, fields, _) => RecordObject::deallocate(self.pointer(), fields),
+                (LIST, ..) => {
+                    let mut items = (*self.pointer::<ListObject>()).head.take();
+                    heap::note_resized(size_of::<Value>() * items.capacity(), 0);
+                    items.set_len(0);
+                    ListObject::deallocate(self.pointer(), 0);
+                }
+                _ => WideObject::deallocate(self.pointer(), 0),
+            }
+        }
+    }
+}
+
+/// Frees the watched objects that only each other hold, and says how many they were.
+pub(crate) fn collect_cycles() -> usize {
+    let garbage: Vec<Value> = WATCHED.try_with(|watched| unreachable(&watched.borrow())).unwrap_or_default();
+    for object in &garbage {
+        // SAFETY: `garbage` keeps it alive, and nothing else can reach it to change it.
+        unsafe { &mut *object.contents() }.iter_mut().for_each(|held| drop(std::mem::take(held)));
+    }
+    garbage.len()
+}
+
+fn unreachable(watched: &[ManuallyDrop<Value>]) -> Vec<Value> {
+    // SAFETY: a watched object is alive, and nothing runs meanwhile.
+    let held_by = |index: usize| unsafe { &*watched[index].contents() }.iter().filter_map(Value::index_if_watched);
+    let mut from_elsewhere: Vec<usize> =
+        watched.iter().filter_map(|object| Some(object.header()?.count.get())).collect();
+    (0..watched.len()).flat_map(held_by).for_each(|held| from_elsewhere[held] -= 1);
+    let mut pending: Vec<usize> = (0..watched.len()).filter(|&index| from_elsewhere[index] > 0).collect();
+    while let Some(index) = pending.pop() {
+        pending.extend(held_by(index).filter(|&held| std::mem::replace(&mut from_elsewhere[held], 1) == 0));
+    }
+    watched.iter().zip(from_elsewhere).filter(|object| object.1 == 0).map(|object| Value::clone(object.0)).collect()
+}
