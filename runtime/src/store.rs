@@ -42,6 +42,7 @@ pub struct Store {
     words: Arc<[AtomicU64]>,
     values: PhantomData<Value>,
     cyclic: Cyclic,
+    is_acyclic: bool,
 }
 
 /// Stops a run from another thread.
@@ -58,7 +59,12 @@ impl Store {
     pub(crate) fn new(symbols: &Symbols, cyclic: Cyclic) -> Store {
         let length = FIRST_VALUE + symbols.globals.len() + symbols.texts().len();
         // Zero is the box of the number 0.
-        let store = Store { words: (0..length).map(|_| AtomicU64::new(0)).collect(), values: PhantomData, cyclic };
+        let store = Store {
+            words: (0..length).map(|_| AtomicU64::new(0)).collect(),
+            values: PhantomData,
+            is_acyclic: cyclic.is_none(),
+            cyclic,
+        };
         store.words[ADDRESS_BITS].store(crate::value::layout::PAYLOAD, Relaxed);
         for id in symbols.texts().keys() {
             store.replace(text_word(symbols, id), Value::of_const(Const::Str(id), symbols));
@@ -98,6 +104,9 @@ impl Store {
     /// Has the collector of cycles watch a new value, if it is of a kind that the program can make a cycle of.
     #[inline]
     pub fn watched(&self, value: Value) -> Value {
+        if self.is_acyclic {
+            return value;
+        }
         let is_cyclic = match value.as_record() {
             Some(record) => self.cyclic.shapes.contains(record.shape()),
             None => self.cyclic.lists,
@@ -166,6 +175,6 @@ impl Drop for Store {
     fn drop(&mut self) {
         (FIRST_VALUE..self.words.len()).for_each(|word| self.replace(word, Value::UNIT));
         // One cycle may hold another through what is not watched.
-        while !self.cyclic.is_none() && collect_cycles() > 0 {}
+        while !self.is_acyclic && collect_cycles() > 0 {}
     }
 }

@@ -7,7 +7,7 @@
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 
-use super::layout::{LIST, ON_STACK, RECORD, TEXT};
+use super::layout::{LIST, ON_STACK, RECORD, TEXT, WIDE};
 use super::object::Header;
 use super::{ListObject, RecordObject, TextObject, Value, WideObject};
 use crate::heap;
@@ -40,6 +40,7 @@ impl Value {
     }
 
     /// Lets a list or record be freed even if it comes to hold itself.
+    #[inline(never)]
     pub(crate) fn watch(&self) {
         if let Some(header) = self.container().filter(|header| header.capacity.get() == UNWATCHED) {
             WATCHED.with_borrow_mut(|watched| {
@@ -49,6 +50,7 @@ impl Value {
         }
     }
 
+    #[inline(never)]
     fn unwatch(index: usize) {
         // The list is gone only if the thread is ending.
         let _ = WATCHED.try_with(|watched| {
@@ -59,6 +61,7 @@ impl Value {
     }
 
     /// The items of a list, or the fields of a record. They stay where they are only while nothing changes it.
+    #[inline]
     fn contents(&self) -> *mut [Value] {
         // SAFETY: the tag says what the object is, and the caller has it as a list or record.
         unsafe {
@@ -69,57 +72,57 @@ impl Value {
         }
     }
 
-    /// Needs no stack for what the object holds, however deep that goes.
-    ///
     /// # Safety
     /// The last reference to this value's object has just been given up.
     #[inline(never)]
     pub(crate) unsafe fn free(&self) {
-        // The dead lists and records that are still to be emptied, each with the next in the place of its count.
-        let (mut dead, mut waiting) = (self.alias(), 0);
-        loop {
-            // SAFETY: nothing refers to `dead`, so each of its contents is taken once. Those that wait are dead too.
-            unsafe {
-                if !dead.is_container() {
-                    return dead.deallocate();
-                }
-                dead.index_if_watched().into_iter().for_each(Value::unwatch);
-                for held in &*dead.contents() {
-                    let Some(Header { count, .. }) = held.header() else { continue };
-                    match count.replace(count.get() - 1) {
-                        1 if held.is_container() => count.set(std::mem::replace(&mut waiting, held.0 as usize)),
-                        1 => held.deallocate(),
-                        _ => {}
-                    }
-                }
-                dead.deallocate();
-                if waiting == 0 {
-                    return;
-                }
-                dead = ManuallyDrop::new(Value::from_bits(waiting as u64));
-                waiting = (*dead.pointer::<Header>()).count.get();
+        // SAFETY: by the caller's promise, and the tag says what the object is.
+        unsafe {
+            match self.tag() {
+                TEXT => TextObject::deallocate(self.pointer(), (*self.pointer::<Header>()).capacity.get()),
+                WIDE => WideObject::deallocate(self.pointer(), 0),
+                _ => self.free_container(),
             }
         }
     }
 
+    /// Needs no stack for what the list or record holds, however deep that goes.
+    ///
     /// # Safety
-    /// Nothing refers to the object, and the references that it holds have been given up.
-    #[inline]
-    unsafe fn deallocate(&self) {
-        // SAFETY: by the caller's promise, and the tag says what the object is.
+    /// As for [`Value::free`].
+    #[inline(never)]
+    unsafe fn free_container(&self) {
+        // The dead lists and records that are still to be emptied, each with the next in the place of its count.
+        let mut waiting = self.0 as usize;
+        // SAFETY: nothing refers to what is dead, so each reference that it holds is given up once.
         unsafe {
-            let Header { length, capacity, .. } = &*self.pointer::<Header>();
-            match (self.tag(), *length, capacity.get()) {
-                (TEXT, _, capacity) => TextObject::deallocate(self.pointer(), capacity),
-                (RECORD, _, mark) if mark as u64 == ON_STACK => {}
-                (RECORD, fields, _) => RecordObject::deallocate(self.pointer(), fields),
-                (LIST, ..) => {
-                    let mut items = (*self.pointer::<ListObject>()).head.take();
+            (*self.pointer::<Header>()).count.set(0);
+            while waiting != 0 {
+                let dead = ManuallyDrop::new(Value::from_bits(waiting as u64));
+                let Header { count, capacity, .. } = &*dead.pointer::<Header>();
+                let (contents, mark) = (&*dead.contents(), capacity.get());
+                waiting = count.get();
+                for held in contents {
+                    let Some(Header { count, .. }) = held.header() else { continue };
+                    match count.replace(count.get() - 1) {
+                        1 if held.is_container() => count.set(std::mem::replace(&mut waiting, held.0 as usize)),
+                        1 => held.free(),
+                        _ => {}
+                    }
+                }
+                match mark {
+                    UNWATCHED => {}
+                    _ if mark as u64 == ON_STACK => continue,
+                    _ => Value::unwatch(mark - 1),
+                }
+                if dead.tag() == RECORD {
+                    RecordObject::deallocate(dead.pointer(), contents.len());
+                } else {
+                    let mut items = (*dead.pointer::<ListObject>()).head.take();
                     heap::note_resized(size_of::<Value>() * items.capacity(), 0);
                     items.set_len(0);
-                    ListObject::deallocate(self.pointer(), 0);
+                    ListObject::deallocate(dead.pointer(), 0);
                 }
-                _ => WideObject::deallocate(self.pointer(), 0),
             }
         }
     }

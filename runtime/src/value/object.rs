@@ -66,9 +66,11 @@ impl ListHead {
 }
 
 impl<Head, Item> Object<Head, Item> {
+    #[inline]
     fn layout(capacity: usize) -> Layout {
-        let tail = Layout::array::<Item>(capacity).expect("lengths are limited");
-        Layout::new::<Self>().extend(tail).expect("lengths are limited").0
+        let size = size_of::<Self>() + size_of::<Item>() * capacity;
+        // SAFETY: the alignment is a type's, and each capacity is of items that are in memory or within a limit.
+        unsafe { Layout::from_size_align_unchecked(size, align_of::<Self>()) }
     }
 
     /// An object with one reference and an empty tail.
