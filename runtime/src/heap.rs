@@ -95,6 +95,10 @@ pub fn reserve(more: usize) -> Result<(), Trap> {
 #[cold]
 fn look(more: usize) -> Result<(), Trap> {
     collect_cycles();
+    // One cycle may hold another through what is not watched.
+    while HEAP.with(|heap| heap.budget.get()).is_some_and(|budget| bytes() + more > budget.end())
+        && collect_cycles() > 0
+    {}
     let (wanted, budget) = (bytes() + more, HEAP.with(|heap| heap.budget.get()));
     if let Some(Budget { limit, .. }) = budget.filter(|budget| wanted > budget.end()) {
         let limit = bytesize::ByteSize(limit as u64);

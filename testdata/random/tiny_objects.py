@@ -24,7 +24,9 @@ fn counter(a) { return fn(step) { a.n = a.n + step; return node(a.n); }; }
 fn letters(text, at, a) {
     if at >= len(text) { return a; }
     if text[at] == "+" { a.n = a.n + 1; }
-    if text[at] == "*" && a.n % 4 < 3 && a.n >= 0 && a.n < 99 { return letters(text, at, node(a.n + 1)); }
+    if text[at] == "*" && a.n % 4 < 3 && a.n >= 0 && a.n < 99 {
+        return letters(text, at, node(a.n + 1));
+    }
     if text[at] == ">" { return letters(text, at + 1, follow(a)); }
     return letters(text, at + 1, a);
 }

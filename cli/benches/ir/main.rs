@@ -160,6 +160,11 @@ fn costs(shape: Shape, size: usize, part: &str) -> Vec<(&'static str, Cost)> {
     };
     let mut costs = Costs { baseline, meter: Meter::start(baseline), rows: Vec::new() };
     costs.rows.extend((part == "passes").then(|| ("verifier", measure(baseline, || verify(&module).unwrap()))));
+    // The least that a pass can do. If this misses the target, that is the machine's caches and no algorithm.
+    let walk = || {
+        module.bodies.iter().map(|body| body.all_statements().filter(|&id| body[id].is_phi()).count()).sum::<usize>()
+    };
+    costs.rows.extend((part == "passes").then(|| ("bare-walk", measure(baseline, walk))));
     // A module that is one function is far past the size that the inliner lets a caller grow to.
     let passes =
         if module.bodies.ids().len() < 10 { passes.replace("inline,", "inline<caller=9999999>,") } else { passes };
@@ -187,7 +192,7 @@ fn scaling(targets: &mut Targets) {
         let rounds: Vec<_> = (0..ROUNDS)
             .map(|_| [SMALL, LARGE].map(|size| PARTS.map(|part| costs_apart(shape, size, part)).concat()))
             .collect();
-        assert_eq!(rounds[0][0].len(), 2 + Toolchain::default().passes.len(), "every pass is measured");
+        assert_eq!(rounds[0][0].len(), 3 + Toolchain::default().passes.len(), "every pass is measured");
         let median = |size: usize, row: usize| Cost::median(rounds.iter().map(|round| round[size][row].1).collect());
         rounds[0][0].iter().enumerate().map(|(row, (name, _))| (name.clone(), median(0, row), median(1, row))).collect()
     });

@@ -5,6 +5,7 @@ mod opt;
 mod progress;
 mod run;
 mod watch;
+mod watchdog;
 
 use std::fmt;
 use std::io::Write;
@@ -20,7 +21,9 @@ use irtool_passes::PassError;
 use crate::{CheckOptions, Program, Toolchain, files, profile};
 
 pub fn main(toolchain: &Toolchain) -> ExitCode {
-    let result = match Arguments::parse().command {
+    let command = Arguments::parse().command;
+    let _bound = watchdog::bound_memory(if let Command::Run(run) = &command { run.max_memory } else { None });
+    let result = match command {
         Command::Opt(arguments) => opt::opt(toolchain, &arguments),
         Command::Verify(input) => load(toolchain, &input).map(drop),
         Command::Run(arguments) => run::run(toolchain, &arguments),

@@ -2,7 +2,6 @@
 
 use std::io::{BufWriter, IsTerminal, Write};
 use std::rc::Rc;
-use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -15,10 +14,14 @@ use serde_json::json;
 
 use super::arguments::{Input, Play, Run};
 use super::watch::Watcher;
-use super::{Failure, INTERRUPTED, load_for, tell};
+use super::watchdog::deadline;
+use super::{Failure, INTERRUPTED, load_for};
 use crate::{Finished, Pipeline, Toolchain, files, profile};
 
+/// A limit that is meant to cut a run short is not meant for compiling it.
 const LEAST_COMPILE_TIME: Duration = Duration::from_secs(10);
+/// How long a run has to stop by itself, and to make its state and pictures.
+const GRACE: Duration = Duration::from_secs(5);
 
 pub fn run(toolchain: &Toolchain, arguments: &Run) -> Result<()> {
     let pipeline = Pipeline { trusts_external: arguments.trust, ..arguments.passes.pipeline(2) };
@@ -30,7 +33,12 @@ pub fn run(toolchain: &Toolchain, arguments: &Run) -> Result<()> {
     let mut watcher = Watcher::new(toolchain, &arguments.watch)?;
     let name = files::name_of(&arguments.input.file);
 
-    let compiling = arguments.time_limit.map(|limit| give_up_after(limit, name.clone()));
+    let compiling = arguments.time_limit.map(|limit| limit.max(LEAST_COMPILE_TIME)).map(|limit| {
+        deadline(
+            limit,
+            format!("{name}: still compiling after {} s, which is past the time limit", limit.as_secs_f64()),
+        )
+    });
     let (program, load_time) = timed(|| load_for(&arguments.passes, toolchain, &arguments.input));
     let (mut program, source) = program?;
     let counting =
@@ -64,6 +72,10 @@ pub fn run(toolchain: &Toolchain, arguments: &Run) -> Result<()> {
     }
 
     let stop = listen(compiled.machine().store().interrupter(), arguments.time_limit)?;
+    let running = arguments.time_limit.map(|limit| {
+        let reason = format!("{name}: still in one operation well past the time limit of {} s", limit.as_secs_f64());
+        deadline(limit.saturating_add(GRACE), reason)
+    });
     let stdout = std::io::stdout().lock();
     let is_watched = stdout.is_terminal() || arguments.trace;
     let mut output: Box<dyn Write> = if is_watched { Box::new(stdout) } else { Box::new(BufWriter::new(stdout)) };
@@ -72,6 +84,7 @@ pub fn run(toolchain: &Toolchain, arguments: &Run) -> Result<()> {
         counts = counting.map(|(counters, program)| profile::write(counters.read(machine.store()), program));
     };
     let (finished, run_time) = timed(|| compiled.run_and_inspect(&options, &mut output, read_counts));
+    drop(running);
     let flushed = files::unless_closed(output.flush());
     drop(output);
     let finished = finished.with_context(|| name.clone())?;
@@ -128,22 +141,6 @@ fn write_perf_map(ranges: &[CodeRange]) -> Result<()> {
     std::fs::File::create_new(&path)
         .and_then(|mut file| file.write_all(lines.as_bytes()))
         .with_context(|| format!("cannot write {path}"))
-}
-
-/// Ends the process unless what it gives is dropped in time. Compiling cannot be interrupted, and has nothing to save.
-fn give_up_after(limit: Duration, name: String) -> Sender<()> {
-    // A limit that is meant to cut a run short is not meant for compiling it.
-    let (limit, (compiling, watchdog)) = (limit.max(LEAST_COMPILE_TIME), channel());
-    std::thread::spawn(move || {
-        if watchdog.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
-            tell(format_args!(
-                "error: {name}: still compiling after {} s, which is past the time limit",
-                limit.as_secs_f64()
-            ));
-            std::process::exit(1);
-        }
-    });
-    compiling
 }
 
 enum Stop {

@@ -66,6 +66,15 @@ fn cycles_are_collected_while_the_program_runs() {
 }
 
 #[test]
+fn a_frame_that_is_resumed_by_hand_may_hold_itself() {
+    let text = "record @F resumes @step {\n shared @F.mailbox: any = ()\n}\n\
+                func @step(%f: record<@F>) -> int {\n %0: unit = set %f, @F.mailbox, %f\n return 0\n}\n\
+                func @main() -> unit {\n %f: record<@F> = new @F()\n %0: int = call @step(%f)\n return\n}";
+    // A way's run fails if it leaks.
+    ways().iter().for_each(|way| assert_eq!(way.run(&lower("a.ir", text), &RunOptions::default()).1.trap, None));
+}
+
+#[test]
 fn a_dropped_task_frees_all_that_it_holds_at_any_depth() {
     let program = lower(
         "a.tiny",

@@ -120,6 +120,34 @@ fn nesting_is_bounded_in_every_reader() {
     assert_eq!(capped("a.sb3", &project, "run a.sb3 --turbo --screenshot a.png").status, 0);
 }
 
+fn with_svg(body: &str) -> Vec<u8> {
+    let name = ["a.svg".to_owned()];
+    with_costumes(&name, &name, format!(r#"<svg viewBox="0 0 8000 8000">{body}</svg>"#).as_bytes())
+}
+
+#[test]
+fn what_cannot_trap_is_bounded_too() {
+    let square = r#"<rect width="8000" height="8000"/>"#;
+    let layers = with_svg(&(format!(r#"<g opacity="0.5">{square}"#).repeat(40) + &"</g>".repeat(40)));
+    assert_refused(
+        "a.sb3",
+        &layers,
+        "--turbo --screenshot a.png --max-memory 1MiB",
+        "than the limit of 1.0 GiB for the whole process",
+    );
+    let nested = |level: usize| {
+        let fill = format!(r#"<rect width="9" height="9" fill="url(#p{})"/>"#, level + 1).repeat(5);
+        format!(r#"<pattern id="p{level}" width="9" height="9" patternUnits="userSpaceOnUse">{fill}</pattern>"#)
+    };
+    let patterns =
+        with_svg(&((0..14).map(nested).collect::<String>() + r#"<rect width="9" height="9" fill="url(#p0)"/>"#));
+    assert_refused("a.sb3", &patterns, "--turbo --screenshot a.png --time-limit 0.1", "past the time limit of 0.1 s");
+    let huge = program(
+        "kept = \"ab\"; let xs = []; while true { kept = kept + kept; if len(kept) > 1e8 { while true { push(xs, kept + \"!\"); } } }",
+    );
+    assert_refused("a.tiny", &huge, "--max-memory 1TB", "needs more memory than the system allows");
+}
+
 fn program(body: &str) -> Vec<u8> {
     format!("let kept = nil;\nfn main() {{ {body} }}").into()
 }
@@ -158,7 +186,8 @@ fn endless_recursion_is_a_trap_with_a_short_backtrace() {
         assert_refused("a.tiny", &plain, &format!("--backend {backend}"), "calls are nested too deeply\n  at @f");
         assert_refused("a.tiny", &yielding, &format!("--backend {backend} --max-memory 20MB"), " more\n");
     }
-    assert_refused("a.tiny", &yielding, "", "calls are nested too deeply");
+    // Sixteen of the four million are shown.
+    assert_refused("a.tiny", &yielding, "-O0", "and 3999984 more");
 }
 
 #[test]

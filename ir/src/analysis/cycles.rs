@@ -38,7 +38,8 @@ impl Holding {
         }
     }
 
-    fn follow(&mut self, function: &Function, op: Op, operands: &[Atom], symbols: &Symbols) {
+    /// `is_resumed` says that only the runtime calls the function.
+    fn follow(&mut self, function: &Function, is_resumed: bool, op: Op, operands: &[Atom], symbols: &Symbols) {
         let type_of = |atom: &Atom| match function.made_by(*atom) {
             Some((Op::Box, &[unboxed])) => function.type_of(unboxed),
             _ => function.type_of(*atom),
@@ -47,10 +48,12 @@ impl Holding {
             (Op::New | Op::Local, [Atom::Symbol(Symbol::Shape(shape)), given @ ..]) => {
                 given.iter().for_each(|value| self.add(Type::record(*shape), type_of(value), false));
             }
-            (Op::Set, [_, Atom::Symbol(Symbol::Field(field)), value]) => {
+            (Op::Set, [holder, Atom::Symbol(Symbol::Field(field)), value]) => {
                 let shape = symbols.fields[*field].shape;
-                // What a frame's own function leaves in the mailbox is taken out at once.
-                if !is_mailbox(*field, symbols) || symbols.shapes[shape].resume != Some(function.id) {
+                // The runtime takes at once what a resume function leaves in its own frame's mailbox.
+                let is_own =
+                    symbols.shapes[shape].resume == Some(function.id) && *holder == function.params()[0].into();
+                if !(is_resumed && is_own && is_mailbox(*field, symbols)) {
                     self.add(Type::record(shape), type_of(value), true);
                 }
             }
@@ -96,9 +99,13 @@ impl Cyclic {
                 }
             }
         }
+        let mut called = EntitySet::new();
+        for function in module.bodies.iter() {
+            called.extend(function.find(Op::Call).filter_map(|id| Some(function[id].as_call()?.0)));
+        }
         for function in module.bodies.iter() {
             for (op, operands) in function.all_statements().filter_map(|id| function[id].as_op()) {
-                holding.follow(function, op, operands, symbols);
+                holding.follow(function, !called.contains(function.id), op, operands, symbols);
             }
         }
         let graph = holding.0;

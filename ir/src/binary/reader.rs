@@ -101,7 +101,7 @@ impl<'a> Reader<'a> {
         leb128::read::unsigned(&mut self.rest).ok()
     }
 
-    /// Each thing that is counted takes a byte at least, so a damaged count cannot exhaust memory.
+    /// Each thing that is counted takes a byte at least, so memory stays in proportion to the stream.
     fn count(&mut self) -> Option<usize> {
         usize::try_from(self.number()?).ok().filter(|&count| count <= self.rest.len())
     }
