@@ -132,11 +132,7 @@ impl Toolchain {
         checker.time_limit = NATIVE_TIME + 10 * start.elapsed();
         // The interpreter is safe whatever a file claims, so here alone the file is taken at its word.
         if let Some(as_written) = as_written.filter(|module| Form::Binary.write(module) != checker.last_run) {
-            checker.compare(
-                "trusting the input's claims and reference counting".into(),
-                Rc::new(as_written),
-                &Interpreter,
-            );
+            checker.compare("trusting the input's claims".into(), Rc::new(as_written), &Interpreter);
         }
 
         let flat = self.prepare(program, &Pipeline { verify_each: true, ..pipeline.clone() }, &Cranelift, &mut checker);

@@ -237,6 +237,11 @@ impl Function {
         self[self.definition(atom.as_value()?)?].as_op()
     }
 
+    /// What an operand is the `box` of, or else the operand.
+    pub fn unboxed(&self, atom: Atom) -> Atom {
+        self.made_by(atom).filter(|made| made.0 == Op::Box).map_or(atom, |made| made.1[0])
+    }
+
     /// The definition that a statement is known to be.
     pub fn def(&self, id: StmtId) -> &SSADef {
         self[id].as_def().expect("the statement is a definition")

@@ -1,6 +1,6 @@
 //! Reading and writing globals, fields and lists. Memory always holds boxes.
 
-use irtool_ir::{Atom, Op, Place, Repr, Type};
+use irtool_ir::{Atom, Place, Repr, Type};
 use irtool_runtime::native::Helper;
 use irtool_runtime::store;
 use irtool_runtime::value::layout::*;
@@ -70,10 +70,7 @@ impl<E: Emitter> Lowering<'_, E> {
 
     /// An operand's box, but a double stays in its own kind of register on its way to memory.
     pub(super) fn storable(&mut self, atom: Atom) -> E::Value {
-        let unboxed = match self.scope.function.made_by(atom) {
-            Some((Op::Box, &[inner])) => inner,
-            _ => atom,
-        };
+        let unboxed = self.scope.function.unboxed(atom);
         if self.type_of(unboxed).repr() == Repr::Num { self.operand(unboxed) } else { self.boxed_operand(atom) }
     }
 

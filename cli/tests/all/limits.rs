@@ -12,8 +12,12 @@ use crate::sb3::{project, say, zip};
 
 /// In 7 GB of address space and a minute of processor time.
 fn capped(name: &str, bytes: &[u8], line: &str) -> Outcome {
+    capped_at(7, name, bytes, line)
+}
+
+fn capped_at(gigabytes: u32, name: &str, bytes: &[u8], line: &str) -> Outcome {
     let (folder, script) =
-        (Folder::with(&[(name, bytes)]), format!("ulimit -v 7000000; ulimit -t 60; exec \"$0\" {line}"));
+        (Folder::with(&[(name, bytes)]), format!("ulimit -v {gigabytes}000000; ulimit -t 60; exec \"$0\" {line}"));
     let mut command = Command::new("sh");
     Outcome::of(
         command.args(["-c", &script, env!("CARGO_BIN_EXE_irtool")]).current_dir(folder.path("")).output().unwrap(),
@@ -145,7 +149,11 @@ fn what_cannot_trap_is_bounded_too() {
     let huge = program(
         "kept = \"ab\"; let xs = []; while true { kept = kept + kept; if len(kept) > 1e8 { while true { push(xs, kept + \"!\"); } } }",
     );
-    assert_refused("a.tiny", &huge, "--max-memory 1TB", "needs more memory than the system allows");
+    let outcome = capped_at(3, "a.tiny", &huge, "run a.tiny --max-memory 1TB");
+    assert_eq!(
+        (outcome.status, outcome.errors.as_str()),
+        (1, "error: the input needs more memory than the system allows\n")
+    );
 }
 
 fn program(body: &str) -> Vec<u8> {

@@ -40,10 +40,7 @@ impl Holding {
 
     /// `is_resumed` says that only the runtime calls the function.
     fn follow(&mut self, function: &Function, is_resumed: bool, op: Op, operands: &[Atom], symbols: &Symbols) {
-        let type_of = |atom: &Atom| match function.made_by(*atom) {
-            Some((Op::Box, &[unboxed])) => function.type_of(unboxed),
-            _ => function.type_of(*atom),
-        };
+        let type_of = |atom: &Atom| function.type_of(function.unboxed(*atom));
         match (op, operands) {
             (Op::New | Op::Local, [Atom::Symbol(Symbol::Shape(shape)), given @ ..]) => {
                 given.iter().for_each(|value| self.add(Type::record(*shape), type_of(value), false));
