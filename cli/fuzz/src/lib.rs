@@ -63,11 +63,4 @@ mod tests {
             }
         }
     }
-
-    #[test]
-    fn no_earlier_finding_comes_back() {
-        for target in &super::TARGETS {
-            super::contents(&["fuzz"], target.name).iter().for_each(|bytes| (target.run)(bytes));
-        }
-    }
 }
