@@ -14,7 +14,7 @@ use std::rc::Rc;
 use anyhow::Result;
 pub use cranelift::Cranelift;
 pub use interp::Interpreter;
-use irtool_ir::Module;
+use irtool_ir::{FuncId, Module, StmtId};
 use irtool_runtime::Executable;
 #[cfg(feature = "llvm")]
 pub use llvm::Llvm;
@@ -30,6 +30,16 @@ pub trait Backend {
 
     /// What it would make of a module, as text.
     fn list(&self, module: &Module, level: u8, listing: Listing) -> Result<String>;
+
+    /// The machine code of each function, with the statement that each instruction comes from.
+    fn disassemble(&self, _module: &Module, _level: u8) -> Result<Vec<(FuncId, Vec<Instruction>)>> {
+        anyhow::bail!("the back end `{}` has no machine code to show", self.name())
+    }
+}
+
+pub struct Instruction {
+    pub text: String,
+    pub statement: Option<StmtId>,
 }
 
 /// Each back end heeds those that mean something to it.

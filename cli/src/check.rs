@@ -22,7 +22,7 @@ pub struct CheckOptions {
     pub run: RunOptions,
     /// The most statements that one run of the interpreter may execute.
     pub fuel: u64,
-    /// The one native back end to try, if not all.
+    /// The one back end to try, if not all. With the interpreter, the module is not even flattened.
     pub backend: Option<String>,
 }
 
@@ -40,13 +40,33 @@ pub struct Verdict {
     pub trap: Option<String>,
     /// Each step after which it ran out of something, and of what.
     pub inconclusive: Vec<(String, String)>,
-    /// The first step that changed what it does, and how.
-    pub culprit: Option<(String, String)>,
+    pub culprit: Option<Culprit>,
+    /// How many statements the input executes.
+    pub executed: u64,
+}
+
+/// The first step that changed what a program does.
+#[derive(Debug)]
+pub struct Culprit {
+    pub step: String,
+    pub symptom: Symptom,
+    pub change: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Symptom {
+    /// Another output or final state.
+    WrongResult,
+    /// Another trap, or one more or less.
+    WrongEnding,
+    Leak,
+    /// It can no longer be compiled or started.
+    Broken,
 }
 
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some((step, change)) = &self.culprit {
+        if let Some(Culprit { step, change, .. }) = &self.culprit {
             return write!(f, "{step} {change}");
         }
         self.inconclusive.iter().try_for_each(|(step, reason)| writeln!(f, "inconclusive: {step}: {reason}"))?;
@@ -66,22 +86,25 @@ struct Behaviour {
     trap: Option<String>,
     state: String,
     leaked: u64,
+    executed: u64,
 }
 
 impl Behaviour {
-    fn change_from(&self, before: &Behaviour) -> Option<String> {
+    fn change_from(&self, before: &Behaviour) -> Option<(Symptom, String)> {
         let ending = |behaviour: &Behaviour| {
             behaviour.trap.as_ref().map_or("no trap".to_owned(), |trap| format!("trap: {trap}"))
         };
         if self.trap != before.trap {
-            return Some(format!("changes how the program ends\nbefore: {}\nafter: {}", ending(before), ending(self)));
+            let change = format!("changes how the program ends\nbefore: {}\nafter: {}", ending(before), ending(self));
+            return Some((Symptom::WrongEnding, change));
         }
         (first_difference("output", &before.output, &self.output))
             .or_else(|| first_difference("final state", &before.state, &self.state))
+            .map(|change| (Symptom::WrongResult, change))
             // A trap leaves what native code holds.
             .or_else(|| {
                 (self.trap.is_none() && self.leaked > before.leaked)
-                    .then(|| format!("leaks {} object(s)", self.leaked - before.leaked))
+                    .then(|| (Symptom::Leak, format!("leaks {} object(s)", self.leaked - before.leaked)))
             })
     }
 }
@@ -103,13 +126,25 @@ struct Checker<'a> {
     last_run: Vec<u8>,
     passes: usize,
     verdict: Verdict,
+    announce: &'a dyn Fn(&str),
 }
 
 impl Toolchain {
     /// Runs a program on the interpreter as it is and after each pass, and then on each native back end.
     ///
     /// An error means that the program cannot be run at all, or that a pass panicked or left invalid IR.
-    pub fn check(&self, mut program: Program, pipeline: &Pipeline, options: &CheckOptions) -> Result<Verdict> {
+    pub fn check(&self, program: Program, pipeline: &Pipeline, options: &CheckOptions) -> Result<Verdict> {
+        self.check_aloud(program, pipeline, options, &|_| {})
+    }
+
+    /// Announces each pass and back end before it tries it, so that the last one named is to blame, even for a crash.
+    pub(crate) fn check_aloud(
+        &self,
+        mut program: Program,
+        pipeline: &Pipeline,
+        options: &CheckOptions,
+        announce: &dyn Fn(&str),
+    ) -> Result<Verdict> {
         let as_written = (!std::mem::replace(&mut program.trusted, true)).then(|| program.module.clone());
         if as_written.is_some() {
             distrust(&mut program.module);
@@ -117,16 +152,20 @@ impl Toolchain {
         let mut checker = Checker {
             toolchain: self,
             options: RunOptions { pace: Pace::Deterministic, wants_state: true, ..options.run.clone() },
-            settings: Settings { level: pipeline.level, fuel: Some(options.fuel), ..Settings::default() },
+            settings: Settings { fuel: Some(options.fuel), ..pipeline.settings() },
             time_limit: Duration::MAX,
             expected: None,
             last_run: Form::Binary.write(&program.module),
             passes: 0,
             verdict: Verdict::default(),
+            announce,
         };
         let start = Instant::now();
         match checker.observe(Rc::new(program.module.clone()), &Interpreter)? {
-            Ok(behaviour) => (checker.verdict.trap, checker.expected) = (behaviour.trap.clone(), Some(behaviour)),
+            Ok(behaviour) => {
+                (checker.verdict.trap, checker.verdict.executed) = (behaviour.trap.clone(), behaviour.executed);
+                checker.expected = Some(behaviour);
+            }
             Err(reason) => return Ok(Verdict { inconclusive: vec![("the input".into(), reason)], ..checker.verdict }),
         }
         checker.time_limit = NATIVE_TIME + 10 * start.elapsed();
@@ -135,19 +174,34 @@ impl Toolchain {
             checker.compare("trusting the input's claims".into(), Rc::new(as_written), &Interpreter);
         }
 
-        let flat = self.prepare(program, &Pipeline { verify_each: true, ..pipeline.clone() }, &Cranelift, &mut checker);
+        let natives = self.natives(options.backend.as_deref());
+        let last: &dyn Backend =
+            if options.backend.as_deref() == Some(Interpreter.name()) { &Interpreter } else { &Cranelift };
+        let ready = self.prepare(program, &Pipeline { verify_each: true, ..pipeline.clone() }, last, &mut checker);
         if checker.verdict.culprit.is_none() {
-            let flat = Rc::new(flat?);
-            let is_wanted = |backend: &dyn Backend| options.backend.as_ref().is_none_or(|name| name == backend.name());
-            for &backend in self.backends.iter().filter(|&&backend| backend.needs_flat() && is_wanted(backend)) {
-                checker.compare(format!("the back end `{}`", backend.name()), flat.clone(), backend);
+            let ready = Rc::new(ready?);
+            for backend in natives {
+                checker.begin(backend.name());
+                checker.compare(format!("the back end `{}`", backend.name()), ready.clone(), backend);
             }
         }
         Ok(checker.verdict)
     }
+
+    /// The native back ends: all, or only the one with this name.
+    pub(crate) fn natives(&self, only: Option<&str>) -> Vec<&'static dyn Backend> {
+        let is_wanted = |backend: &&dyn Backend| backend.needs_flat() && only.is_none_or(|name| name == backend.name());
+        self.backends.iter().copied().filter(is_wanted).collect()
+    }
 }
 
 impl Checker<'_> {
+    fn begin(&self, step: &str) {
+        if self.verdict.culprit.is_none() {
+            (self.announce)(step);
+        }
+    }
+
     /// Lowers what no back end runs, with nothing clever, so that the passes' cleverness shows as a difference.
     fn plainly_lowered(&self, mut module: Rc<Module>) -> Result<Rc<Module>> {
         if !module.is_runnable() {
@@ -186,6 +240,7 @@ impl Checker<'_> {
                 trap: trap.map(|trap| trap.to_string()),
                 state: finished.state.unwrap_or_default(),
                 leaked: finished.leaked,
+                executed: finished.executed.map_or(0, |executed| executed.instructions),
             }),
         })
     }
@@ -194,14 +249,25 @@ impl Checker<'_> {
         let Some(expected) = self.expected.as_ref().filter(|_| self.verdict.culprit.is_none()) else { return };
         match self.observe(module, backend).map(|observed| observed.map(|behaviour| behaviour.change_from(expected))) {
             Ok(Ok(None)) => self.verdict.agreeing += 1,
-            Ok(Ok(Some(change))) => self.verdict.culprit = Some((step, change)),
+            Ok(Ok(Some((symptom, change)))) => self.verdict.culprit = Some(Culprit { step, symptom, change }),
             Ok(Err(reason)) => self.verdict.inconclusive.push((step, reason)),
-            Err(error) => self.verdict.culprit = Some((step, format!("breaks the program: {error:#}"))),
+            Err(error) => {
+                let change = format!("breaks the program: {error:#}");
+                self.verdict.culprit = Some(Culprit { step, symptom: Symptom::Broken, change });
+            }
         }
     }
 }
 
 impl Observer for Checker<'_> {
+    fn admits(&mut self, _: &Pass, _: Option<&str>) -> bool {
+        self.verdict.culprit.is_none()
+    }
+
+    fn before(&mut self, pass: &Pass, _: &Module) {
+        self.begin(pass.name);
+    }
+
     fn after(&mut self, pass: &Pass, module: &Module, _: Duration, _: &[Remark]) {
         self.passes += 1;
         let bytes = Form::Binary.write(module);

@@ -45,6 +45,8 @@ pub struct Program {
 #[derive(Clone, Debug, Default)]
 pub struct Pipeline {
     pub level: u8,
+    /// The back end's own level, if it is not the same.
+    pub effort: Option<u8>,
     pub passes: Vec<Step>,
     pub disabled: Vec<String>,
     pub verify_each: bool,
@@ -55,6 +57,16 @@ pub struct Pipeline {
 impl Pipeline {
     pub fn level(level: u8) -> Pipeline {
         Pipeline { level, ..Pipeline::default() }
+    }
+
+    /// The passes that it asks for, in order.
+    pub fn steps(&self) -> Vec<Step> {
+        let all = pipeline(self.level).into_iter().chain(self.passes.iter().cloned());
+        all.filter(|step| !self.disabled.contains(&step.name)).collect()
+    }
+
+    pub fn settings(&self) -> Settings {
+        Settings { level: self.effort.unwrap_or(self.level), ..Settings::default() }
     }
 }
 
@@ -98,7 +110,10 @@ impl Toolchain {
         match self.backends.iter().find(|backend| backend.name() == name) {
             Some(&backend) => Ok(backend),
             None if name == "llvm" => {
-                bail!("this irtool has no LLVM back end: install LLVM 19 and build with `--features llvm`")
+                bail!(
+                    "this irtool has no LLVM back end. Install LLVM 19 (on Debian or Ubuntu: llvm-19-dev, libpolly-19-dev \
+                     and libzstd-dev), and build or install irtool again with `--features llvm`"
+                )
             }
             None => bail!("there is no back end {name:?}; {}", suggest(name, self.backends.iter().map(|b| b.name()))),
         }
@@ -117,25 +132,26 @@ impl Toolchain {
         self.frontends.iter().copied().find(|frontend| frontend.extensions().contains(&extension.as_str()))
     }
 
-    /// Lowers a file with the given front end, or with the one that its extension or its first bytes call for.
+    /// Lowers a file with the given front end, or else with [`Toolchain::reader_of`] it.
     pub fn load(&self, source: &Source, from: Option<&dyn Frontend>) -> Result<Program> {
         ensure!(!source.bytes.trim_ascii().is_empty(), "the file is empty");
+        let frontend = from.unwrap_or_else(|| self.reader_of(source));
+        Ok(Program { module: frontend.lower(source)?, trusted: !frontend.reads_ir() })
+    }
+
+    /// The front end that a file's extension or its first bytes call for.
+    pub fn reader_of(&self, source: &Source) -> &'static dyn Frontend {
         let by_name = self.frontend_for(Path::new(&source.name));
         let by_bytes = |reads_ir: bool| {
             self.frontends.iter().copied().find(|other| other.reads_ir() == reads_ir && other.recognises(&source.bytes))
         };
         // Other languages have .json files too.
-        let language = || by_name.filter(|frontend| !frontend.reads_ir()).or_else(|| by_bytes(false));
-        let frontend = from
-            .or_else(|| language().map(|found| found as _))
-            .or(by_name)
-            .or_else(|| by_bytes(true).map(|found| found as _))
-            .unwrap_or(&TextIr);
-        Ok(Program { module: frontend.lower(source)?, trusted: !frontend.reads_ir() })
+        let language = by_name.filter(|frontend| !frontend.reads_ir()).or_else(|| by_bytes(false));
+        language.or(by_name).or_else(|| by_bytes(true)).unwrap_or(&TextIr)
     }
 
     /// The front end that runs a module: the one that its host section names, or else one that calls `@main`.
-    fn host_of(&self, module: &Module) -> Result<&'static dyn Frontend> {
+    pub fn host_of(&self, module: &Module) -> Result<&'static dyn Frontend> {
         match &module.host {
             Some(host) => self.frontend(&host.name).context("the host section cannot be run"),
             None => Ok(&TextIr),
@@ -159,8 +175,7 @@ impl Toolchain {
     }
 
     pub fn optimise(&self, module: &mut Module, options: &Pipeline, observer: &mut dyn Observer) -> Result<()> {
-        let steps = [pipeline(options.level), options.passes.clone()].concat();
-        Ok(self.manager(options, Some(module)).run(module, &steps, observer)?)
+        Ok(self.manager(options, Some(module)).run(module, &options.steps(), observer)?)
     }
 
     /// A module in SSA form as text, with what an analysis finds beside it.
@@ -207,7 +222,7 @@ impl Toolchain {
     /// [`Toolchain::prepare`] and then [`Toolchain::generate`], with nothing observed.
     pub fn compile(&self, program: Program, pipeline: &Pipeline, backend: &dyn Backend) -> Result<Compiled> {
         let module = self.prepare(program, pipeline, backend, &mut ())?;
-        self.generate(Rc::new(module), backend, &Settings { level: pipeline.level, ..Settings::default() })
+        self.generate(Rc::new(module), backend, &pipeline.settings())
     }
 }
 

@@ -34,6 +34,18 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     replace(path, bytes).with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// For finding out before a long job, and not after it.
+pub fn can_write(path: &Path) -> Result<()> {
+    let folder = std::path::absolute(path)?.with_file_name("");
+    let tried = match std::fs::metadata(path) {
+        Ok(metadata) if metadata.is_dir() => Err(ErrorKind::IsADirectory.into()),
+        Ok(metadata) if !metadata.is_file() => Ok(()),
+        _ if is_standard(path) => Ok(()),
+        _ => tempfile::tempfile_in(folder).map(drop),
+    };
+    tried.with_context(|| format!("cannot write {}", path.display()))
+}
+
 /// An existing file is replaced only by a complete one, and keeps its permissions and the links to its name.
 fn replace(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
     let existing = std::fs::metadata(path).ok();

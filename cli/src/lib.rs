@@ -20,8 +20,9 @@ mod files;
 pub mod profile;
 pub mod scratch;
 pub mod testing;
+mod workbench;
 
-pub use check::{CheckOptions, Verdict};
+pub use check::{CheckOptions, Culprit, Symptom, Verdict};
 pub use command::main;
 pub use driver::{Compiled, Finished, Form, Pipeline, Program, Toolchain};
 pub use files::save_reproducer;

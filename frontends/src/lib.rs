@@ -2,6 +2,7 @@
 
 mod bril;
 mod ir_files;
+mod outline;
 mod prelude;
 mod run;
 pub mod scratch;
@@ -17,6 +18,7 @@ pub use bril::{Bril, BrilJson};
 pub use ir_files::{BinaryIr, JsonIr, TextIr};
 use irtool_ir::Module;
 use irtool_runtime::{Extern, Machine};
+pub use outline::{Advice, Outline, SourceLine};
 pub use prelude::Prelude;
 pub use run::{Pace, RunOptions, RunReport, call_main};
 pub use scratch::Scratch;
@@ -84,6 +86,17 @@ pub trait Frontend {
     fn warnings(&self, _module: &Module) -> Vec<String> {
         Vec::new()
     }
+
+    /// For `explain` and `report`: the source that it has lowered to this module.
+    fn outline(&self, source: &Source, module: &Module) -> Result<Outline> {
+        Ok(Outline::of(source, module))
+    }
+
+    /// For `reduce`: drops from the host section whatever names something that the module has lost.
+    fn mend_host(&self, _module: &mut Module) {}
+
+    /// For `reduce`: drops from it what most programs can do without.
+    fn strip_host(&self, _module: &mut Module) {}
 
     /// What its host offers.
     fn externs(&self) -> &[Extern] {

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use anyhow::{Context, Result, ensure};
-use irtool_ir::{Module, Type};
+use irtool_ir::{Cell, Module, Type};
 use irtool_runtime::{Cause, Host, Machine, Plain, Trap, Value, View};
 use serde_json::{Map, json};
 
@@ -84,6 +84,7 @@ pub fn call_main(
             .symbols
             .globals
             .iter()
+            .filter(|(_, global)| !global.name.starts_with(Cell::INSTRUMENT))
             .map(|(id, global)| (global.name.clone(), describe(&machine.store().global(id), module, 0)));
         format!("{:#}\n", json!({"result": describe(result, module, 0), "globals": globals.collect::<Map<_, _>>()}))
     });

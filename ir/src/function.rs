@@ -54,6 +54,13 @@ impl Clone for Identity {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Revision(u64, u64);
 
+impl Revision {
+    /// Whether ids mean the same in both, as they do not once a function has been copied or made anew.
+    pub fn shares_ids_with(self, other: Revision) -> bool {
+        self.0 == other.0
+    }
+}
+
 /// A mutable local. The `ssa` pass replaces slots with phis.
 #[derive(Clone, Debug)]
 pub struct Slot {

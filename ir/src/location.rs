@@ -17,7 +17,7 @@ pub struct Location {
     pub runs: Option<u64>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Site {
     /// From 1.
     Line(u32),
@@ -34,6 +34,12 @@ impl Symbols {
     /// A location, and then each call that it has been inlined through.
     pub fn chain(&self, innermost: LocId) -> impl Iterator<Item = &Location> {
         std::iter::successors(Some(&self.locations[innermost]), |location| Some(&self.locations[location.inlined_at?]))
+    }
+
+    /// The chain without a language's primitives, which are no part of the user's program.
+    pub fn user_chain(&self, innermost: Option<LocId>) -> impl Iterator<Item = &Location> {
+        let is_primitive = |name: &str| self.function_named(name).is_some_and(|id| self.funcs[id].inline);
+        innermost.into_iter().flat_map(|id| self.chain(id)).filter(move |location| !is_primitive(&location.function))
     }
 }
 

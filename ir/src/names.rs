@@ -1,6 +1,6 @@
 //! Names in files. Writers give each local a unique one, and readers turn names into the builder's ids.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use crate::{BlockId, Builder, Diagnostic, Diagnostics, Function, Id, Module, Rule, SlotId, Span, SsaId};
@@ -53,6 +53,18 @@ impl LocalNames {
         function.all_values().for_each(|value| names.values[value] = values.name(function.name(value), ""));
         function.slots.iter().for_each(|(id, slot)| names.slots[id] = slots.name(Some(&slot.name), ""));
         function.blocks().for_each(|block| names.labels[block] = labels.name(function.label(block), "b"));
+        names
+    }
+
+    /// Each ends with its id, so that an edit renames nothing else.
+    pub fn by_id(function: &Function) -> LocalNames {
+        let mut names = LocalNames::of(function);
+        let numbered = |name: Option<&str>, plain: &str, index: usize| match name.filter(|name| name.parse::<usize>().is_err()) {
+            Some(name) => format!("{name}.{index}"),
+            None => format!("{plain}{index}"),
+        };
+        function.all_values().for_each(|value| names.values[value] = numbered(function.name(value), "", value.index()));
+        function.blocks().for_each(|block| names.labels[block] = numbered(function.label(block), "b", block.index()));
         names
     }
 }

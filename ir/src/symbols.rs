@@ -89,6 +89,9 @@ pub struct Cell {
 }
 
 impl Cell {
+    /// How the name of a global starts that only measures the program, and is no part of its state.
+    pub const INSTRUMENT: &str = "irtool.";
+
     pub fn new(name: &str, access: Access, typ: Type, init: Option<Init>) -> Cell {
         Cell { name: name.to_owned(), typ, access, init }
     }

@@ -36,17 +36,22 @@ mod ssa;
 mod stack;
 mod step;
 mod superblocks;
+mod tally;
 mod types;
 mod unbox;
 mod unssa;
 mod views;
 
 pub use claims::distrust;
+pub use heat::Heat;
 use irtool_ir::{Module, Op};
 pub use manager::{Fault, Manager, Observer, PassError, PassFailure, suggest};
 pub use pass::{Pass, PassContext, PassOption, Remark};
 pub use profile::{Counters, Profile};
+pub use simplify_cfg::remove_unreachable;
 pub use step::Step;
+pub use tally::Tally;
+pub use types::{At, Fact, Origin, Origins, SORTS, Seed};
 pub use views::{VIEWS, View};
 
 /// Every built-in pass.

@@ -61,7 +61,12 @@ impl Counters {
             }
         }
         let zeros = Init::List(vec![Const::Int(0); blocks.len()]);
-        module.symbols.add_global(Cell::new("profile.counts", Access::Const, Type::LIST, Some(zeros)));
+        module.symbols.add_global(Cell::new(
+            &[Cell::INSTRUMENT, "counts"].concat(),
+            Access::Const,
+            Type::LIST,
+            Some(zeros),
+        ));
         Counters { list, blocks }
     }
 

@@ -23,7 +23,7 @@ fn simplify(function: &mut Function, analyses: &mut Analyses) {
     let cfg = analyses.get::<Cfg>(function);
     for &block in cfg.order().iter().rev() {
         match function.statements(block).take(3).count() {
-            1 => skip_empty_block(function, block, cfg.predecessors(block)),
+            1 => skip_empty_block(function, block, &cfg),
             2 => branch_before_phi(function, block),
             _ => {}
         }
@@ -37,6 +37,7 @@ pub fn tidy(function: &mut Function, analyses: &mut Analyses) {
     merge_chains(function, analyses);
 }
 
+/// Drops the blocks that the entry does not reach, as a pass must before it returns.
 pub fn remove_unreachable(function: &mut Function, analyses: &mut Analyses) {
     let cfg = analyses.get::<Cfg>(function);
     let (kept, dead): (Vec<BlockId>, Vec<BlockId>) = function.blocks().partition(|&block| cfg.is_reachable(block));
@@ -85,10 +86,15 @@ fn copy_inputs(function: &mut Function, target: BlockId, old: BlockId, new: Bloc
     }
 }
 
-fn skip_empty_block(function: &mut Function, block: BlockId, predecessors: &[BlockId]) {
+fn skip_empty_block(function: &mut Function, block: BlockId, cfg: &Cfg) {
     let Some(&Statement::Jump(target)) = function.statements(block).next().map(|first| &function[first]) else {
         return;
     };
+    // Two loops with one head would be one, in which nothing holds that held only in the inner.
+    if cfg.heads_cycle(block) && cfg.heads_cycle(target) {
+        return;
+    }
+    let predecessors = cfg.predecessors(block);
     // A cold block stays, since it is what marks its edge as rare.
     if target == block || function.is_cold(block) || is_crowded(function, target, predecessors.len()) {
         return;

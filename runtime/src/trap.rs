@@ -71,11 +71,7 @@ impl Trap {
 
     /// Notes one more statement that the trap has passed on its way out, with each call that it was inlined through.
     pub fn pass(&mut self, symbols: &Symbols, location: Option<LocId>) {
-        for location in location.into_iter().flat_map(|id| symbols.chain(id)) {
-            // A language's primitives are no part of the user's program.
-            if symbols.function_named(&location.function).is_some_and(|id| symbols.funcs[id].inline) {
-                continue;
-            }
+        for location in symbols.user_chain(location) {
             match self.0.backtrace.len() {
                 ..BACKTRACE_LIMIT => self.0.backtrace.push(location.clone()),
                 _ => self.0.omitted += 1,

@@ -7,8 +7,9 @@ use cranelift_codegen::ir::{
     MemFlagsData, StackSlotData, StackSlotKind, UserExternalName, Value, types,
 };
 use cranelift_codegen::isa::CallConv;
+use cranelift_entity::EntityRef;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
-use irtool_ir::{FuncId, Module};
+use irtool_ir::{FuncId, Module, StmtId};
 use irtool_runtime::native::Helper;
 use irtool_runtime::store;
 use rustc_hash::FxHashMap;
@@ -42,6 +43,7 @@ pub(super) struct ClifEmitter<'a> {
     declared: &'a Declared,
     imported: FxHashMap<Callee, FuncRef>,
     entry: Block,
+    marks: bool,
 }
 
 impl<'a> ClifEmitter<'a> {
@@ -51,12 +53,13 @@ impl<'a> ClifEmitter<'a> {
         module: &'a Module,
         declared: &'a Declared,
         callee: Callee,
+        marks: bool,
     ) {
         let mut builder = FunctionBuilder::new(function, context);
         let entry = builder.create_block();
         builder.append_block_params_for_function_params(entry);
         builder.switch_to_block(entry);
-        let mut emitter = ClifEmitter { builder, module, declared, imported: FxHashMap::default(), entry };
+        let mut emitter = ClifEmitter { builder, module, declared, imported: FxHashMap::default(), entry, marks };
         match callee {
             Callee::Unit(unit) => unit.lower(module, &mut emitter),
             Callee::Helper(helper) | Callee::Shielded(helper) => {
@@ -101,6 +104,12 @@ impl Emitter for ClifEmitter<'_> {
 
     fn params(&mut self) -> SmallVec<[Value; 4]> {
         self.builder.block_params(self.entry).into()
+    }
+
+    fn mark(&mut self, statement: StmtId) {
+        if self.marks {
+            self.builder.set_srcloc(ir::SourceLoc::new(statement.index() as u32));
+        }
     }
 
     fn block(&mut self, params: &[Ty], cold: bool) -> Block {

@@ -1,5 +1,6 @@
 //! The default back end: quick to compile, and needs nothing but Rust.
 
+mod disassembly;
 mod emitter;
 
 use std::fmt::Write;
@@ -15,14 +16,14 @@ use cranelift_frontend::FunctionBuilderContext;
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Linkage, Module as _, ModuleReloc};
 use emitter::{ClifEmitter, signature};
-use irtool_ir::Module;
+use irtool_ir::{FuncId, Module};
 use irtool_runtime::native::{Helper, NativeCode};
 use irtool_runtime::{CodeRange, Executable};
 use rustc_hash::FxHashMap;
 
 use crate::effort::straight_functions;
 use crate::lower::{Ty, Unit};
-use crate::{Backend, Listing, Settings};
+use crate::{Backend, Instruction, Listing, Settings};
 
 pub struct Cranelift;
 
@@ -79,6 +80,21 @@ impl Backend for Cranelift {
             }
         }
         Ok(text)
+    }
+
+    fn disassemble(&self, module: &Module, level: u8) -> Result<Vec<(FuncId, Vec<Instruction>)>> {
+        let (_jit, declared) = declare(module, level)?;
+        let title = |callee: Callee| match callee {
+            Callee::Unit(unit) => unit.title(module),
+            Callee::Helper(helper) | Callee::Shielded(helper) => helper.name().to_owned(),
+        };
+        let titles = declared.ids.iter().map(|(&callee, id)| (id.as_u32(), title(callee))).collect();
+        let compiled = declared.defined.iter().zip(compile_all(module, &declared, true)?);
+        let bodies = compiled.filter_map(|(callee, (_, context))| match *callee {
+            Callee::Unit(Unit::Body(id)) => Some(disassembly::instructions(&context, &titles).map(|code| (id, code))),
+            _ => None,
+        });
+        bodies.collect()
     }
 }
 
@@ -179,7 +195,7 @@ fn compile_all(
         let function =
             ir::Function::with_name_signature(UserFuncName::user(0, id.as_u32()), declared.signature(module, callee));
         let mut context = Context::for_function(function);
-        ClifEmitter::build(&mut context.func, builder_context, module, declared, callee);
+        ClifEmitter::build(&mut context.func, builder_context, module, declared, callee, disassemble);
         context.set_disasm(disassemble);
         let is_straight = matches!(callee, Callee::Unit(Unit::Body(id)) if straight.contains(id));
         context

@@ -13,11 +13,12 @@ use inkwell::values::{
     MetadataValue, PhiValue, PointerValue,
 };
 use inkwell::{AddressSpace, AtomicOrdering, FloatPredicate, IntPredicate};
-use irtool_ir::{FuncId, Module};
+use irtool_ir::{FuncId, Module, StmtId};
 use irtool_runtime::native::Helper;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::lines::Lines;
 use crate::lower::{Binary, Comparison, Edge, Emitter, Region, Ty, Unary, Unit};
 
 /// LLVM's number for `fastcc`.
@@ -28,6 +29,7 @@ pub(super) struct Declared<'m, 'c> {
     native: &'m inkwell::module::Module<'c>,
     units: FxHashMap<Unit, FunctionValue<'c>>,
     helpers: FxHashMap<Helper, FunctionValue<'c>>,
+    pub lines: Option<Lines<'c>>,
 }
 
 fn llvm_type(context: &Context, ty: Ty) -> BasicTypeEnum<'_> {
@@ -74,7 +76,7 @@ impl<'m, 'c> Declared<'m, 'c> {
         let helpers = Helper::ALL
             .iter()
             .map(|&helper| (helper, declare(helper.name(), &vec![Ty::Word; 1 + helper.arity()], Ty::Word)));
-        Declared { context, native, units: units.collect(), helpers: helpers.collect() }
+        Declared { context, native, units: units.collect(), helpers: helpers.collect(), lines: None }
     }
 }
 
@@ -101,6 +103,7 @@ impl<'d, 'm, 'c> LlvmEmitter<'d, 'm, 'c> {
         }
         let (builder, current) = (context.create_builder(), context.append_basic_block(function, ""));
         builder.position_at_end(current);
+        declared.lines.iter().for_each(|lines| builder.set_current_debug_location(lines.of(function, None)));
         LlvmEmitter { declared, context, builder, function, blocks: Vec::new(), current }
     }
 
@@ -200,6 +203,12 @@ impl<'c> Emitter for LlvmEmitter<'_, '_, 'c> {
 
     fn params(&mut self) -> SmallVec<[Self::Value; 4]> {
         self.function.get_param_iter().collect()
+    }
+
+    fn mark(&mut self, statement: StmtId) {
+        if let Some(lines) = &self.declared.lines {
+            self.builder.set_current_debug_location(lines.of(self.function, Some(statement)));
+        }
     }
 
     fn block(&mut self, params: &[Ty], cold: bool) -> usize {

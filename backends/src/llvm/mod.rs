@@ -2,6 +2,7 @@
 
 mod emitter;
 mod jit;
+mod lines;
 mod plan;
 
 use std::rc::Rc;
@@ -24,7 +25,7 @@ use rustc_hash::FxHashMap;
 
 use crate::effort::straight_functions;
 use crate::lower::Unit;
-use crate::{Backend, Listing, Settings};
+use crate::{Backend, Instruction, Listing, Settings};
 
 pub struct Llvm;
 
@@ -55,15 +56,13 @@ impl Backend for Llvm {
     }
 
     fn list(&self, module: &Module, level: u8, listing: Listing) -> Result<String> {
-        let (job, context) = (Job::new(module, level)?, Context::create());
-        let (native, target) = job.translate(&context, &job.units)?;
-        Ok(match listing {
-            Listing::OwnIr => native.to_string(),
-            Listing::Assembly => {
-                let buffer = target.write_to_memory_buffer(&native, FileType::Assembly).map_err(failure)?;
-                String::from_utf8_lossy(buffer.as_slice()).trim_end_matches('\0').to_owned()
-            }
-        })
+        Job::new(module, level)?.list(listing)
+    }
+
+    fn disassemble(&self, module: &Module, level: u8) -> Result<Vec<(FuncId, Vec<Instruction>)>> {
+        let assembly = Job { has_lines: true, ..Job::new(module, level)? }.list(Listing::Assembly)?;
+        let symbols = module.bodies.ids().into_iter().map(|id| (Unit::Body(id).name(module), id));
+        Ok(lines::functions(&assembly, &symbols.collect()))
     }
 }
 
@@ -93,6 +92,7 @@ struct Job<'a> {
     level: u8,
     units: Vec<Unit>,
     straight: EntitySet<FuncId>,
+    has_lines: bool,
 }
 
 struct Object {
@@ -103,7 +103,19 @@ struct Object {
 
 impl Job<'_> {
     fn new(module: &Module, level: u8) -> Result<Job<'_>> {
-        Ok(Job { module, level, units: Unit::all(module)?, straight: straight_functions(module) })
+        Ok(Job { module, level, units: Unit::all(module)?, straight: straight_functions(module), has_lines: false })
+    }
+
+    fn list(&self, listing: Listing) -> Result<String> {
+        let context = Context::create();
+        let (native, target) = self.translate(&context, &self.units)?;
+        Ok(match listing {
+            Listing::OwnIr => native.to_string(),
+            Listing::Assembly => {
+                let buffer = target.write_to_memory_buffer(&native, FileType::Assembly).map_err(failure)?;
+                String::from_utf8_lossy(buffer.as_slice()).trim_end_matches('\0').to_owned()
+            }
+        })
     }
 
     fn object(&self, part: &[Unit]) -> Result<Object> {
@@ -125,11 +137,13 @@ impl Job<'_> {
         native.set_triple(&target.get_triple());
         native.set_data_layout(&target.get_target_data().get_data_layout());
 
-        let declared = Declared::new(context, &native, self.module, &self.units);
+        let mut declared = Declared::new(context, &native, self.module, &self.units);
+        declared.lines = self.has_lines.then(|| lines::Lines::new(context, &native));
         for &unit in part {
             let is_straight = matches!(unit, Unit::Body(id) if self.straight.contains(id));
             unit.lower(self.module, &mut LlvmEmitter::new(&declared, unit, is_straight));
         }
+        drop(declared);
         if cfg!(debug_assertions) {
             native.verify().map_err(failure)?;
         }

@@ -1,6 +1,6 @@
 //! The few machine operations that a native back end must provide.
 
-use irtool_ir::{FuncId, Repr};
+use irtool_ir::{FuncId, Repr, StmtId};
 use irtool_runtime::native::Helper;
 use smallvec::SmallVec;
 
@@ -96,6 +96,8 @@ pub trait Emitter {
     type Block: Copy;
 
     fn params(&mut self) -> SmallVec<[Self::Value; 4]>;
+    /// Says which statement the next operations are for, in case the code is to be shown.
+    fn mark(&mut self, statement: StmtId);
 
     fn block(&mut self, params: &[Ty], cold: bool) -> Self::Block;
     /// Goes on in a block that is still empty, and gives its parameters.

@@ -157,6 +157,7 @@ impl<E: Emitter> Lowering<'_, E> {
             }
             for id in function.statements(block).filter(|&id| !function[id].is_phi()) {
                 self.location = function.location(id);
+                self.e.mark(id);
                 self.statement(block, &function[id], &loops);
             }
         }

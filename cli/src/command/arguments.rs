@@ -1,5 +1,6 @@
 //! The grammar of the command line.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use irtool_passes::Step;
 
 use crate::Pipeline;
+use crate::workbench::{Eval, Explain, Reduce, Report, Trial};
 
 /// A compiler research toolkit around one linear SSA IR, and a fast Scratch.
 #[derive(Parser)]
@@ -32,6 +34,24 @@ pub enum Command {
     /// Run a program after every pass and on every back end, and name the first step that changes what it does
     #[command(after_help = "Example: irtool check project.sb3 --frames 100")]
     Check(Check),
+    /// Shrink a failing program to a few lines of IR and the fewest passes that still fail, as a golden test
+    #[command(after_help = "Example: irtool reduce project.sb3 --pass my-pass -o bug.ir")]
+    Reduce(Reduce),
+    /// Say why a program is slow: what stays boxed or dynamic in its hot loops, and what causes that
+    #[command(after_help = "Example: irtool explain project.sb3")]
+    Explain(Explain),
+    /// Write one page with the source, the IR after each pass, the graph and the machine code
+    #[command(after_help = "Example: irtool report program.tiny -o report.html")]
+    Report(Report),
+    /// Measure pipelines on a set of programs, against a baseline
+    #[command(after_help = "Example: irtool eval benchmarks/ --leave-one-out --csv worth.csv")]
+    Eval(Eval),
+    /// Print the script that lets a shell complete commands, options and the names of passes
+    #[command(after_help = "Example: irtool completions bash > ~/.local/share/bash-completion/completions/irtool")]
+    Completions { shell: clap_complete::Shell },
+    /// One attempt of `reduce`, in a process that may crash
+    #[command(hide = true)]
+    Trial(Trial),
 }
 
 #[derive(Args)]
@@ -48,6 +68,9 @@ pub struct Passes {
     /// The optimisation level [default: 0 for opt, and else 2]
     #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(0..=2), overrides_with = "level")]
     level: Option<u8>,
+    /// The back end's own optimisation level [default: that of -O]
+    #[arg(long, value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(0..=2))]
+    effort: Option<u8>,
     /// Run these passes, after those of the level: `--pass a --pass b`, or `--passes 'a,b<key=value>'`. `exec:COMMAND` is a program of your own
     #[arg(long = "pass", visible_alias = "passes", value_name = "PASSES", value_parser = steps)]
     passes: Vec<Steps>,
@@ -69,10 +92,19 @@ fn steps(text: &str) -> Result<Steps, String> {
     Step::parse_list(text).map(Steps)
 }
 
+impl Arguments {
+    /// Reads the words that follow the program's name.
+    pub fn read(words: impl IntoIterator<Item = impl Into<OsString>>) -> Result<Command, clap::Error> {
+        Arguments::try_parse_from(["irtool".into()].into_iter().chain(words.into_iter().map(Into::into)))
+            .map(|all| all.command)
+    }
+}
+
 impl Passes {
     pub fn pipeline(&self, default_level: u8) -> Pipeline {
         Pipeline {
             level: self.level.unwrap_or(default_level),
+            effort: self.effort,
             passes: self.passes.iter().flat_map(|steps| steps.0.clone()).collect(),
             disabled: self.disabled.clone(),
             verify_each: self.verify_each,
@@ -160,7 +192,7 @@ pub struct Opt {
     pub watch: Watch,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone, PartialEq)]
 pub struct Play {
     /// Seed the random numbers [default: 1 if deterministic]
     #[arg(long, help_heading = "Scratch")]
@@ -185,12 +217,15 @@ pub struct Check {
     pub input: Input,
     #[command(flatten)]
     pub passes: Passes,
-    /// Of the native back ends, try only this one
+    /// Try only this back end. With interp, only the passes are checked
     #[arg(long, value_name = "NAME")]
     pub backend: Option<String>,
     /// Give up on a run of the interpreter after this many statements
     #[arg(long, value_name = "N", default_value_t = crate::CheckOptions::default().fuel)]
     pub fuel: u64,
+    /// Give the passes the claims in an IR file as they are, as a front end's are given
+    #[arg(long)]
+    pub trust: bool,
     #[command(flatten)]
     pub play: Play,
 }
@@ -216,8 +251,11 @@ pub struct Run {
     /// Write times and counts here, as JSON
     #[arg(long, value_name = "OUT.json")]
     pub stats: Option<PathBuf>,
+    /// Count the executed statements for --stats in native code too, which slows it
+    #[arg(long, requires = "stats")]
+    pub count_instructions: bool,
     /// Count how often each block runs, and write that here for --profile
-    #[arg(long, value_name = "OUT", conflicts_with = "state")]
+    #[arg(long, value_name = "OUT")]
     pub profile_out: Option<PathBuf>,
     /// Stop the run, as a failure, after this long. Compiling gets as long, and at least 10 seconds
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
@@ -246,7 +284,7 @@ pub struct Run {
     pub watch: Watch,
 }
 
-fn seconds(text: &str) -> Result<Duration, String> {
+pub fn seconds(text: &str) -> Result<Duration, String> {
     Duration::try_from_secs_f64(text.parse().map_err(|error| format!("{error}"))?).map_err(|error| error.to_string())
 }
 

@@ -1,25 +1,32 @@
 //! The command line. Its exit status is 0 for success, 1 for bad input or a trap, 2 for bad usage, and 130 after Ctrl-C.
 
-mod arguments;
+pub mod arguments;
+pub mod check;
+mod completions;
 mod opt;
-mod progress;
-mod run;
+pub mod progress;
+pub mod run;
+pub mod terminal;
 mod watch;
 mod watchdog;
 
 use std::fmt;
-use std::io::Write;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
-use arguments::{Arguments, Check, Command, Input, Passes};
+use anyhow::{Context, Result};
+use arguments::{Arguments, Command, Input, Passes};
 use clap::Parser;
-use irtool_frontends::{Pace, Source};
+use irtool_frontends::Source;
 use irtool_ir::Diagnostics;
 use irtool_passes::PassError;
 
-use crate::{CheckOptions, Program, Toolchain, files, profile};
+use terminal::tell;
 
+use crate::{Program, Toolchain, files, profile, workbench};
+
+/// The whole command line, for a binary of your own with more in its toolchain.
+///
+/// `reduce` and `eval` start the same binary again, with other arguments.
 pub fn main(toolchain: &Toolchain) -> ExitCode {
     let command = Arguments::parse().command;
     let _bound = watchdog::bound_memory(if let Command::Run(run) = &command { run.max_memory } else { None });
@@ -27,7 +34,13 @@ pub fn main(toolchain: &Toolchain) -> ExitCode {
         Command::Opt(arguments) => opt::opt(toolchain, &arguments),
         Command::Verify(input) => load(toolchain, &input).map(drop),
         Command::Run(arguments) => run::run(toolchain, &arguments),
-        Command::Check(arguments) => check(toolchain, &arguments),
+        Command::Check(arguments) => check::check(toolchain, &arguments),
+        Command::Reduce(arguments) => workbench::reduce(toolchain, &arguments),
+        Command::Explain(arguments) => workbench::explain(toolchain, &arguments),
+        Command::Report(arguments) => workbench::report(toolchain, &arguments),
+        Command::Eval(arguments) => workbench::eval(toolchain, &arguments),
+        Command::Completions { shell } => completions::print(toolchain, shell),
+        Command::Trial(arguments) => workbench::trial(toolchain, &arguments),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };
     match error.downcast_ref() {
@@ -54,18 +67,9 @@ pub fn main(toolchain: &Toolchain) -> ExitCode {
 /// What shells give for a command that Ctrl-C has ended.
 const INTERRUPTED: u8 = 130;
 
-/// Writes a line to standard error. If that has been closed, there is nowhere left to say so.
-///
-/// It may hold a program's names, which must not be able to command the terminal.
-fn tell(line: impl fmt::Display) {
-    let line =
-        format!("{line}\n").replace(|letter: char| letter.is_control() && !matches!(letter, '\n' | '\t'), "\u{fffd}");
-    let _ = std::io::stderr().write_all(line.as_bytes());
-}
-
 /// The errors that are not reported in the usual way.
 #[derive(Debug)]
-enum Failure {
+pub enum Failure {
     Usage(anyhow::Error),
     /// Diagnostics, ready to print.
     Rendered(String),
@@ -103,26 +107,10 @@ fn load(toolchain: &Toolchain, input: &Input) -> Result<(Program, Source)> {
 }
 
 /// As [`load`], with the profile that the passes are given.
-fn load_for(passes: &Passes, toolchain: &Toolchain, input: &Input) -> Result<(Program, Source)> {
+pub fn load_for(passes: &Passes, toolchain: &Toolchain, input: &Input) -> Result<(Program, Source)> {
     let (mut program, source) = load(toolchain, input)?;
     if let Some(path) = &passes.profile {
         profile::read(&files::read(path)?, &source).with_context(|| files::name_of(path))?.apply(&mut program.module);
     }
     Ok((program, source))
-}
-
-fn check(toolchain: &Toolchain, arguments: &Check) -> Result<()> {
-    let pipeline = arguments.passes.pipeline(2);
-    toolchain.validate(&pipeline).map_err(Failure::Usage)?;
-    arguments.backend.iter().try_for_each(|name| toolchain.backend(name).map(drop)).map_err(Failure::Usage)?;
-    let ((program, source), name) =
-        (load_for(&arguments.passes, toolchain, &arguments.input)?, files::name_of(&arguments.input.file));
-    let run = run::options(&arguments.input, &arguments.play, Pace::Deterministic, program.trusted.then_some(source))?;
-    let verdict = toolchain
-        .check(program, &pipeline, &CheckOptions { run, fuel: arguments.fuel, backend: arguments.backend.clone() })
-        .with_context(|| name.clone())?;
-    if verdict.culprit.is_some() {
-        bail!("{name}: {verdict}");
-    }
-    files::write("-".as_ref(), format!("{verdict}\n").as_bytes())
 }

@@ -43,7 +43,10 @@ pub fn opt(toolchain: &Toolchain, arguments: &Opt) -> Result<()> {
             let backend = toolchain.backend(backend).map_err(Failure::Usage)?;
             let module =
                 toolchain.prepare(load_for(&arguments.passes, toolchain, input)?.0, &pipeline, backend, &mut watcher);
-            module.and_then(|module| backend.list(&module, pipeline.level, listing)).with_context(name)?.into()
+            module
+                .and_then(|module| backend.list(&module, pipeline.settings().level, listing))
+                .with_context(name)?
+                .into()
         }
     };
     watcher.finish();

@@ -38,7 +38,7 @@ impl Progress {
     }
 
     pub fn tell(&self, step: std::fmt::Arguments<'_>) {
-        self.0.as_ref().inspect(|(sender, _)| drop(sender.send(step.to_string())));
+        self.0.as_ref().inspect(|(sender, _)| drop(sender.send(super::terminal::inert(step))));
     }
 }
 

@@ -1,6 +1,7 @@
 //! `irtool run`.
 
 use std::io::{BufWriter, IsTerminal, Write};
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -8,7 +9,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, bail};
 use irtool_backends::Settings;
 use irtool_frontends::{Pace, RunOptions, Source};
-use irtool_passes::Counters;
+use irtool_ir::Function;
+use irtool_passes::{Counters, Tally};
 use irtool_runtime::{Cause, CodeRange, Interrupter, Machine};
 use serde_json::json;
 
@@ -56,10 +58,12 @@ pub fn run(toolchain: &Toolchain, arguments: &Run) -> Result<()> {
         wants_recording: arguments.record.is_some(),
         ..options(&arguments.input, &arguments.play, pace, own_assets)?
     };
-    let settings = Settings { level: pipeline.level, code_map: arguments.perf_map, trace: arguments.trace, fuel: None };
+    let code_map = arguments.perf_map || arguments.stats.is_some();
+    let (settings, mut tally) = (Settings { code_map, trace: arguments.trace, ..pipeline.settings() }, None);
     watcher.show_progress();
     let (compiled, compile_time) = timed(|| {
-        let module = toolchain.prepare(program, &pipeline, backend, &mut watcher)?;
+        let mut module = toolchain.prepare(program, &pipeline, backend, &mut watcher)?;
+        tally = (arguments.count_instructions && backend.needs_flat()).then(|| Tally::add_to(&mut module));
         watcher.progress.tell(format_args!("generating code with `{}`", backend.name()));
         toolchain.generate(Rc::new(module), backend, &settings)
     });
@@ -79,8 +83,13 @@ pub fn run(toolchain: &Toolchain, arguments: &Run) -> Result<()> {
     let stdout = std::io::stdout().lock();
     let is_watched = stdout.is_terminal() || arguments.trace;
     let mut output: Box<dyn Write> = if is_watched { Box::new(stdout) } else { Box::new(BufWriter::new(stdout)) };
-    let mut counts = None;
+    let (mut counts, mut measures) = (None, Measures::default());
     let read_counts = |machine: &Machine| {
+        measures = Measures {
+            statements: machine.module().bodies.iter().map(Function::size).sum(),
+            code_bytes: backend.needs_flat().then(|| own_code(machine.code_map())),
+            instructions: tally.map(|tally| tally.read(machine.store())),
+        };
         counts = counting.map(|(counters, program)| profile::write(counters.read(machine.store()), program));
     };
     let (finished, run_time) = timed(|| compiled.run_and_inspect(&options, &mut output, read_counts));
@@ -90,7 +99,7 @@ pub fn run(toolchain: &Toolchain, arguments: &Run) -> Result<()> {
     let finished = finished.with_context(|| name.clone())?;
 
     let outputs = [
-        (&arguments.stats, Some(statistics(&finished, [load_time, compile_time, run_time]).into_bytes())),
+        (&arguments.stats, Some(statistics(&finished, &measures, [load_time, compile_time, run_time]).into_bytes())),
         (&arguments.state, finished.state.map(String::into_bytes)),
         (&arguments.screenshot, finished.picture),
         (&arguments.record, finished.recording),
@@ -115,10 +124,13 @@ fn timed<R>(work: impl FnOnce() -> R) -> (R, Duration) {
     (work(), start.elapsed())
 }
 
+pub fn events_beside(input: &Input) -> Option<PathBuf> {
+    Some(input.file.with_extension("input.jsonl")).filter(|path| path.exists())
+}
+
 /// `own_assets` is the input, unless that is IR.
 pub fn options(input: &Input, play: &Play, pace: Pace, own_assets: Option<Source>) -> Result<RunOptions> {
-    let beside =
-        Some(input.file.with_extension("input.jsonl")).filter(|path| pace == Pace::Deterministic && path.exists());
+    let beside = events_beside(input).filter(|_| pace == Pace::Deterministic);
     let input = play.events.as_ref().or(beside.as_ref()).map(|path| files::read(path)).transpose()?;
     Ok(RunOptions {
         arguments: play.arguments.clone(),
@@ -174,7 +186,20 @@ fn listen(interrupter: Interrupter, limit: Option<Duration>) -> Result<Arc<OnceL
     Ok(reason)
 }
 
-fn statistics(finished: &Finished, times: [Duration; 3]) -> String {
+/// Without the stubs that a back end adds to every program.
+fn own_code(ranges: &[CodeRange]) -> usize {
+    ranges.iter().filter(|range| range.name.starts_with('@')).map(|range| range.size).sum()
+}
+
+#[derive(Default)]
+struct Measures {
+    statements: usize,
+    code_bytes: Option<usize>,
+    /// Those of native code, if it has counted them.
+    instructions: Option<u64>,
+}
+
+fn statistics(finished: &Finished, measures: &Measures, times: [Duration; 3]) -> String {
     let [load, compile, run] = times.map(|time| time.as_nanos() as f64 / 1e6);
     let mut statistics = json!({
         "load_ms": load,
@@ -182,7 +207,10 @@ fn statistics(finished: &Finished, times: [Duration; 3]) -> String {
         "run_ms": run,
         "allocations": finished.allocations,
         "leaked": finished.leaked,
+        "statements": measures.statements,
     });
+    measures.code_bytes.inspect(|&bytes| statistics["code_bytes"] = bytes.into());
+    measures.instructions.inspect(|&count| statistics["instructions"] = count.into());
     if let Some(executed) = finished.executed {
         statistics["instructions"] = executed.instructions.into();
         statistics["calls"] = executed.calls.into();

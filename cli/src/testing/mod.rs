@@ -9,24 +9,22 @@ use std::path::{Path, PathBuf};
 
 use irtool_frontends::RunOptions;
 use irtool_ir::{Diagnostic, Diagnostics, text};
-use irtool_passes::Step;
 use irtool_runtime::{HeapCounts, Plain, Value};
 pub use ways::{Ending, Way};
 
+use crate::command::arguments::{Arguments, Check, Command};
+use crate::command::check::Request;
 use crate::{Pipeline, Program, Toolchain, files};
 
 /// Each program's `opt:` line says which passes to run. The result must be its snapshot, and each `run:` line must
-/// hold before and after, in every [`Way`].
+/// hold before and after, in every [`Way`]. With the options of each `check:` line, `irtool check` must find nothing.
 pub fn passes(toolchain: &Toolchain, folder: impl AsRef<Path>) {
     for path in programs_in(toolchain, folder.as_ref()) {
         let text = std::fs::read_to_string(&path).expect("a pass's test is text");
-        let mut pipeline = Pipeline { verify_each: true, ..Pipeline::default() };
-        for word in directives(&text, "opt").join(" ").split_whitespace().filter(|word| !word.starts_with("--pass")) {
-            match word.strip_prefix("-O") {
-                Some(level) => pipeline.level = level.parse().expect("a level is a number"),
-                None => pipeline.passes.extend(Step::parse_list(word).unwrap_or_else(|why| panic!("{path:?}: {why}"))),
-            }
-        }
+        let passes = directives(&text, "opt").join(" ");
+        let checks = directives(&text, "check");
+        checks.iter().for_each(|options| assert_agrees(toolchain, &path, &format!("{passes} {options}")));
+        let pipeline = Pipeline { verify_each: true, ..as_check(&path, &passes).passes.pipeline(0) };
         let before = Program { trusted: true, ..load(toolchain, &path) };
         let mut module = before.module.clone();
         toolchain.optimise(&mut module, &pipeline, &mut ()).unwrap_or_else(|error| panic!("{path:?}: {error}"));
@@ -36,14 +34,38 @@ pub fn passes(toolchain: &Toolchain, folder: impl AsRef<Path>) {
         assert_eq!(after.module.to_string(), printed, "{path:?} does not parse back");
 
         let (runs, ways) = (directives(&text, "run"), Way::all(toolchain));
-        assert!(!runs.is_empty(), "{path:?} has no `run:` line");
+        assert!(runs.len() + checks.len() > 0, "{path:?} has no `run:` or `check:` line");
         for run in runs {
+            if run == "nothing" {
+                ways.iter().for_each(|way| drop([&before, &after].map(|program| way.compile(program))));
+                continue;
+            }
             let expected = check_run(&before, &ways[0], run);
             for (program, way) in ways.iter().flat_map(|way| [(&before, way), (&after, way)]) {
                 assert_eq!(check_run(program, way, run), expected, "{path:?}: {run} on {way}");
             }
         }
     }
+}
+
+/// Reads options as `irtool check` does. The files that they name lie beside the test.
+fn as_check(path: &Path, options: &str) -> Check {
+    let words = shlex::split(options).unwrap_or_else(|| panic!("{path:?}: a quote is not closed in `{options}`"));
+    match Arguments::read(["check".into(), path.display().to_string()].into_iter().chain(words)) {
+        Ok(Command::Check(mut check)) => {
+            let named = [&mut check.play.events, &mut check.play.assets].into_iter().flatten();
+            named.for_each(|file| *file = path.with_file_name("").join(&*file));
+            check
+        }
+        other => panic!("{path:?}: {}", other.err().expect("the command is `check`")),
+    }
+}
+
+fn assert_agrees(toolchain: &Toolchain, path: &Path, options: &str) {
+    let verdict = Request::of(toolchain, &as_check(path, options), 0)
+        .and_then(|request| toolchain.check(request.program, &request.pipeline, &request.options))
+        .unwrap_or_else(|error| panic!("{path:?}: {error:#}"));
+    assert!(verdict.culprit.is_none() && verdict.inconclusive.is_empty(), "{path:?}: {verdict}");
 }
 
 /// Each program prints its `.expected` file, in every [`Way`]. Each line of its `.args` file, if any, is an argument.

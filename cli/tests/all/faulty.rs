@@ -6,7 +6,7 @@ use irtool::backends::{Backend, Cranelift, Listing, Settings};
 use irtool::ir::{Atom, Function, Module, Op, Position, Rhs, Statement, StmtId, Type};
 use irtool::passes::{Fault, Pass, PassError, Step};
 use irtool::runtime::Executable;
-use irtool::{CheckOptions, Pipeline, Toolchain, Verdict};
+use irtool::{CheckOptions, Culprit, Pipeline, Toolchain, Verdict};
 
 use crate::support::{files, load, parse};
 
@@ -113,7 +113,7 @@ fn check_names_the_pass_that_changes_output_state_or_trap_or_leaks() {
     ];
     for (name, change) in cases {
         let verdict = check(&toolchain(), PROGRAM, &format!("inline,fold,{name},dce")).unwrap();
-        let (step, found) = verdict.culprit.unwrap_or_else(|| panic!("{name} is not found out"));
+        let Culprit { step, change: found, .. } = verdict.culprit.unwrap_or_else(|| panic!("{name} is not found out"));
         assert!(step.starts_with(&format!("the pass `{name}`")) && found.starts_with(change), "{step} {found}");
     }
     for (name, rule) in [("drop-releases", "leak"), ("release-twice", "double-release")] {
@@ -126,7 +126,7 @@ fn check_names_the_pass_that_changes_output_state_or_trap_or_leaks() {
 fn check_names_a_back_end() {
     let mut toolchain = toolchain();
     toolchain.backends.push(&Sloppy);
-    assert_eq!(check(&toolchain, PROGRAM, "").unwrap().culprit.unwrap().0, "the back end `sloppy`");
+    assert_eq!(check(&toolchain, PROGRAM, "").unwrap().culprit.unwrap().step, "the back end `sloppy`");
 }
 
 #[test]

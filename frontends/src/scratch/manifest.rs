@@ -1,5 +1,6 @@
 //! The host section of a lowered project: all that the host needs besides the code. Symbols appear by name.
 
+use irtool_ir::Module;
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -14,6 +15,42 @@ pub struct Manifest {
 }
 
 impl Manifest {
+    pub fn to_text(&self) -> String {
+        serde_json::to_string_pretty(self).expect("the keys are text") + "\n"
+    }
+
+    /// Forgets the scripts, monitors, variables and sprites that a module no longer has.
+    pub fn keep_what_exists(&mut self, module: &Module) {
+        let has_body = |name: &String| module.symbols.function_named(name).is_some_and(|id| module.bodies.contains(id));
+        let exists = |name: &str| module.symbols.lookup(name).is_some();
+        let (mut kept, mut positions) = (0, Vec::new());
+        for (index, mut target) in std::mem::take(&mut self.targets).into_iter().enumerate() {
+            let stays = index == self.stage || exists(&target.instance);
+            positions.push(stays.then_some(kept));
+            kept += usize::from(stays);
+            target.scripts.retain(|script| has_body(&script.entry) && script.test.iter().all(has_body));
+            target.data.retain(|(_, symbol)| exists(symbol));
+            self.targets.extend(stays.then_some(target));
+        }
+        let moved = |index: usize| positions.get(index).copied().flatten();
+        self.stage = moved(self.stage).unwrap_or_default();
+        self.layers = self.layers.iter().filter_map(|&index| moved(index)).collect();
+        self.monitors.retain_mut(|monitor| {
+            has_body(&monitor.entry)
+                && monitor.list.as_deref().is_none_or(exists)
+                && moved(monitor.target).map(|target| monitor.target = target).is_some()
+        });
+    }
+
+    /// Leaves each target only the costume that it wears, and no sound.
+    pub fn strip(&mut self) {
+        for target in &mut self.targets {
+            let worn = std::mem::take(&mut target.pose.costume);
+            target.costumes = target.costumes.get(worn).cloned().into_iter().collect();
+            target.sounds.clear();
+        }
+    }
+
     /// One sentence for them all, if there are any.
     pub fn missing_assets(&self) -> Option<String> {
         let mut missing = self.targets.iter().flat_map(|target| {
@@ -143,6 +180,9 @@ pub struct MonitorSpec {
     /// Scratch sees no change from 0 to -0, and goes on showing the first.
     pub shows_zero: bool,
     pub target: usize,
-    /// The function that gives its value.
+    /// The function that gives its value, unless it shows a list.
     pub entry: String,
+    /// The global or field of that list. One that a function gave to the host could afterwards hold anything.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub list: Option<String>,
 }

@@ -7,10 +7,12 @@ mod blocks;
 mod host;
 mod lower;
 mod manifest;
+mod outline;
 mod project;
 mod render;
 mod sb3;
 mod values;
+mod wording;
 
 use std::io::Write;
 use std::rc::Rc;
@@ -23,10 +25,11 @@ pub use image::RgbaImage;
 use irtool_ir::Module;
 use irtool_runtime::{Extern, Machine, on_large_stack};
 pub use lower::{Cares, Script};
+use manifest::Manifest;
 pub use project::Node;
 pub use values::number;
 
-use crate::{Frontend, RunOptions, RunReport, Source};
+use crate::{Frontend, Outline, RunOptions, RunReport, Source};
 
 /// The front end, with Scratch's own blocks and perhaps more.
 pub struct Scratch(Option<&'static Table>);
@@ -77,11 +80,30 @@ impl Frontend for Scratch {
         host::manifest(module).ok().and_then(|manifest| manifest.missing_assets()).into_iter().collect()
     }
 
+    fn outline(&self, source: &Source, module: &Module) -> Result<Outline> {
+        on_large_stack(|| Ok(outline::outline(&sb3::read(source, self.table())?, &host::manifest(module)?)))
+    }
+
+    fn mend_host(&self, module: &mut Module) {
+        edit_manifest(module, Manifest::keep_what_exists);
+    }
+
+    fn strip_host(&self, module: &mut Module) {
+        edit_manifest(module, |manifest, _| manifest.strip());
+    }
+
     fn externs(&self) -> &[Extern] {
         &self.table().externs
     }
 
     fn run(&self, machine: &Rc<Machine>, options: &RunOptions, output: &mut dyn Write) -> Result<RunReport> {
         host::run(self.table(), machine, options, output)
+    }
+}
+
+fn edit_manifest(module: &mut Module, edit: fn(&mut Manifest, &Module)) {
+    if let Ok(mut manifest) = host::manifest(module) {
+        edit(&mut manifest, module);
+        module.host.iter_mut().for_each(|host| host.text = manifest.to_text());
     }
 }

@@ -39,6 +39,13 @@ pub struct Target {
     pub procedures: Vec<Procedure>,
 }
 
+impl Target {
+    /// For errors, and as the site of the block's statements.
+    pub fn place_of(&self, node: &Node) -> String {
+        format!("sprite {:?}, block {:?}", self.name, node.id)
+    }
+}
+
 /// An index into [`Project::data`].
 pub type DatumId = usize;
 

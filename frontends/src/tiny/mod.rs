@@ -15,7 +15,21 @@ use anyhow::Result;
 use irtool_ir::Module;
 use irtool_runtime::{Extern, Machine, on_large_stack};
 
-use crate::{Frontend, RunOptions, RunReport, Source, call_main};
+use crate::{Advice, Frontend, Outline, RunOptions, RunReport, Source, call_main};
+
+/// How a program writes the externs and operations that give something else than a number.
+const WORDS: [(&str, &str); 10] = [
+    ("tiny.show", "str"),
+    ("to_str", "str"),
+    ("concat", "+"),
+    ("str_at", "[]"),
+    ("tiny.kind", "type"),
+    ("tiny.arguments", "args"),
+    ("tiny.text_of", "chr"),
+    ("tiny.part", "slice"),
+    ("list_new", "[]"),
+    ("new", "{}"),
+];
 
 pub struct Tiny;
 
@@ -32,6 +46,16 @@ impl Frontend for Tiny {
         let text = source.text()?;
         // Both recurse as deeply as the program is nested.
         Ok(on_large_stack(|| lower::lower(&parser::parse(text)?, self.name()))?)
+    }
+
+    fn outline(&self, source: &Source, module: &Module) -> Result<Outline> {
+        let mut outline = Outline::of(source, module);
+        outline.names.extend(WORDS.map(|(name, word)| (name.to_owned(), word.to_owned())));
+        outline.advice = Advice {
+            on_write: "if it is always a number, convert it there, as in `num(text) + 0`",
+            on_start: "a top-level or captured `let` is nil until it is reached, so make it a local or a parameter",
+        };
+        Ok(outline)
     }
 
     fn externs(&self) -> &[Extern] {

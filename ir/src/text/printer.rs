@@ -218,6 +218,11 @@ impl<'a> FunctionText<'a> {
         FunctionText { symbols, function, names: LocalNames::of(function) }
     }
 
+    /// With names that end with their ids, and so are the same before and after a pass.
+    pub fn with_stable_names(symbols: &'a Symbols, function: &'a Function) -> FunctionText<'a> {
+        FunctionText { symbols, function, names: LocalNames::by_id(function) }
+    }
+
     pub fn head(&self) -> impl Display {
         from_fn(move |f| {
             let decl = &self.symbols.funcs[self.function.id];

@@ -6,6 +6,7 @@
 
 mod likely;
 mod lists;
+mod origins;
 mod solver;
 mod texts;
 
@@ -13,6 +14,7 @@ use irtool_ir::text::Name;
 use irtool_ir::{Atom, Const, Function, Module, Op, Rhs, SSADef, Statement, StmtId, Symbols};
 pub use likely::takes_bits;
 pub use lists::{Families, OUTSIDE};
+pub use origins::{At, Origin, Origins, SORTS, Seed};
 pub use solver::{Fact, Outlook, Prediction, solve};
 
 use crate::simplify_cfg::remove_unreachable;

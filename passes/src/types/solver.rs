@@ -80,6 +80,11 @@ impl Prediction {
         Fact::Items(list.as_value().map_or(OUTSIDE, |list| self.families.of(Fact::Value(func, list))))
     }
 
+    /// The items of the lists that a fact holds.
+    pub fn items_in(&self, holder: Fact) -> Fact {
+        Fact::Items(self.families.of(holder))
+    }
+
     pub fn is_called(&self, func: FuncId) -> bool {
         !self.reached[func].is_empty()
     }
@@ -93,8 +98,8 @@ pub fn solve(module: &Module, outlook: Outlook) -> Prediction {
     solver.widen(Fact::Items(OUTSIDE), Type::ANY);
     for place in module.symbols.places() {
         if let Some(Init::List(items)) = &module.symbols.cell(place).init {
-            let family = solver.prediction.families.of(Fact::Place(place));
-            solver.widen(Fact::Items(family), items.iter().map(|item| item.typ()).fold(Type::NEVER, Type::join));
+            let fact = solver.prediction.items_in(Fact::Place(place));
+            solver.widen(fact, items.iter().map(|item| item.typ()).fold(Type::NEVER, Type::join));
         }
         match module.symbols.cell(place) {
             cell if cell.access == Access::Shared => solver.widen(Fact::Place(place), cell.typ),

@@ -69,7 +69,7 @@ fn repeat(script: &mut Script<'_, '_>, node: &Node, _: Tail) -> Result<()> {
         true => (Type::INT, script.b.op(Op::ToInt, &[rounded]), [0_i64, 1].map(Arg::from)),
         false => (Type::NUM, rounded, [0.0, 1.0].map(Arg::from)),
     };
-    let left = script.b.slot("left", typ);
+    let left = script.b.slot("rounds_left", typ);
     script.b.assign(left, times);
     let goes_on = |script: &mut Script<'_, '_>| Ok(script.with_slot(Op::Gt, left, zero));
     script.repeat(node, goes_on, |script| {

@@ -17,6 +17,7 @@ pub type Messages = FxHashMap<Vec<u16>, Hat>;
 pub struct Monitor {
     pub spec: MonitorSpec,
     pub entry: FuncId,
+    pub list: Option<Place>,
 }
 
 pub struct Linked {
@@ -54,14 +55,15 @@ pub fn link(machine: &Machine, assets: Option<Archive>) -> Result<Linked> {
         manifest.messages.iter().rev().map(|name| (text::to_lower(&utf16(name)), Hat::Message(name.to_uppercase())));
     let monitors = manifest.monitors.into_iter().map(|spec| {
         ensure!(spec.target < count, "a monitor's target does not exist");
-        Ok(Monitor { entry: function(module, &spec.entry)?, spec })
+        let list = spec.list.as_ref().map(|symbol| place_named(module, symbol)).transpose()?;
+        let is_own = |place: Place| {
+            matches!(place, Place::Global(_)) || stage.sprite(spec.target).data.iter().any(|datum| datum.1 == place)
+        };
+        ensure!(list.is_none_or(is_own), "a monitor shows another sprite's list");
+        Ok(Monitor { entry: function(module, &spec.entry)?, list, spec })
     });
-    Ok(Linked {
-        stage,
-        messages: messages.collect(),
-        monitors: monitors.collect::<Result<_>>()?,
-        tempo: manifest.tempo,
-    })
+    let monitors = monitors.collect::<Result<_>>()?;
+    Ok(Linked { stage, messages: messages.collect(), monitors, tempo: manifest.tempo })
 }
 
 pub fn place_named(module: &Module, symbol: &str) -> Result<Place> {

@@ -102,11 +102,14 @@ impl World<'_> {
     pub(super) fn read_monitors(&mut self) -> Result<Vec<Reading>> {
         let mut readings = Vec::new();
         for index in 0..self.monitors.len() {
-            let Monitor { spec, entry } = &self.monitors[index];
+            let &Monitor { ref spec, entry, list } = &self.monitors[index];
             if spec.visible {
                 let (opcode, sprite, params) = (spec.opcode.clone(), spec.sprite.clone(), spec.params.clone());
                 self.current = spec.target;
-                let value = self.machine.clone().call(*entry, vec![self.stage[spec.target].instance.clone()], self);
+                let value = match list {
+                    Some(place) => Ok(self.read(spec.target, place)),
+                    None => self.machine.clone().call(entry, vec![self.stage[spec.target].instance.clone()], self),
+                };
                 let value = value.map_err(|trap| anyhow!("a monitor has trapped: {}", trap.message()))?;
                 let value = value.as_list().map(|list| Value::list(list.with(|items| items.clone()))).unwrap_or(value);
                 let shows_zero = &mut self.monitors[index].spec.shows_zero;

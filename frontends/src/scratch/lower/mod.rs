@@ -49,7 +49,7 @@ pub fn lower(project: &Project, host: &str) -> Result<Module> {
         monitors,
         tempo: project.tempo,
     };
-    builder.set_host(HostSection { name: host.to_owned(), text: serde_json::to_string_pretty(&manifest)? + "\n" });
+    builder.set_host(HostSection { name: host.to_owned(), text: manifest.to_text() });
     Ok(builder.finish()?)
 }
 
@@ -67,7 +67,7 @@ fn refuse_missing_blocks(project: &Project, procedures: &Procedures) -> Result<(
             .flat_map(|stack| walk(stack))
             .filter(|node| project.table.get(&node.opcode).is_none())
         {
-            missing.entry(&node.opcode).or_insert_with(|| format!("sprite {:?}, block {:?}", target.name, node.id));
+            missing.entry(&node.opcode).or_insert_with(|| target.place_of(node));
         }
     }
     for monitor in
@@ -189,8 +189,10 @@ impl<'p> Lowering<'p> {
 
     fn monitor(&mut self, builder: &mut Builder, monitor: &Monitor) -> Result<MonitorSpec> {
         let node = &monitor.node;
+        let list = node.datum.filter(|&datum| node.opcode == "data_listcontents" && self.project.data[datum].is_list());
         let entry = self.entry(builder, (monitor.target, "monitor", Type::ANY), |script| {
             match (node.opcode.as_str(), node.datum) {
+                _ if list.is_some() => Ok(Arg::Unit),
                 ("data_variable" | "data_listcontents", Some(datum)) => Ok(script.read(datum)),
                 // Scratch makes the variable or list that such a monitor has lost.
                 ("data_variable", None) => Ok(0.0.into()),
@@ -209,6 +211,7 @@ impl<'p> Lowering<'p> {
             shows_zero: monitor.shows_zero,
             target: *target,
             entry,
+            list: list.map(|datum| self.places[datum].1.clone()),
         })
     }
 }

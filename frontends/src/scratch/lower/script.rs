@@ -59,7 +59,7 @@ impl<'m, 'p> Script<'m, 'p> {
     }
 
     fn place_of(&self, node: &Node) -> String {
-        format!("sprite {:?}, block {:?}", self.project().targets[self.target].name, node.id)
+        self.project().targets[self.target].place_of(node)
     }
 
     fn error(&self, node: &Node, problem: &str) -> anyhow::Error {

@@ -1,0 +1,150 @@
+//! Measures by calling `irtool run`, so that any figure can be had again by hand.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+
+use super::Eval;
+use super::programs::Subject;
+use crate::workbench::child::{self, Printed};
+
+#[derive(Clone)]
+pub struct Contender {
+    pub name: String,
+    /// Options of `irtool run`.
+    pub words: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Measurement {
+    pub instructions: u64,
+    pub allocations: u64,
+    pub statements: u64,
+    /// None for the interpreter.
+    pub code_bytes: Option<u64>,
+    pub compile_ms: Vec<f64>,
+    pub run_ms: Vec<f64>,
+}
+
+/// What went wrong, if something did.
+pub type Outcome = Result<Measurement, String>;
+
+#[derive(Deserialize)]
+struct Statistics {
+    #[serde(default)]
+    instructions: u64,
+    allocations: u64,
+    statements: u64,
+    code_bytes: Option<u64>,
+    compile_ms: f64,
+    run_ms: f64,
+}
+
+/// What must be the same whatever the pipeline.
+struct Results {
+    output: Printed,
+    state: u32,
+}
+
+pub struct Meter {
+    folder: TempDir,
+    runs: u32,
+    time_limit: Duration,
+    frames: Option<u64>,
+}
+
+impl Meter {
+    pub fn new(&Eval { runs, time_limit, frames, .. }: &Eval) -> Result<Meter> {
+        let folder = tempfile::Builder::new().prefix("irtool-eval-").tempdir().context("cannot make a folder")?;
+        Ok(Meter { folder, runs, time_limit, frames })
+    }
+
+    /// The contenders take turns, so that a change in the machine's speed falls on all alike.
+    pub fn measure(
+        &self,
+        program: &Subject,
+        contenders: &[Contender],
+        announce: &dyn Fn(&str),
+    ) -> Result<Vec<Outcome>> {
+        let (mut outcomes, mut expected) = (Vec::new(), None);
+        for contender in contenders {
+            announce(&contender.name);
+            outcomes.push(self.run(program, contender, true)?.and_then(|(counted, results)| {
+                let (reference, wanted): &(&str, Results) = match &expected {
+                    Some(expected) => expected,
+                    None => {
+                        return Ok(Measurement::of(counted)).inspect(|_| expected = Some((&contender.name, results)));
+                    }
+                };
+                match (results.output == wanted.output, results.state == wanted.state) {
+                    (false, _) => Err(format!("its output differs from that of `{reference}`")),
+                    (_, false) => Err(format!("its final state differs from that of `{reference}`")),
+                    _ => Ok(Measurement::of(counted)),
+                }
+            }));
+        }
+        for (index, contender) in (0..self.runs).flat_map(|_| contenders.iter().enumerate()) {
+            let Ok(measurement) = &mut outcomes[index] else { continue };
+            announce(&contender.name);
+            match self.run(program, contender, false)? {
+                Ok((_, results)) if expected.as_ref().is_some_and(|it| it.1.output != results.output) => {
+                    outcomes[index] = Err("its output differs from one run to the next".into());
+                }
+                Ok((timed, _)) => measurement.add(&timed),
+                Err(reason) => outcomes[index] = Err(reason),
+            }
+        }
+        Ok(outcomes)
+    }
+
+    /// Counting and writing the state take time, and so they have a run of their own.
+    fn run(
+        &self,
+        program: &Subject,
+        contender: &Contender,
+        counts: bool,
+    ) -> Result<Result<(Statistics, Results), String>> {
+        let [statistics, state] = ["stats.json", "state.json"].map(|name| self.folder.path().join(name));
+        let mut command = child::own_command("run")?;
+        command.arg(&program.path).args(&contender.words).args(["--deterministic", "--stats"]).arg(&statistics);
+        command.args(self.frames.map(|frames| format!("--frames={frames}"))).env("TMPDIR", self.folder.path());
+        if counts {
+            // A front end may have no state to write.
+            std::fs::write(&state, "")?;
+            command.args(["--count-instructions", "--state"]).arg(&state);
+        }
+        let ended = child::run(command.arg("--").args(&program.arguments), self.time_limit)?;
+        let said = ended.errors.start.lines().find(|line| line.starts_with("error")).map(|line| {
+            line.trim_start_matches("error: ").trim_start_matches(&format!("{}: ", program.path.display())).to_owned()
+        });
+        Ok(match ended.status {
+            None => Err(format!("still running after {} s", self.time_limit.as_secs_f64())),
+            Some(status) if !status.success() => Err(said.unwrap_or_else(|| format!("it crashes ({status})"))),
+            Some(_) => {
+                let state = if counts { crc32fast::hash(&std::fs::read(state)?) } else { 0 };
+                Ok((serde_json::from_slice(&std::fs::read(statistics)?)?, Results { output: ended.output, state }))
+            }
+        })
+    }
+}
+
+impl Measurement {
+    fn of(Statistics { instructions, allocations, .. }: Statistics) -> Measurement {
+        Measurement {
+            instructions,
+            allocations,
+            statements: 0,
+            code_bytes: None,
+            compile_ms: Vec::new(),
+            run_ms: Vec::new(),
+        }
+    }
+
+    fn add(&mut self, timed: &Statistics) {
+        (self.statements, self.code_bytes) = (timed.statements, timed.code_bytes);
+        self.compile_ms.push(timed.compile_ms);
+        self.run_ms.push(timed.run_ms);
+    }
+}

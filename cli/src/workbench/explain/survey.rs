@@ -1,0 +1,252 @@
+//! Walks an optimised module, and sorts what it finds by the loops and functions of the source. Inlining and
+//! specialising make several copies of one, which are put together again.
+
+use std::cmp::Reverse;
+
+use indexmap::{IndexMap, IndexSet};
+use irtool_frontends::Outline;
+use irtool_ir::analysis::{Analyses, CallGraph, Loops};
+use irtool_ir::{BlockId, Function, Module, Op, Place, Type};
+use irtool_passes::{At, Fact, Heat, Origins};
+use rustc_hash::FxHashMap;
+
+use super::causes::{Words, describe};
+use super::{Explanation, Held, Loop, Routine, Spot, Variable};
+
+/// Of one variable.
+const MAX_CAUSES: usize = 4;
+
+/// The statements that a profile has counted, and then how deep in loops it lies.
+type Weight = (u64, usize);
+
+#[derive(Default)]
+struct Uses {
+    variables: IndexMap<(String, Held), Known>,
+    /// By line.
+    allocations: IndexMap<usize, Spot>,
+    calls: IndexSet<String>,
+    weight: Weight,
+    rounds: Option<u64>,
+}
+
+#[derive(Default)]
+struct Known {
+    typ: Type,
+    /// Where it is read.
+    likely: Type,
+    /// Each copy of the code has its own.
+    facts: IndexSet<Fact>,
+}
+
+struct Use {
+    name: String,
+    fact: Fact,
+    typ: Type,
+    likely: Type,
+}
+
+impl Uses {
+    fn add(&mut self, Use { name, fact, typ, likely }: &Use) {
+        let known = self.variables.entry((name.clone(), Held::of(*typ))).or_default();
+        known.facts.insert(*fact);
+        (known.typ, known.likely) = (known.typ.join(*typ), known.likely.join(*likely));
+    }
+
+    fn weigh(&mut self, (runs, depth): Weight) {
+        self.weight = (self.weight.0.saturating_add(runs), self.weight.1.max(depth));
+    }
+}
+
+struct Survey<'a> {
+    words: Words<'a>,
+    heads: &'a LoopHeads,
+    functions: IndexMap<String, Uses>,
+    /// By the function and the line that they start in.
+    loops: IndexMap<(String, usize), (Spot, Uses)>,
+}
+
+/// For each line of the source that is in a loop, the line that the innermost starts on.
+pub type LoopHeads = FxHashMap<usize, usize>;
+
+/// Passes blur where a loop starts, so this is for a module that none has run on.
+pub fn loop_heads(module: &Module, outline: &Outline) -> LoopHeads {
+    let mut heads = LoopHeads::default();
+    for function in module.bodies.iter() {
+        let loops = Analyses::default().get::<Loops>(function);
+        let lines = |block| {
+            let own =
+                function.statements(block).map(|id| outline.lines_of(&module.symbols, function.location(id)).next());
+            own.flatten().map(|found| found.0)
+        };
+        for &header in loops.headers() {
+            let Some(head) = lines(header).next() else { continue };
+            loops.own_blocks(header).flat_map(lines).for_each(|line| _ = heads.entry(line).or_insert(head));
+        }
+    }
+    heads
+}
+
+pub fn survey(module: &Module, outline: &Outline, heads: &LoopHeads) -> Explanation {
+    let words = Words { module, outline, origins: Origins::new(module) };
+    let (mut survey, mut analyses) =
+        (Survey { words, heads, functions: IndexMap::new(), loops: IndexMap::new() }, Analyses::default());
+    let (heat, calls) = (Heat::new(module, &mut analyses), CallGraph::new(module));
+    for function in module.bodies.iter() {
+        let (loops, depths) = (analyses.get::<Loops>(function), heat.depths(function, function.id, &mut analyses));
+        for &header in loops.headers().iter().rev() {
+            let start = survey.start_of_loop(function, &loops, header);
+            survey.visit(function, &loops.own_blocks(header).collect::<Vec<_>>(), depths[header], start);
+        }
+        let rest: Vec<BlockId> = function.blocks().filter(|&block| loops.innermost(block).is_none()).collect();
+        let first = || function.all_statements().find_map(|id| survey.words.spot((function.id, id)));
+        let start = calls.is_recursive(function.id).then(first).flatten();
+        survey.visit(function, &rest, heat.base(function.id), start);
+    }
+
+    let Survey { words, mut functions, mut loops, .. } = survey;
+    functions.sort_by_key(|_, uses| Reverse(uses.weight));
+    loops.sort_by_key(|_, (_, uses)| Reverse(uses.weight));
+    let functions = functions.into_iter().map(|(name, uses)| Routine { name, variables: variables(&words, &uses) });
+    let loops = loops.into_values().map(|(at, uses)| {
+        let variables: Vec<Variable> =
+            variables(&words, &uses).into_iter().filter(|it| it.held != Held::Unboxed).collect();
+        let (allocations, calls) = (uses.allocations.into_values().collect(), uses.calls.into_iter().collect());
+        Loop {
+            at,
+            rounds: uses.rounds,
+            depth: uses.weight.1,
+            unboxed: variables.is_empty(),
+            variables,
+            allocations,
+            calls,
+        }
+    });
+    Explanation { loops: loops.collect(), functions: functions.filter(|it| !it.variables.is_empty()).collect() }
+}
+
+fn variables(words: &Words<'_>, uses: &Uses) -> Vec<Variable> {
+    let variable = |((name, held), Known { typ, likely, facts }): (&(String, Held), &Known)| {
+        let mut causes = Vec::new();
+        for &fact in facts {
+            let new: Vec<_> = words.causes(name, fact, *typ).into_iter().filter(|it| !causes.contains(it)).collect();
+            causes.extend(new);
+            if causes.len() >= MAX_CAUSES {
+                break;
+            }
+        }
+        causes.truncate(MAX_CAUSES);
+        let (ir_type, likely_number) = (
+            words.module.symbols.show(*typ).to_string(),
+            *held == Held::Dynamic && !likely.is_never() && likely.is_within(Type::NUM),
+        );
+        Variable { name: name.clone(), typ: describe(*typ), ir_type, held: *held, likely_number, causes }
+    };
+    let mut all: Vec<Variable> = uses.variables.iter().map(variable).collect();
+    all.sort_by_key(|variable| variable.held);
+    all
+}
+
+impl Survey<'_> {
+    /// The first of the blocks is the entry, or heads a loop. If they repeat, `spot` says where that starts.
+    fn visit(&mut self, function: &Function, blocks: &[BlockId], depth: usize, spot: Option<(usize, Spot)>) {
+        let symbols = &self.words.module.symbols;
+        let is_start = blocks[0] == function.entry();
+        let statements = |block| function.statements(block);
+        let mut round = spot.map(|(line, spot)| {
+            &mut self.loops.entry((spot.function.clone(), line)).or_insert((spot, Uses::default())).1
+        });
+        if let Some(round) = &mut round {
+            round.weigh((0, depth));
+            round.rounds = round.rounds.max(symbols.runs(function.location(function.terminator(blocks[0]))));
+        }
+
+        let title = self.words.title(function.id).filter(|_| is_start);
+        for &param in function.params().iter().filter(|_| title.is_some()) {
+            let at = (function.id, function.terminator(function.entry()));
+            if let Some(found) =
+                self.words.use_of(Fact::Value(function.id, param), at).filter(|_| function.use_count(param) > 0)
+            {
+                self.functions.entry(title.clone().unwrap_or_default()).or_default().add(&found);
+                round.iter_mut().for_each(|round| round.add(&found));
+            }
+        }
+        for (block, id) in blocks.iter().flat_map(|&block| statements(block).map(move |id| (block, id))) {
+            // A phi has no line of its own.
+            let located = if function[id].is_phi() { function.first_after_phis(block) } else { id };
+            let Some((line, spot)) = self.words.spot((function.id, located)) else { continue };
+            let (found, weight) =
+                (self.words.use_at((function.id, id)), (symbols.runs(function.location(id)).unwrap_or(0), depth));
+            let own = self.functions.entry(spot.function.clone()).or_default();
+            own.weigh(weight);
+            found.iter().for_each(|found| own.add(found));
+
+            let Some(round) = round.as_mut().filter(|_| !function.is_cold(block)) else { continue };
+            round.weigh(weight);
+            found.iter().for_each(|found| round.add(found));
+            round.calls.extend(function[id].as_call().and_then(|call| self.words.title(call.0)));
+            if matches!(function[id].as_op(), Some((Op::New | Op::ListNew | Op::Concat | Op::Spawn, _))) {
+                round.allocations.insert(line, spot);
+            }
+        }
+    }
+
+    /// The loop of the source that a loop's exits come from, or else anything in it.
+    fn start_of_loop(&self, function: &Function, loops: &Loops, header: BlockId) -> Option<(usize, Spot)> {
+        let Words { module, outline, .. } = self.words;
+        let leaves = |&block: &BlockId| {
+            function.successors(block).iter().any(|&next| !loops.contains(header, next) && !function.is_cold(next))
+        };
+        let exits = loops.own_blocks(header).filter(leaves).map(|block| function.terminator(block));
+        let rest = loops.own_blocks(header).flat_map(|block| function.statements_backwards(block));
+        let mut telling = exits.chain(rest.filter(|&id| function[id].as_op().is_some()));
+        let head = telling.find_map(|id| {
+            outline
+                .lines_of(&module.symbols, function.location(id))
+                .find_map(|(line, name)| Some((*self.heads.get(&line)?, name)))
+        });
+        match head {
+            Some((line, name)) => Some((line, self.words.spot_of_line(line, name))),
+            None => function.statements(header).find_map(|id| self.words.spot((function.id, id))),
+        }
+    }
+}
+
+impl Words<'_> {
+    fn use_of(&self, fact: Fact, at: At) -> Option<Use> {
+        let (typ, function) = (self.origins.type_of(fact), &self.module.bodies[at.0]);
+        // Such a value is only ever an address, and a list's items are told of apart.
+        if typ.is_within(Type::LIST) || typ.is_within(Type::RECORD) || typ == Type::UNIT {
+            return None;
+        }
+        let read = function[at.1].as_def().filter(|_| function[at.1].as_op().is_some_and(|it| it.0.lends_result()));
+        let likely = match (fact, read) {
+            (Fact::Place(_) | Fact::Items(_), None) => Type::NEVER,
+            (_, Some(def)) => self.origins.likely_type_of(Fact::Value(at.0, def.id)),
+            _ => self.origins.likely_type_of(fact),
+        };
+        Some(Use { name: self.name_of(fact, at)?, fact, typ, likely })
+    }
+
+    /// The variable, list or result that a statement reads or writes, or else its value if that has a name.
+    fn use_at(&self, at @ (func, id): At) -> Option<Use> {
+        use Op::*;
+        let statement = &self.module.bodies[func][id];
+        let value = Fact::Value(func, statement.as_def()?.id);
+        let fact = match (statement.as_op(), statement.as_call()) {
+            (Some((op, operands)), _) if let Some(place) = Place::accessed_by(op, operands) => Fact::Place(place),
+            (Some((ListGet | ListAt | ListSet | ListPut | ListPush | ListInsert, &[list, ..])), _) => {
+                self.origins.items_of(func, list)
+            }
+            (_, Some((callee, _))) => Fact::Result(callee),
+            (Some((Cast | Assume | Box, _)), _) => return None,
+            _ => value,
+        };
+        self.use_of(fact, at).or_else(|| {
+            // A value with no name is told of where it starts to be dynamic.
+            let (typ, function) = (self.origins.type_of(value), &self.module.bodies[func]);
+            let starts = statement.operands().all(|atom| Held::of(function.type_of(atom)) != Held::Dynamic);
+            let name = format!("a value in {}", self.spot(at)?.1);
+            (fact == value && starts && Held::of(typ) == Held::Dynamic).then_some(Use { name, fact, typ, likely: typ })
+        })
+    }
+}

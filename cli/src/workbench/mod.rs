@@ -1,0 +1,32 @@
+//! The commands for studying a compiler. `docs/workbench.md` describes them.
+
+mod child;
+mod eval;
+mod explain;
+mod reduce;
+mod report;
+
+use anyhow::{Context, Result};
+pub use eval::{Eval, eval};
+pub use explain::{Explain, explain};
+use irtool_frontends::Outline;
+pub use reduce::{Reduce, Trial, reduce, trial};
+pub use report::{Report, report};
+
+use crate::command::arguments::{Input, Passes};
+use crate::command::load_for;
+use crate::{Program, Toolchain};
+
+fn load_with_outline(toolchain: &Toolchain, input: &Input, passes: &Passes) -> Result<(Program, Outline)> {
+    let (program, source) = load_for(passes, toolchain, input)?;
+    let frontend = input.from.as_ref().map_or(Ok(toolchain.reader_of(&source)), |name| toolchain.frontend(name))?;
+    let outline = frontend.outline(&source, &program.module).context(source.name)?;
+    Ok((program, outline))
+}
+
+/// 1234567 as 1,234,567.
+fn grouped(number: u64) -> String {
+    let digits = number.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}

@@ -1,0 +1,82 @@
+//! A module, and all that it takes to make it fail.
+
+use irtool_ir::{Function, Module};
+use irtool_passes::Step;
+
+use crate::command::arguments::Play;
+use crate::{Pipeline, Program};
+
+#[derive(Clone)]
+pub struct Case {
+    pub module: Module,
+    pub way: Way,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Way {
+    /// Whether the module's claims reach the passes.
+    pub trusted: bool,
+    pub steps: Vec<Step>,
+    pub disabled: Vec<String>,
+    pub effort: u8,
+    pub backend: Option<String>,
+    /// If not, it is only compiled.
+    pub runs: bool,
+    pub play: Play,
+}
+
+impl Case {
+    pub fn new(program: Program, pipeline: Pipeline, backend: Option<String>, play: Play) -> Case {
+        let (steps, effort) = (pipeline.steps(), pipeline.settings().level);
+        let way =
+            Way { trusted: program.trusted, steps, disabled: pipeline.disabled, effort, backend, runs: true, play };
+        Case { module: program.module, way }
+    }
+
+    pub fn statements(&self) -> usize {
+        self.module.bodies.iter().map(Function::size).sum()
+    }
+
+    /// Each edit must lower this, so that the search ends.
+    pub fn cost(&self) -> (usize, usize) {
+        (self.statements(), self.module.to_string().len())
+    }
+
+    pub fn size(&self) -> String {
+        format!("{} statement(s) and {} pass(es)", self.statements(), self.way.steps.len())
+    }
+}
+
+pub fn pass_list(steps: &[Step]) -> String {
+    steps.iter().map(Step::to_string).collect::<Vec<_>>().join(",")
+}
+
+fn option(name: &str, value: impl ToString) -> [String; 2] {
+    [name.to_owned(), value.to_string()]
+}
+
+impl Way {
+    /// The options that choose the passes, at -O0.
+    pub fn pass_options(&self) -> Vec<String> {
+        let passes = (!self.steps.is_empty()).then(|| option("--pass", pass_list(&self.steps)));
+        let disabled = self.disabled.iter().map(|name| option("--disable-pass", name));
+        let effort = (self.effort > 0).then(|| option("--effort", self.effort));
+        passes.into_iter().chain(disabled).chain(effort).flatten().collect()
+    }
+
+    /// The other options of `check`. They come last.
+    pub fn check_options(&self) -> Vec<String> {
+        let Play { seed, frames, events, assets, arguments } = &self.play;
+        let given = [
+            self.backend.as_ref().map(|name| option("--backend", name)),
+            seed.map(|seed| option("--seed", seed)),
+            frames.map(|frames| option("--frames", frames)),
+            events.as_ref().map(|path| option("--input", path.display())),
+            assets.as_ref().map(|path| option("--assets", path.display())),
+        ];
+        let mut words: Vec<String> = given.into_iter().flatten().flatten().collect();
+        words.extend(self.trusted.then(|| "--trust".into()));
+        words.extend((!arguments.is_empty()).then(|| "--".into()));
+        [words, arguments.clone()].concat()
+    }
+}

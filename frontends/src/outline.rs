@@ -1,0 +1,89 @@
+//! A program as its author sees it, so that the workbench can speak in the terms of the source.
+
+use std::sync::Arc;
+
+use irtool_ir::{LocId, Module, Site, Symbols};
+use rustc_hash::FxHashMap;
+
+use crate::Source;
+
+#[derive(Default)]
+pub struct Outline {
+    lines: Vec<SourceLine>,
+    by_site: FxHashMap<Site, usize>,
+    /// What the source calls each global, field, extern or operation that it has a word for, by its name in the IR.
+    pub names: FxHashMap<String, String>,
+    pub advice: Advice,
+}
+
+pub struct SourceLine {
+    pub text: String,
+    /// The script that it is in, for a source whose lines have no numbers.
+    pub script: Option<Arc<str>>,
+}
+
+/// How to keep a variable a number.
+#[derive(Clone, Copy)]
+pub struct Advice {
+    /// Where something else is put in it.
+    pub on_write: &'static str,
+    /// If it starts as something else.
+    pub on_start: &'static str,
+}
+
+impl Default for Advice {
+    fn default() -> Advice {
+        Advice {
+            on_write: "if it is always a number, convert it there with `to_num`",
+            on_start: "if a number will do, let it start as one",
+        }
+    }
+}
+
+impl Outline {
+    /// The lines of a text whose module is located by line, and else the module's locations themselves.
+    pub fn of(source: &Source, module: &Module) -> Outline {
+        let (mut outline, locations) = (Outline::default(), || module.symbols.locations.values());
+        match source.text().ok().filter(|_| locations().all(|location| matches!(location.site, Site::Line(_)))) {
+            Some(text) => {
+                let text = text.trim_start_matches('\u{feff}').replace("\r\r\n", "\n").replace("\r\n", "\n");
+                for (number, line) in (1..).zip(text.split_terminator(['\r', '\n'])) {
+                    outline.push(line.to_owned(), Some(Site::Line(number)), None);
+                }
+            }
+            None => {
+                for location in locations() {
+                    if !outline.by_site.contains_key(&location.site) {
+                        outline.push(
+                            location.to_string(),
+                            Some(location.site.clone()),
+                            Some(location.function.clone()),
+                        );
+                    }
+                }
+            }
+        }
+        outline
+    }
+
+    /// Adds the line that the statements with this site come from.
+    pub fn push(&mut self, text: String, site: Option<Site>, script: Option<Arc<str>>) {
+        if let Some(site) = site {
+            self.by_site.entry(site).or_insert(self.lines.len());
+        }
+        self.lines.push(SourceLine { text, script });
+    }
+
+    pub fn lines(&self) -> &[SourceLine] {
+        &self.lines
+    }
+
+    /// The index of a statement's line and then of each call that it was inlined through, with the function of each.
+    pub fn lines_of<'s>(
+        &self,
+        symbols: &'s Symbols,
+        location: Option<LocId>,
+    ) -> impl Iterator<Item = (usize, &'s str)> {
+        symbols.user_chain(location).filter_map(|link| Some((*self.by_site.get(&link.site)?, &*link.function)))
+    }
+}

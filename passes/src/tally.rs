@@ -1,0 +1,29 @@
+//! Makes a module count the statements that it executes, as the interpreter does, but at the speed of native code.
+
+use irtool_ir::{Access, Cell, Const, GlobalId, Init, Module, Op, Position, Type};
+use irtool_runtime::Store;
+
+pub struct Tally(GlobalId);
+
+impl Tally {
+    /// For a module that is ready for its back end. A block counts whole once it is entered, and phis do not count.
+    pub fn add_to(module: &mut Module) -> Tally {
+        // A double is exact far enough, and unlike an `int` it never moves to the heap.
+        let (name, zero) = ([Cell::INSTRUMENT, "executed"].concat(), Some(Init::Const(Const::num(0.0))));
+        let total = module.symbols.add_global(Cell::new(&name, Access::Var, Type::NUM, zero));
+        for function in module.bodies.iter_mut() {
+            for block in function.blocks().collect::<Vec<_>>() {
+                let size = function.statements(block).filter(|&id| !function[id].is_phi()).count();
+                let start = Position::Before(function.first_after_phis(block));
+                let old = function.insert_op(start, Type::NUM, Op::Load, &[total.into()]);
+                let new = function.insert_op(start, Type::NUM, Op::Add, &[old, (size as f64).into()]);
+                function.insert_op(start, Type::UNIT, Op::Store, &[total.into(), new]);
+            }
+        }
+        Tally(total)
+    }
+
+    pub fn read(&self, store: &Store) -> u64 {
+        store.global(self.0).as_num().unwrap_or_default() as u64
+    }
+}
