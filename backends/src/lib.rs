@@ -1,6 +1,14 @@
 //! The interpreter, which defines what IR means, and the native back ends, which must agree with it.
 //!
 //! Cranelift and LLVM share one lowering of boxes and fast paths. Each only translates a few machine operations.
+//!
+//! ```
+//! use irtool_backends::{Backend, Cranelift, Listing};
+//!
+//! let module = irtool_ir::text::parse("form flat\nfunc @f(%x: int) -> int {\n %0: int = mul %x, %x\n return %0\n}")?;
+//! assert!(Cranelift.list(&module, 2, Listing::OwnIr)?.contains("imul"));
+//! # anyhow::Ok(())
+//! ```
 
 mod cranelift;
 mod effort;

@@ -133,6 +133,16 @@ impl Toolchain {
     /// Runs a program on the interpreter as it is and after each pass, and then on each native back end.
     ///
     /// An error means that the program cannot be run at all, or that a pass panicked or left invalid IR.
+    ///
+    /// ```
+    /// use irtool::{CheckOptions, Pipeline, Toolchain, frontends::Source};
+    ///
+    /// let toolchain = Toolchain::default();
+    /// let program = toolchain.load(&Source::new("a.tiny", "fn main() { print(6 * 7); }"), None)?;
+    /// let verdict = toolchain.check(program, &Pipeline::level(2), &CheckOptions::default())?;
+    /// assert!(verdict.culprit.is_none() && verdict.agreeing > 0);
+    /// # anyhow::Ok(())
+    /// ```
     pub fn check(&self, program: Program, pipeline: &Pipeline, options: &CheckOptions) -> Result<Verdict> {
         self.check_aloud(program, pipeline, options, &|_| {})
     }

@@ -72,6 +72,32 @@ impl Pipeline {
 
 impl Toolchain {
     /// Adds a front end, in place of any with its name. It gets the files with its extensions, whoever had them.
+    ///
+    /// ```
+    /// use irtool::frontends::{Frontend, Source};
+    /// use irtool::ir::{Builder, FunctionFlags, Module, Op, Type};
+    ///
+    /// /// A language in which a program prints itself.
+    /// struct Echo;
+    ///
+    /// impl Frontend for Echo {
+    ///     fn name(&self) -> &'static str { "echo" }
+    ///     fn extensions(&self) -> &'static [&'static str] { &["echo"] }
+    ///     fn lower(&self, source: &Source) -> anyhow::Result<Module> {
+    ///         let mut builder = Builder::new();
+    ///         let main = builder.function("main", &[], Type::UNIT.into(), FunctionFlags::default());
+    ///         let mut body = builder.body(main);
+    ///         let text = body.text(source.text()?);
+    ///         let done = body.op(Op::Print, &[text]);
+    ///         body.ret(done);
+    ///         Ok(builder.finish()?)
+    ///     }
+    /// }
+    ///
+    /// let program = irtool::Toolchain::default().with_frontend(&Echo).load(&Source::new("a.echo", "hi"), None)?;
+    /// assert!(program.module.to_string().contains(r#"print "hi""#));
+    /// # anyhow::Ok(())
+    /// ```
     pub fn with_frontend(mut self, frontend: &'static dyn Frontend) -> Toolchain {
         self.frontends.retain(|other| other.name() != frontend.name());
         self.frontends.insert(0, frontend);
@@ -79,6 +105,18 @@ impl Toolchain {
     }
 
     /// Adds a pass, in place of any with its name.
+    ///
+    /// ```
+    /// use irtool::{Pipeline, Toolchain, ir::{Op, text}, passes::Pass};
+    ///
+    /// let toolchain = Toolchain::default().with_pass(Pass::on_function("hush", "Removes each print", |function, _, _| {
+    ///     function.find(Op::Print).collect::<Vec<_>>().into_iter().for_each(|id| function.remove(id));
+    /// }));
+    /// let mut module = text::parse("func @main() -> unit {\n %0: unit = print 1\n return\n}")?;
+    /// toolchain.optimise(&mut module, &Pipeline { passes: vec!["hush".into()], ..Pipeline::default() }, &mut ())?;
+    /// assert!(!module.uses_any(&[Op::Print]));
+    /// # anyhow::Ok(())
+    /// ```
     pub fn with_pass(mut self, pass: Pass) -> Toolchain {
         self.passes.retain(|other| other.name != pass.name);
         self.passes.push(pass);
@@ -158,6 +196,7 @@ impl Toolchain {
         }
     }
 
+    /// What a user should know about a module, though it can be run.
     pub fn warnings(&self, module: &Module) -> Vec<String> {
         self.host_of(module).map(|host| host.warnings(module)).unwrap_or_default()
     }
@@ -174,6 +213,7 @@ impl Toolchain {
         Ok(pipeline.passes.iter().chain(&disabled).try_for_each(|step| manager.find(step).map(drop))?)
     }
 
+    /// Runs a pipeline's passes, and those that they need. `&mut ()` observes nothing.
     pub fn optimise(&self, module: &mut Module, options: &Pipeline, observer: &mut dyn Observer) -> Result<()> {
         Ok(self.manager(options, Some(module)).run(module, &options.steps(), observer)?)
     }
@@ -269,6 +309,7 @@ impl Compiled {
         &self.machine
     }
 
+    /// Runs it to its end. An error means that it could not be started; a trap is in the result.
     pub fn run(self, options: &RunOptions, output: &mut dyn Write) -> Result<Finished> {
         self.run_and_inspect(options, output, |_| {})
     }

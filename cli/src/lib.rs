@@ -12,6 +12,13 @@
 //! assert_eq!(output, b"42\n");
 //! # anyhow::Ok(())
 //! ```
+//!
+//! | To | Start at |
+//! | --- | --- |
+//! | Add a pass or a front end, and keep the whole command line | [`Toolchain::with_pass`], [`Toolchain::with_frontend`], [`main`] |
+//! | Build or edit IR | [`ir::Builder`], [`ir::Function`] |
+//! | Test either with golden files | [`testing`], [`Toolchain::check`] |
+//! | Embed a Scratch project | [`scratch::Embedding`] |
 
 mod check;
 mod command;

@@ -1,4 +1,12 @@
 //! Front ends: each lowers one language to IR, and knows how to run what it has lowered.
+//!
+//! ```
+//! use irtool_frontends::{Frontend, Source, Tiny};
+//!
+//! let module = Tiny.lower(&Source::new("a.tiny", "fn main() { print(6 * 7); }"))?;
+//! assert!(module.main().is_some());
+//! # anyhow::Ok(())
+//! ```
 
 mod bril;
 mod ir_files;

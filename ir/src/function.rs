@@ -10,6 +10,21 @@ use smallvec::SmallVec;
 
 use crate::{Atom, BlockId, FuncId, LocId, Op, SSADef, SlotId, SsaId, Statement, StmtId, Type};
 
+/// A function's body. Its ids survive edits, so a pass can gather statements first and change them after.
+///
+/// ```
+/// use irtool_ir::{Op, text};
+///
+/// let mut module = text::parse("func @main(%x: int) -> int {\n %y: int = add %x, 0\n return %y\n}")?;
+/// let main = module.bodies.iter_mut().next().unwrap();
+/// for id in main.find(Op::Add).collect::<Vec<_>>() {
+///     if let Some((_, &[operand, zero])) = main[id].as_op() && zero.as_int() == Some(0) {
+///         main.replace_def(id, operand);
+///     }
+/// }
+/// assert!(module.to_string().contains("return %x"));
+/// # Ok::<(), irtool_ir::Diagnostics>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Function {
     pub id: FuncId,

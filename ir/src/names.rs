@@ -59,10 +59,11 @@ impl LocalNames {
     /// Each ends with its id, so that an edit renames nothing else.
     pub fn by_id(function: &Function) -> LocalNames {
         let mut names = LocalNames::of(function);
-        let numbered = |name: Option<&str>, plain: &str, index: usize| match name.filter(|name| name.parse::<usize>().is_err()) {
-            Some(name) => format!("{name}.{index}"),
-            None => format!("{plain}{index}"),
-        };
+        let numbered =
+            |name: Option<&str>, plain: &str, index: usize| match name.filter(|name| name.parse::<usize>().is_err()) {
+                Some(name) => format!("{name}.{index}"),
+                None => format!("{plain}{index}"),
+            };
         function.all_values().for_each(|value| names.values[value] = numbered(function.name(value), "", value.index()));
         function.blocks().for_each(|block| names.labels[block] = numbered(function.label(block), "b", block.index()));
         names

@@ -1,4 +1,14 @@
 //! The pass manager, and one file or folder for each pass. `docs/passes.md` describes them.
+//!
+//! ```
+//! use irtool_passes::{Manager, PASSES, Step};
+//!
+//! let mut module = irtool_ir::text::parse("func @f() -> int {\n %0: int = mul 6, 7\n return %0\n}")?;
+//! let manager = Manager { passes: PASSES, externs: &[], disabled: &[], verify_each: true };
+//! manager.run(&mut module, &Step::parse_list("fold,dce")?, &mut ())?;
+//! assert!(module.to_string().contains("return 42"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod append;
 mod author;

@@ -79,7 +79,7 @@ pub enum Failure {
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Failure::Usage(error) => error.fmt(f),
+            Failure::Usage(error) => write!(f, "{error:#}"),
             Failure::Rendered(text) => f.write_str(text),
             Failure::Interrupted => f.write_str("interrupted"),
         }

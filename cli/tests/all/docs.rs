@@ -1,9 +1,16 @@
 //! Holds the manual to the code: the tables that come from it, the examples, and the layers.
 
-use irtool::Toolchain;
-use irtool::ir::{Op, Operand, Rule, Symbols};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
 
-use crate::support::{lower, root, transcript};
+use irtool::ir::{Module, Op, Operand, Rule, Symbols};
+use irtool::passes::{Observer, Pass, Remark, Step};
+use irtool::testing::directives;
+use irtool::{Pipeline, Toolchain};
+use similar::{Change, TextDiff};
+
+use crate::support::{files, load, lower, root, transcript};
 
 /// Checks a file, or rewrites it when snapshots are being refreshed.
 fn assert_file(page: &str, text: &str) {
@@ -93,7 +100,10 @@ fn the_tutorials_show_the_code_of_the_examples() {
         let blocks: Vec<_> =
             page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap()).collect();
         assert!(blocks.len() > 2);
-        blocks.iter().filter(|block| block.0 != "sh").for_each(|block| assert!(code.contains(block.1), "{}", block.1));
+        blocks
+            .iter()
+            .filter(|block| !["sh", "text"].contains(&block.0))
+            .for_each(|block| assert!(code.contains(block.1), "{}", block.1));
     }
 }
 
@@ -106,6 +116,8 @@ fn the_examples_in_the_manual_do_what_it_says() {
     let tiny = example("tiny.md", "# Tiny");
     let claimed = tiny.split_once("// ").unwrap().1.split_inclusive('\n').next().unwrap();
     assert_eq!(transcript(&lower("a.tiny", &tiny), &[]), claimed);
+    assert_eq!(transcript(&lower("a.json", example("ir.md", "sigil only").strip_prefix("json").unwrap()), &[]), "42\n");
+    lower("a.ir", &example("ir.md", "# The IR"));
     let main = "func @main() -> unit {\n %0: int = call @total(5)\n %1: unit = print %0\n return\n}";
     assert_eq!(transcript(&lower("a.ir", &(example("ir.md", "## Nested functions") + main)), &[]), "5\n");
 }
@@ -124,4 +136,137 @@ fn the_lower_layers_name_no_source_language() {
             assert_eq!(named, None, "{path:?}");
         }
     }
+}
+
+fn pages() -> Vec<PathBuf> {
+    let docs = root().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    docs.filter(|path| path.extension().is_some_and(|found| found == "md")).chain([root().join("README.md")]).collect()
+}
+
+/// In `expected`, three dots stand for anything.
+fn is_like(mut found: &str, expected: &str) -> bool {
+    let (first, rest) = expected.split_once("...").unwrap_or((expected, ""));
+    let has_each = found.starts_with(first)
+        && rest.split("...").all(|part| found.find(part).map(|at| found = &found[at + part.len()..]).is_some());
+    has_each && (expected.contains("...") || found == expected)
+}
+
+/// An `sh` block that calls irtool must succeed. In a `console` block, each command must print what follows it.
+#[test]
+fn the_commands_in_the_manual_do_what_it_says() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["testdata", "cli"] {
+        std::os::unix::fs::symlink(root().join(name), folder.path().join(name)).unwrap();
+    }
+    let binaries = Path::new(env!("CARGO_BIN_EXE_irtool")).parent().unwrap();
+    let search_path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
+    let shell = |script: &str| {
+        let mut command = Command::new("sh");
+        let done = command.args(["-ec", script]).env("PATH", &search_path).current_dir(&folder).output().unwrap();
+        (done.status.success(), String::from_utf8([done.stdout, done.stderr].concat()).unwrap())
+    };
+    let mut count = 0;
+    for text in pages().into_iter().map(|page| std::fs::read_to_string(page).unwrap()) {
+        for (language, block) in text.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap()) {
+            if language == "console" {
+                for (command, expected) in block.split("$ ").skip(1).map(|it| it.split_once('\n').unwrap()) {
+                    let found = shell(command).1;
+                    assert!(is_like(&found, expected), "{command} prints:\n{found}");
+                    count += 1;
+                }
+            } else if language == "sh" && block.lines().any(|line| line.starts_with("irtool ")) {
+                let (has_worked, said) = shell(block);
+                assert!(has_worked, "{block}{said}");
+                count += 1;
+            } else if language == "sh" {
+                // These build or time irtool, which CI does in other ways.
+                let mut scripts =
+                    block.lines().flat_map(|line| line.split("&& ")).filter_map(|it| it.split(' ').next());
+                assert_eq!(scripts.find(|it| it.contains('/') && !it.contains('=') && !root().join(it).exists()), None);
+            }
+        }
+    }
+    assert!(count >= 15, "only {count} were found");
+}
+
+#[test]
+fn every_link_in_the_manual_leads_somewhere() {
+    let anchor = |heading: &str| {
+        heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-").replace(['`', ',', '\''], "")
+    };
+    for page in pages() {
+        let text = std::fs::read_to_string(&page).unwrap();
+        let prose: String = text.split("```").step_by(2).collect();
+        for link in
+            prose.split("](").skip(1).map(|rest| rest.split_once(')').unwrap().0).filter(|it| !it.contains("://"))
+        {
+            let (file, heading) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let has_heading = || {
+                std::fs::read_to_string(&target)
+                    .unwrap()
+                    .lines()
+                    .any(|line| line.starts_with('#') && anchor(line) == heading)
+            };
+            assert!(target.exists() && (heading.is_empty() || has_heading()), "{page:?}: {link}");
+        }
+    }
+}
+
+/// The module around the last run of one pass.
+struct Around(&'static str, [String; 2]);
+
+impl Observer for Around {
+    fn before(&mut self, pass: &Pass, module: &Module) {
+        if pass.name == self.0 {
+            self.1[0] = module.to_string();
+        }
+    }
+
+    fn after(&mut self, pass: &Pass, module: &Module, _: Duration, _: &[Remark]) {
+        if pass.name == self.0 {
+            self.1[1] = module.to_string();
+        }
+    }
+}
+
+#[test]
+fn the_manual_has_a_before_and_after_for_every_pass() {
+    let toolchain = Toolchain::default();
+    let section = |pass: &Pass| {
+        let example = |path: &PathBuf| {
+            let text = std::fs::read_to_string(path).unwrap();
+            let words =
+                directives(&text, "opt").join(" ").replace("--passes ", "").replace("--pass ", "").replace(' ', ",");
+            let passes =
+                Step::parse_list(&words).ok().filter(|steps| steps.iter().any(|step| step.name == pass.name))?;
+            let mut around = Around(pass.name, Default::default());
+            toolchain
+                .optimise(&mut load(path).module, &Pipeline { passes, ..Pipeline::default() }, &mut around)
+                .ok()?;
+            let [before, after] = &around.1;
+            let line =
+                |change: Change<&str>| format!("{}{}\n", change.tag(), change.value()).trim_end().to_owned() + "\n";
+            let difference: String = TextDiff::from_lines(before, after).iter_all_changes().map(line).collect();
+            let point: Vec<&str> = text
+                .lines()
+                .map_while(|line| line.strip_prefix("; "))
+                .take_while(|line| !line.starts_with("opt:"))
+                .collect();
+            let name = path.file_name()?.to_str()?;
+            // Its own tests come first, and of those the shortest.
+            let is_own = name.starts_with(&pass.name.replace('-', "_"));
+            let shown =
+                format!("{} ([{name}](../testdata/passes/{name}))\n\n```diff\n{difference}```\n", point.join("\n"));
+            (before != after).then_some((!is_own, difference.lines().count(), shown))
+        };
+        format!(
+            "\n## {}\n\n{}.\n\n{}",
+            pass.name,
+            pass.summary,
+            files("passes", "ir").iter().filter_map(example).min().expect(pass.name).2
+        )
+    };
+    let head = "# Before and after\n\nWhat each [pass](passes.md) does to the shortest of its tests. `scripts/bless` writes this page.\n";
+    assert_file("before-and-after.md", &(head.to_owned() + &toolchain.passes.iter().map(section).collect::<String>()));
 }

@@ -1,12 +1,13 @@
-//! irtool's whole command line, with one more front end, one more pass and more Scratch blocks.
+//! irtool's whole command line, with one more front end, two more passes and more Scratch blocks.
 
 mod brainfuck;
+mod constants_last;
 mod merge_adds;
 mod stopwatch;
 
 fn toolchain() -> irtool::Toolchain {
     let toolchain = irtool::Toolchain::default().with_frontend(&brainfuck::Brainfuck).with_pass(merge_adds::PASS);
-    toolchain.with_frontend(stopwatch::scratch())
+    toolchain.with_pass(constants_last::PASS).with_frontend(stopwatch::scratch())
 }
 
 fn main() -> std::process::ExitCode {

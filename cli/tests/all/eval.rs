@@ -1,0 +1,83 @@
+//! `irtool eval`. Its failures are in `planted.rs`.
+
+use crate::command::Folder;
+use crate::support::{files, ways};
+
+const SUM: &str = "fn twice(x) { return x + x; }
+fn main() { let i = 0; while i < num(args()[0]) { i = twice(i) + 1; } print(i); }";
+
+#[test]
+fn native_code_counts_what_the_interpreter_executes() {
+    let folder = Folder::with(&[]);
+    for path in files("tiny", "tiny").into_iter().filter(|path| !path.with_extension("args").exists()).step_by(3) {
+        let count = |backend: &str| {
+            let options =
+                format!("--backend {backend} --pass coroutines,stack,polls,track-garbage --count-instructions");
+            let has_ended = folder.feed(&format!("run {} {options} --stats s.json", path.display()), b"").status == 0;
+            has_ended.then(|| folder.json("s.json")["instructions"].as_u64().unwrap())
+        };
+        ways().iter().step_by(2).for_each(|way| assert_eq!(count(way.backend), count("interp"), "{path:?} on {way}"));
+    }
+}
+
+#[test]
+fn the_means_are_those_of_the_ratios_and_every_form_has_them() {
+    let commented = format!("// ARGS: 50\n{SUM}");
+    let folder = Folder::with(&[
+        ("a.tiny", SUM.as_bytes()),
+        ("a.args", b"\xef\xbb\xbf9000\r\n"),
+        ("b.tiny", commented.as_bytes()),
+        ("a.json", b"{}"),
+    ]);
+    let table =
+        folder.output("eval . --pipeline -O1 --pipeline -O2 --runs 2 --json out.json --csv out.csv --svg out.svg");
+    let found = folder.json("out.json");
+    let count = |program: usize, pipeline: usize| {
+        found["programs"][program]["results"][pipeline]["instructions"].as_f64().unwrap()
+    };
+    let mean = (count(0, 2) / count(0, 0) * count(1, 2) / count(1, 0)).sqrt();
+    assert!(count(0, 0) > count(1, 0) && mean < 0.9);
+    assert!((found["pipelines"][2]["geometric_means"]["instructions"].as_f64().unwrap() - mean).abs() < 1e-9);
+    assert_eq!(found["programs"][1]["results"][1]["run_ms"].as_array().unwrap().len(), 2);
+    assert!(table.lines().last().unwrap().contains(&format!(" {mean:.3} ")), "{table}");
+    assert!(folder.read("out.csv").contains(&format!("\"b.tiny\",\"'-O2\",\"\",{},", count(1, 2))));
+    assert_eq!(folder.read("out.svg").matches("<circle").count(), 2 * 2 * 5);
+}
+
+#[test]
+fn leaving_one_out_shows_the_pass_that_matters() {
+    let folder = Folder::with(&[("a.tiny", SUM.as_bytes()), ("a.args", b"9000")]);
+    folder.output("eval a.tiny --leave-one-out --runs 1 --json out.json");
+    let summaries = folder.json("out.json")["pipelines"].as_array().unwrap().clone();
+    let worth = |pass: &str| {
+        let summary = summaries.iter().find(|summary| summary["name"] == format!("without {pass}"));
+        summary.map(|summary| summary["geometric_means"]["instructions"].as_f64().unwrap())
+    };
+    assert!(worth("types") > Some(1.1) && worth("results") == Some(1.0) && worth("ssa").is_none(), "{summaries:#?}");
+}
+
+#[test]
+fn a_name_stays_text_and_a_broken_program_stops_no_other() {
+    let name = "=cmd|<b>&\u{1b}[0m.tiny";
+    let folder = Folder::with(&[
+        (name, b"fn main() {}"),
+        ("broken.tiny", b"fn main() { f(); }"),
+        ("traps.tiny", b"fn main() { error(7); }"),
+    ]);
+    let outcome = folder.feed("eval . --runs 1 --csv out.csv --svg out.svg", b"");
+    assert_eq!((outcome.status, outcome.errors.as_str()), (1, "error: 4 of 6 measurements failed\n"));
+    assert!(outcome.output.contains("failed: traps.tiny with `-O2`: trap: 7") && !outcome.output.contains('\u{1b}'));
+    assert!(folder.read("out.csv").contains(&format!("\n\"'{name}\",")));
+    assert!(folder.read("out.svg").contains("=cmd|&lt;b&gt;&amp;\u{fffd}[0m.tiny"));
+}
+
+#[test]
+fn bad_usage_is_refused_before_anything_runs() {
+    let folder = Folder::with(&[("a.tiny", b"fn main() { while true {} }")]);
+    folder.assert_fails("eval a.tiny --pipeline --pass=inlin", 2, &["did you mean `inline`"]);
+    folder.assert_fails("eval a.tiny --pipeline --fast", 2, &["in `--fast`", "unexpected argument"]);
+    folder.assert_fails("eval a.tiny --pipeline --turbo", 2, &["itself sets"]);
+    folder.assert_fails("eval a.tiny --leave-one-out --baseline -O0", 2, &["no pass to leave out"]);
+    folder.assert_fails("eval a.tiny --csv missing/out.csv", 1, &["cannot write missing/out.csv"]);
+    folder.assert_fails("eval a.tiny b.tiny", 1, &["cannot read b.tiny"]);
+}
