@@ -12,6 +12,8 @@ pub const PASS: Pass =
     Pass::on_function("select", "Replaces a short branch in a loop with a `select`", run).needs(&["ssa"]);
 
 const MAX_ARM: usize = 4;
+/// How many operations back from a condition a fraction is looked for.
+const MEASURED_DEPTH: usize = 5;
 /// How many statements back the value of a variable is looked for.
 const MAX_SEARCH: usize = 48;
 
@@ -68,6 +70,17 @@ fn arm(scope: Scope<'_>, predecessors: &Predecessors, block: BlockId) -> Option<
     })
 }
 
+/// Whether a value comes from roots, quotients or fractions. Such a quantity mostly changes by little from round to
+/// round, so a branch on it is guessed well, while a `select` would have to wait for it.
+fn is_measured(function: &Function, atom: Atom, depth: usize) -> bool {
+    match function.made_by(atom).filter(|_| depth > 0) {
+        Some((Op::Sqrt | Op::Div, _)) => function.type_of(atom).repr() == Repr::Num,
+        Some((Op::Floor | Op::Ceil | Op::Round | Op::ToInt | Op::Call | Op::ListGet | Op::ListAt, _)) => false,
+        Some((_, operands)) => operands.iter().any(|&operand| is_measured(function, operand, depth - 1)),
+        None => atom.as_num().is_some_and(|number| number.is_finite() && number.fract() != 0.0),
+    }
+}
+
 /// What has last been stored in a variable on the only way to the end of a block.
 fn last_stored(scope: Scope<'_>, predecessors: &Predecessors, block: BlockId, wanted: Variable) -> Option<Atom> {
     let way = std::iter::successors(Some(block), |&block| {
@@ -92,6 +105,9 @@ fn convert(
 ) -> Option<[Arm; 2]> {
     let (scope, end) = (Scope { symbols, function }, function.terminator(block));
     let Statement::Branch(condition, [yes, no]) = function[end] else { return None };
+    if is_measured(function, condition, MEASURED_DEPTH) {
+        return None;
+    }
     let direct = |join: BlockId| Arm { block: None, join, store: None };
     let arms = match [yes, no].map(|target| arm(scope, predecessors, target)) {
         [Some(a), Some(b)] if a.join == b.join && yes != no => [a, b],

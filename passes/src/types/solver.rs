@@ -109,8 +109,16 @@ pub fn solve(module: &Module, outlook: Outlook) -> Prediction {
     for root in module.roots() {
         solver.call(root, module.symbols.funcs[root].signature.params.clone());
     }
-    while let Some((func, id)) = solver.next() {
-        solver.visit(func, id);
+    solver.settle();
+    // A list whose first item comes only from rare code would have none, and all that reads it would count as rare.
+    let is_empty = |fact: &Fact| {
+        outlook == Outlook::Likely && matches!(fact, Fact::Items(_)) && solver.prediction.of(*fact).is_never()
+    };
+    let empty: Vec<Fact> = solver.readers.keys().copied().filter(is_empty).collect();
+    if !empty.is_empty() {
+        let certain = solve(module, Outlook::Certain);
+        empty.into_iter().for_each(|fact| solver.widen(fact, certain.of(fact)));
+        solver.settle();
     }
     solver.prediction
 }
@@ -131,6 +139,12 @@ struct Solver<'a> {
 const WIDE_PHI: usize = 16;
 
 impl Solver<'_> {
+    fn settle(&mut self) {
+        while let Some((func, id)) = self.next() {
+            self.visit(func, id);
+        }
+    }
+
     fn next(&mut self) -> Option<(FuncId, StmtId)> {
         while let Some((func, id)) = self.pending.pop() {
             match self.module.bodies[func][id].as_phi() {
