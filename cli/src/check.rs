@@ -17,6 +17,9 @@ use crate::{Form, Pipeline, Program, Toolchain};
 /// Native code has no fuel, so it gets this long, and ten times what the interpreter took.
 const NATIVE_TIME: Duration = Duration::from_secs(5);
 
+/// No sound pass makes a program execute this many times as many statements.
+const SPARE_FUEL: u64 = 10;
+
 pub struct CheckOptions {
     /// The pace is always deterministic.
     pub run: RunOptions,
@@ -24,11 +27,13 @@ pub struct CheckOptions {
     pub fuel: u64,
     /// The one back end to try, if not all. With the interpreter, the module is not even flattened.
     pub backend: Option<String>,
+    /// Whether a step is to blame if the program runs out of something after it, where the input had fuel to spare.
+    pub strict: bool,
 }
 
 impl Default for CheckOptions {
     fn default() -> CheckOptions {
-        CheckOptions { run: RunOptions::default(), fuel: 200_000_000, backend: None }
+        CheckOptions { run: RunOptions::default(), fuel: 200_000_000, backend: None, strict: false }
     }
 }
 
@@ -60,6 +65,8 @@ pub enum Symptom {
     /// Another trap, or one more or less.
     WrongEnding,
     Leak,
+    /// It runs out of fuel, stack, memory or time, in a strict check.
+    Runaway,
     /// It can no longer be compiled or started.
     Broken,
 }
@@ -125,6 +132,7 @@ struct Checker<'a> {
     /// The module that was last run, so that a pass that changes nothing costs no run.
     last_run: Vec<u8>,
     passes: usize,
+    is_strict: bool,
     verdict: Verdict,
     announce: &'a dyn Fn(&str),
 }
@@ -167,6 +175,7 @@ impl Toolchain {
             expected: None,
             last_run: Form::Binary.write(&program.module),
             passes: 0,
+            is_strict: false,
             verdict: Verdict::default(),
             announce,
         };
@@ -178,6 +187,7 @@ impl Toolchain {
             }
             Err(reason) => return Ok(Verdict { inconclusive: vec![("the input".into(), reason)], ..checker.verdict }),
         }
+        checker.is_strict = options.strict && checker.verdict.executed <= options.fuel / SPARE_FUEL;
         checker.time_limit = NATIVE_TIME + 10 * start.elapsed();
         // The interpreter is safe whatever a file claims, so here alone the file is taken at its word.
         if let Some(as_written) = as_written.filter(|module| Form::Binary.write(module) != checker.last_run) {
@@ -260,6 +270,10 @@ impl Checker<'_> {
         match self.observe(module, backend).map(|observed| observed.map(|behaviour| behaviour.change_from(expected))) {
             Ok(Ok(None)) => self.verdict.agreeing += 1,
             Ok(Ok(Some((symptom, change)))) => self.verdict.culprit = Some(Culprit { step, symptom, change }),
+            Ok(Err(reason)) if self.is_strict => {
+                self.verdict.culprit =
+                    Some(Culprit { step, symptom: Symptom::Runaway, change: format!("makes it run away: {reason}") });
+            }
             Ok(Err(reason)) => self.verdict.inconclusive.push((step, reason)),
             Err(error) => {
                 let change = format!("breaks the program: {error:#}");

@@ -34,6 +34,11 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     replace(path, bytes).with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Whether writing one would replace the other.
+pub fn are_same(a: &Path, b: &Path) -> bool {
+    !is_standard(a) && !is_standard(b) && a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+}
+
 /// For finding out before a long job, and not after it.
 pub fn can_write(path: &Path) -> Result<()> {
     let folder = std::path::absolute(path)?.with_file_name("");

@@ -126,6 +126,12 @@ fn each_kind_of_failure_is_kept() {
     assert_reduces("--pass leak tiny/man_or_boy.tiny", 3, "--pass leak", "error[leak]");
     assert_reduces(&format!("--pass panic {program}"), 6, "--pass panic", "panicked in");
     assert_reduces(&format!("--pass abort {program}"), 3, "--pass abort", "SIGABRT");
+    assert_reduces(
+        "-O0 --pass swap-sub --backend interp bril/countdown.bril --fuel 99999",
+        8,
+        "--pass swap-sub",
+        "run away",
+    );
     assert_reduces("--backend sloppy tiny/man_or_boy.tiny", 6, "", "the back end `sloppy` changes");
     assert_reduces("-O0 --pass hang --time-limit 0.5 passes/polls_loop_heads.ir", 3, "--pass hang", "still running");
 }
@@ -147,6 +153,10 @@ fn what_does_not_fail_is_refused() {
         ("tiny/man_or_boy.tiny --backend interp", 1, "`irtool check` finds no fault"),
         ("tiny/man_or_boy.tiny --test false", 1, "does not succeed on the input (exit status: 1)"),
         ("tiny/man_or_boy.tiny --test ./no-such-script", 1, "cannot run ./no-such-script"),
+        ("tour/sum.tiny --backend interp --pass exec:./no-such-pass", 1, "nothing to reduce: the pass"),
+        // The limit is for each pass, and not for the runs between them.
+        ("tour/sum.tiny --backend interp --time-limit 1", 1, "finds no fault"),
+        ("tour/sum.tiny -o bug.irb", 2, "a golden test is text"),
         ("bril/memory.bril --backend interp", 1, "@main takes 1 argument(s)"),
         ("tiny/man_or_boy.tiny -o tiny/../tiny/man_or_boy.tiny", 2, "would be lost"),
     ] {
@@ -155,7 +165,11 @@ fn what_does_not_fail_is_refused() {
     }
 }
 
-fn ctrl_c_leaves_the_best_so_far() {
+fn ctrl_c_or_kill_leaves_the_best_so_far() {
+    [Signal::INT, Signal::TERM].into_iter().for_each(assert_leaves_the_best);
+}
+
+fn assert_leaves_the_best(signal: Signal) {
     // The script accepts the input and three smaller cases, and then waits to be stopped.
     let folder = tempfile::tempdir().unwrap();
     let (log, place) = (folder.path().join("log"), folder.path().display());
@@ -168,7 +182,7 @@ fn ctrl_c_leaves_the_best_so_far() {
     while !folder.path().join("waiting").exists() {
         std::thread::sleep(Duration::from_millis(5));
     }
-    kill_process(Pid::from_child(&reduce), Signal::INT).unwrap();
+    kill_process(Pid::from_child(&reduce), signal).unwrap();
     let done = reduce.wait_with_output().unwrap();
     assert_eq!(done.status.code(), Some(130));
     assert!(
@@ -217,7 +231,7 @@ fn main() -> ExitCode {
         each_kind_of_failure_is_kept,
         a_script_decides_and_the_pipeline_shrinks_too,
         what_does_not_fail_is_refused,
-        ctrl_c_leaves_the_best_so_far,
+        ctrl_c_or_kill_leaves_the_best_so_far,
         eval_carries_on_past_each_kind_of_failure,
         a_report_is_written_up_to_the_pass_that_fails
     ];

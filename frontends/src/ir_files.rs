@@ -3,7 +3,7 @@
 use anyhow::Result;
 use irtool_ir::{Module, binary, json, text};
 
-use crate::{Frontend, Source};
+use crate::{Frontend, Outline, Source};
 
 macro_rules! ir_forms {
     ($($form:ident $name:literal, starts with $starts:expr, |$source:ident| $read:expr;)*) => {$(
@@ -28,6 +28,12 @@ macro_rules! ir_forms {
 
             fn lower(&self, $source: &Source) -> Result<Module> {
                 Ok($read?)
+            }
+
+            /// Only text that gives no locations is located at its own lines.
+            fn outline(&self, source: &Source, module: &Module) -> Result<Outline> {
+                let is_own = |text: &str| $name == "ir" && !text.lines().any(|line| line.trim_start().starts_with("loc "));
+                Ok(if source.text().is_ok_and(is_own) { Outline::of(source, module) } else { Outline::of_locations(module) })
             }
         }
     )*};

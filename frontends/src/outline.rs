@@ -41,26 +41,24 @@ impl Default for Advice {
 }
 
 impl Outline {
-    /// The lines of a text whose module is located by line, and else the module's locations themselves.
+    /// The lines of a text, if the module is located by line.
     pub fn of(source: &Source, module: &Module) -> Outline {
-        let (mut outline, locations) = (Outline::default(), || module.symbols.locations.values());
-        match source.text().ok().filter(|_| locations().all(|location| matches!(location.site, Site::Line(_)))) {
-            Some(text) => {
-                let text = text.trim_start_matches('\u{feff}').replace("\r\r\n", "\n").replace("\r\n", "\n");
-                for (number, line) in (1..).zip(text.split_terminator(['\r', '\n'])) {
-                    outline.push(line.to_owned(), Some(Site::Line(number)), None);
-                }
-            }
-            None => {
-                for location in locations() {
-                    if !outline.by_site.contains_key(&location.site) {
-                        outline.push(
-                            location.to_string(),
-                            Some(location.site.clone()),
-                            Some(location.function.clone()),
-                        );
-                    }
-                }
+        let has_lines = module.symbols.locations.values().all(|location| matches!(location.site, Site::Line(_)));
+        let Some(text) = source.text().ok().filter(|_| has_lines) else { return Outline::of_locations(module) };
+        let (mut outline, text) =
+            (Outline::default(), text.trim_start_matches('\u{feff}').replace("\r\r\n", "\n").replace("\r\n", "\n"));
+        for (number, line) in (1..).zip(text.split_terminator(['\r', '\n'])) {
+            outline.push(line.to_owned(), Some(Site::Line(number)), None);
+        }
+        outline
+    }
+
+    /// For a module whose source is not at hand: the locations themselves.
+    pub fn of_locations(module: &Module) -> Outline {
+        let mut outline = Outline::default();
+        for location in module.symbols.locations.keys().filter_map(|id| module.symbols.user_chain(Some(id)).next()) {
+            if !outline.by_site.contains_key(&location.site) {
+                outline.push(location.to_string(), Some(location.site.clone()), Some(location.function.clone()));
             }
         }
         outline

@@ -43,7 +43,11 @@ pub fn mutate(bytes: &[u8]) {
     let main = module.main().expect("each has one");
     let word = |typ: &Type| if typ.is_within(Type::BOOL) { "true" } else { "3" }.to_owned();
     let arguments = module.symbols.funcs[main].signature.params.iter().map(word).collect();
-    let options = CheckOptions { fuel: 20_000, run: RunOptions { arguments, ..RunOptions::default() }, backend: None };
+    let options = CheckOptions {
+        fuel: 20_000,
+        run: RunOptions { arguments, ..RunOptions::default() },
+        ..CheckOptions::default()
+    };
     // This is what becomes of any file, so that a false claim is a trap and no finding.
     distrust(&mut module);
     let program = Program { module, trusted: true };

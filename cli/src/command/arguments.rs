@@ -223,6 +223,9 @@ pub struct Check {
     /// Give up on a run of the interpreter after this many statements
     #[arg(long, value_name = "N", default_value_t = crate::CheckOptions::default().fuel)]
     pub fuel: u64,
+    /// Blame a step after which the program runs out of fuel, stack or memory, if the input took under a tenth of the fuel
+    #[arg(long)]
+    pub strict: bool,
     /// Give the passes the claims in an IR file as they are, as a front end's are given
     #[arg(long)]
     pub trust: bool,

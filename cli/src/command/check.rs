@@ -27,7 +27,12 @@ impl Request {
         Ok(Request {
             program,
             pipeline,
-            options: CheckOptions { run, fuel: arguments.fuel, backend: arguments.backend.clone() },
+            options: CheckOptions {
+                run,
+                fuel: arguments.fuel,
+                backend: arguments.backend.clone(),
+                strict: arguments.strict,
+            },
         })
     }
 }

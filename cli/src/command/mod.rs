@@ -8,7 +8,7 @@ pub mod progress;
 pub mod run;
 pub mod terminal;
 mod watch;
-mod watchdog;
+pub mod watchdog;
 
 use std::fmt;
 use std::process::ExitCode;

@@ -5,11 +5,13 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::channel;
+use std::sync::{Arc, LazyLock};
 use std::thread::spawn;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process_group};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::command::Failure;
 
@@ -18,11 +20,12 @@ const KEPT: u64 = 1 << 20;
 /// How soon Ctrl-C is noticed.
 const TICK: Duration = Duration::from_millis(50);
 
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
-/// From now on, Ctrl-C makes [`run`] fail with [`Failure::Interrupted`].
-pub fn listen_for_ctrl_c() -> Result<()> {
-    ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed)).context("cannot listen for Ctrl-C")
+/// From now on Ctrl-C, `kill` and a closed terminal make [`run`] stop its child, and fail with [`Failure::Interrupted`].
+pub fn listen_for_signals() -> Result<()> {
+    let listen = |signal| signal_hook::flag::register(signal, INTERRUPTED.clone()).map(drop);
+    [SIGINT, SIGTERM, SIGHUP].into_iter().try_for_each(listen).context("cannot listen for Ctrl-C")
 }
 
 /// This program, with all that is plugged into it.

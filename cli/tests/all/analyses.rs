@@ -147,3 +147,18 @@ fn the_verifier_never_panics_whatever_is_edited() {
         assert!(seen.contains(&rule), "{rule:?} never came up");
     }
 }
+
+#[test]
+fn machine_code_is_traced_to_statements_and_has_no_jump_table_in_it() {
+    let cases: String = (0..9).map(|case| format!("b{case}: return {}\n", 70 + case * case)).collect();
+    let text =
+        format!("form flat\nfunc @f(%x: int) -> int {{\nswitch %x, b0, b1, b2, b3, b4, b5, b6, b7, b8\n{cases}}}");
+    let module = irtool::ir::text::parse(&text).unwrap();
+    let (function, code) =
+        irtool::backends::Backend::disassemble(&irtool::backends::Cranelift, &module, 2).unwrap().remove(0);
+    let from = |id| code.iter().filter(move |it| it.statement == Some(id)).map(|it| it.text.as_str());
+    let mut statements = module.bodies[function].all_statements();
+    let last = from(statements.next().unwrap()).next_back().unwrap();
+    assert!(last.contains(" jmp r") || last.contains(" br x"), "{last}");
+    assert!(statements.all(|id| from(id).any(|text| text.contains(" ret"))));
+}

@@ -79,5 +79,20 @@ fn bad_usage_is_refused_before_anything_runs() {
     folder.assert_fails("eval a.tiny --pipeline --turbo", 2, &["itself sets"]);
     folder.assert_fails("eval a.tiny --leave-one-out --baseline -O0", 2, &["no pass to leave out"]);
     folder.assert_fails("eval a.tiny --csv missing/out.csv", 1, &["cannot write missing/out.csv"]);
+    folder.assert_fails("eval . --csv a.tiny", 2, &["would be lost"]);
+    folder.assert_fails("report a.tiny -o ./a.tiny", 2, &["would be lost"]);
     folder.assert_fails("eval a.tiny b.tiny", 1, &["cannot read b.tiny"]);
+}
+
+#[test]
+fn an_unzipped_project_gets_the_events_beside_its_folder() {
+    let read = |name: &str| std::fs::read(crate::support::root().join("testdata/tour").join(name)).unwrap();
+    let (project, events) = (read("score.sb3"), read("score.input.jsonl"));
+    let folder = Folder::with(&[("a.sb3", &project), ("a.input.jsonl", &events), ("b.input.jsonl", &events)]);
+    zip::ZipArchive::new(std::io::Cursor::new(project)).unwrap().extract(folder.path("b")).unwrap();
+    std::os::unix::fs::symlink("nowhere", folder.path("notes.txt")).unwrap();
+    folder.output("eval . --runs 1 --json out.json");
+    let [zipped, unzipped] = [0, 1].map(|index| folder.json("out.json")["programs"][index].clone());
+    assert_eq!(unzipped["name"], "b");
+    assert_eq!(zipped["results"][0]["instructions"], unzipped["results"][0]["instructions"]);
 }

@@ -113,3 +113,43 @@ fn every_kind_of_input_can_be_explained_and_reported() {
         }
     }
 }
+
+#[test]
+fn a_local_is_traced_to_its_own_line_also_if_it_comes_from_before_the_loop() {
+    let text = "fn main() {
+        let i = 0;
+        while i < 100000 { i = i + 1; }
+        let step = 1;
+        if len(args()) > 3 {
+            step = \"x\";
+        }
+        let rounds = num(args()[0]);
+        let best = nil;
+        while i < rounds {
+            if step == i { best = i; }
+            i = i + 1;
+        }
+        print(best);
+    }";
+    let explained = explain("a.tiny", text.as_bytes());
+    let hot = explained["loops"].as_array().unwrap().iter().find(|found| found["at"]["line"] == 10).unwrap();
+    let mut found: Vec<&str> = hot["variables"].as_array().unwrap().iter().flat_map(causes).collect();
+    found.sort();
+    assert_eq!(
+        found,
+        [
+            "`best` can be nothing: set to nothing in `main`, line 9",
+            "`step` can be text: set to \"x\" in `main`, line 6",
+            "a value in `main`, line 8 can be nothing: set from what may be nothing in `main`, line 8",
+        ]
+    );
+}
+
+#[test]
+fn saved_ir_is_not_quoted_by_the_lines_of_its_source() {
+    let folder = Folder::with(&[("a.tiny", GAMES.replace("SAVED", "0").as_bytes())]);
+    for name in ["a.json", "a.irb", "a.ir"] {
+        folder.output(&format!("opt a.tiny --locations -o {name}"));
+        assert!(folder.output(&format!("explain {name}")).contains("| @main, line 11\n"), "{name}");
+    }
+}

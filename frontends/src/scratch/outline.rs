@@ -23,6 +23,15 @@ const PARTS: [(&str, &str); 5] = [
     ("data_listcontents", "a whole list"),
 ];
 
+/// The choices that are saved under another name than they are shown by.
+const MENUS: [(&str, &str); 5] = [
+    ("_myself_", "myself"),
+    ("_edge_", "edge"),
+    ("_mouse_", "mouse-pointer"),
+    ("_random_", "random position"),
+    ("_stage_", "Stage"),
+];
+
 pub fn outline(project: &Project, manifest: &Manifest) -> Outline {
     let mut outline = Outline::default();
     outline.advice = Advice {
@@ -153,6 +162,7 @@ impl Writer<'_> {
         match input {
             Some(Input::Literal(value)) => {
                 let written = value.to_string();
+                let written = MENUS.iter().find(|it| it.0 == written).map_or(written, |it| it.1.to_owned());
                 let is_number = !written.trim().is_empty() && !cast::to_num(value).is_nan();
                 text.extend(if is_number { ["(", &written, ")"] } else { ["[", &written, "]"] });
             }

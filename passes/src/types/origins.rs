@@ -5,7 +5,10 @@
 
 use std::collections::VecDeque;
 
-use irtool_ir::{Access, Atom, Const, FuncId, Function, Init, Module, Op, Place, Statement, StmtId, Symbol, Type};
+use irtool_ir::analysis::Cfg;
+use irtool_ir::{
+    Access, Atom, BlockId, Const, FuncId, Function, Init, Module, Op, Place, Statement, StmtId, Symbol, Type,
+};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -50,6 +53,14 @@ pub struct Origins<'m> {
     pending: VecDeque<(Fact, Type, Origin)>,
 }
 
+/// The last statement on the way out of a block whose location tells anything, as that of a jump need not.
+fn last_written(function: &Function, cfg: &Cfg, block: BlockId) -> StmtId {
+    let way = std::iter::successors(Some(block), |&block| cfg.predecessors(block).first().copied()).take(3);
+    let mut before = way.flat_map(|block| function.statements_backwards(block));
+    let tells = |&id: &StmtId| !function[id].is_phi() && !matches!(function[id], Statement::Jump(_));
+    before.find(tells).unwrap_or(function.terminator(block))
+}
+
 impl<'m> Origins<'m> {
     /// For a module in SSA form.
     pub fn new(module: &'m Module) -> Origins<'m> {
@@ -58,7 +69,8 @@ impl<'m> Origins<'m> {
         let mut origins = Origins { module, certain, likely, edges, found, pending };
         origins.follow_declarations();
         for function in module.bodies.iter() {
-            function.all_statements().for_each(|id| origins.follow(function, id));
+            let cfg = Cfg::new(function);
+            function.all_statements().for_each(|id| origins.follow(function, &cfg, id));
         }
         while let Some((fact, sort, origin)) = origins.pending.pop_front() {
             let edges = origins.edges.remove(&fact).unwrap_or_default();
@@ -139,7 +151,7 @@ impl<'m> Origins<'m> {
         self.edges.entry(from).or_default().push((to, write));
     }
 
-    fn follow(&mut self, function: &Function, id: StmtId) {
+    fn follow(&mut self, function: &Function, cfg: &Cfg, id: StmtId) {
         let (module, func, at) = (self.module, function.id, (function.id, id));
         let def = match &function[id] {
             _ if !self.certain.reaches(func, id) => return,
@@ -150,7 +162,7 @@ impl<'m> Origins<'m> {
         let result = Fact::Value(func, def.id);
         for &(from, input) in function[id].as_phi().unwrap_or_default() {
             // A variable's phi is all that is left of an assignment to it.
-            self.flow(input, result, (func, function.terminator(from)), function.name(def.id).is_some());
+            self.flow(input, result, (func, last_written(function, cfg, from)), function.name(def.id).is_some());
         }
         let Some((op, operands)) = function[id].as_op() else { return };
         match (op, operands, Place::accessed_by(op, operands).map(Fact::Place)) {

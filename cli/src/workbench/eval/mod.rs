@@ -11,7 +11,7 @@ mod table;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use clap::Args;
 use measure::{Contender, Meter};
 use summary::Evaluation;
@@ -63,9 +63,9 @@ pub fn eval(toolchain: &Toolchain, arguments: &Eval) -> Result<()> {
     let contenders = contenders(toolchain, arguments).map_err(Failure::Usage)?;
     let programs = programs::find(toolchain, &arguments.paths)?;
     let outputs = [&arguments.csv, &arguments.json, &arguments.svg];
-    outputs.into_iter().flatten().try_for_each(|path| files::can_write(path))?;
+    outputs.into_iter().flatten().try_for_each(|path| super::check_output(path, programs.iter().map(|it| &it.path)))?;
 
-    child::listen_for_ctrl_c()?;
+    child::listen_for_signals()?;
     let (meter, progress) = (Meter::new(arguments)?, Progress::on_terminal());
     let (mut measured, mut ending) = (Vec::new(), Ok(()));
     for (number, program) in (1..).zip(&programs) {
@@ -133,11 +133,12 @@ fn contender(toolchain: &Toolchain, options: &str, backend: Option<&str>) -> Res
         Ok(Command::Run(run)) => run,
         other => {
             let message = other.err().map(|error| error.to_string()).unwrap_or_default();
-            return Err(anyhow!("{}", message.lines().next().unwrap_or_default().trim_start_matches("error: ")));
+            bail!("{}", message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: "));
         }
     };
-    let is_ours =
-        run.stats.is_some() || run.state.is_some() || run.time_limit.is_some() || run.turbo || run.deterministic;
+    let writes =
+        [&run.stats, &run.state, &run.profile_out, &run.screenshot, &run.record].into_iter().any(Option::is_some);
+    let is_ours = writes || run.time_limit.is_some() || run.turbo || run.deterministic;
     if is_ours || run.play.frames.is_some() || !run.play.arguments.is_empty() {
         bail!("`eval` itself sets the pace, the limits, the arguments and the files that a run writes");
     }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use walkdir::WalkDir;
 
 use crate::Toolchain;
@@ -26,9 +26,22 @@ pub fn find(toolchain: &Toolchain, paths: &[PathBuf]) -> Result<Vec<Subject>> {
         for entry in
             entries.filter_entry(|entry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b"."))
         {
-            let entry = entry.with_context(|| format!("cannot read {}", root.display()))?;
+            let entry = match entry {
+                // Such as a link to nothing.
+                Err(error)
+                    if error.depth() > 0 && error.path().is_some_and(|path| !path.is_dir() && !is_program(path)) =>
+                {
+                    continue;
+                }
+                entry => entry.map_err(|error| {
+                    anyhow!("cannot read {}: {}", error.path().unwrap_or(root).display(), reason(&error))
+                })?,
+            };
             if !entry.file_type().is_dir() && (entry.depth() == 0 || is_program(entry.path())) {
-                found.push(entry.into_path());
+                // An unzipped project is its folder, and has its input events beside that.
+                let folder =
+                    entry.path().parent().filter(|_| entry.depth() > 0 && entry.path().ends_with("project.json"));
+                found.push(folder.unwrap_or(entry.path()).to_owned());
             }
         }
         ensure!(found.len() > before, "there is no program in {}", root.display());
@@ -39,6 +52,10 @@ pub fn find(toolchain: &Toolchain, paths: &[PathBuf]) -> Result<Vec<Subject>> {
         Ok(Subject { name, path: std::path::absolute(path)?, arguments: arguments_of(path)? })
     };
     found.iter().map(subject).collect()
+}
+
+fn reason(error: &walkdir::Error) -> String {
+    error.io_error().map_or_else(|| "it leads in a circle".to_owned(), ToString::to_string)
 }
 
 /// The lines of NAME.args, or else the words of a comment such as `# ARGS: 4 20`, which Bril's benchmarks have.

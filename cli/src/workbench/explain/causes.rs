@@ -4,6 +4,7 @@ use irtool_frontends::Outline;
 use irtool_ir::{Atom, Const, FuncId, Module, Op, Place, Symbol, Type};
 use irtool_passes::{At, Fact, Origin, Origins, SORTS, Seed};
 
+use super::landmarks::{Landmarks, last_part};
 use super::{Cause, Held, Spot};
 
 /// Of a line or a text that is quoted.
@@ -12,6 +13,7 @@ const MAX_QUOTED: usize = 120;
 pub struct Words<'a> {
     pub module: &'a Module,
     pub outline: &'a Outline,
+    pub landmarks: &'a Landmarks,
     pub origins: Origins<'a>,
 }
 
@@ -41,7 +43,8 @@ pub fn describe(typ: Type) -> String {
         (Type::LIST, "a list"),
     ];
     let word = |sort: Type| words.iter().find(|word| sort.is_within(word.0)).map_or("a record", |word| word.1);
-    if typ == Type::ANY { "anything".into() } else { sorts(typ).map(word).collect::<Vec<_>>().join(" or ") }
+    // What is left out of so many is not worth telling.
+    if sorts(typ).count() > 3 { "anything".into() } else { sorts(typ).map(word).collect::<Vec<_>>().join(" or ") }
 }
 
 fn shortened(text: &str) -> String {
@@ -72,7 +75,7 @@ impl Words<'_> {
     /// A global's, a field's or an extern's name in the source.
     fn word_for(&self, symbol: Symbol) -> String {
         let name = self.module.symbols.name(symbol).unwrap_or_default();
-        let plain = if let Symbol::Field(_) = symbol { name.rsplit('.').next().unwrap_or(name) } else { name };
+        let plain = if let Symbol::Field(_) = symbol { last_part(name) } else { name };
         format!("`{}`", self.outline.names.get(name).map_or(plain, String::as_str))
     }
 
@@ -120,65 +123,91 @@ impl Words<'_> {
 
     /// Why something is not just a number.
     pub fn causes(&self, name: &str, fact: Fact, typ: Type) -> Vec<Cause> {
-        let odd =
-            SORTS.into_iter().filter(|&sort| sort.overlaps(typ) && !(sort == Type::NUM || typ.is_within(Type::INT)));
-        let mut origins: Vec<_> =
-            odd.flat_map(|sort| self.origins.of(fact, sort).iter().map(move |it| (sort, it))).collect();
+        let mut origins: Vec<(Origin, Type)> = Vec::new();
+        for sort in SORTS.into_iter().filter(|&sort| sort.overlaps(typ) && sort != Type::NUM) {
+            for &origin in self.origins.of(fact, sort) {
+                match origins.iter_mut().find(|known| known.0 == origin) {
+                    Some(known) => known.1 = known.1.join(sort.meet(typ)),
+                    None => origins.push((origin, sort.meet(typ))),
+                }
+            }
+        }
         // All lists that reach the host count as one, so what is put in the others is beside the point.
-        if origins.iter().any(|(_, origin)| origin.seed == Seed::Outside) {
-            origins.retain(|(_, origin)| origin.seed == Seed::Outside);
+        if origins.iter().any(|(origin, _)| origin.seed == Seed::Outside) {
+            origins.retain(|(origin, _)| origin.seed == Seed::Outside);
         }
         if Held::of(typ) != Held::Dynamic {
-            origins.sort_by_key(|(_, origin)| !matches!(origin.seed, Seed::Made(_)));
+            origins.sort_by_key(|(origin, _)| !matches!(origin.seed, Seed::Made(_)));
             origins.truncate(usize::from(Held::of(typ) == Held::Boxed));
         }
-        let mut causes: Vec<Cause> = Vec::new();
-        for (sort, origin) in origins {
-            let kind = if origin.seed == Seed::Outside { typ } else { sort.meet(typ) };
-            let (verb, (story, at)) =
-                (if Held::of(typ) == Held::Boxed { "is" } else { "can be" }, self.story(name, origin));
-            let advice = match origin.seed {
-                Seed::Initial(_) => Some(self.outline.advice.on_start),
-                Seed::Constant(..) => Some("if a number will do, use one there"),
-                Seed::Made(_) | Seed::Missing(_) => Some(self.outline.advice.on_write),
-                Seed::Outside => None,
-            };
+        let cause = |(origin, kind): (Origin, Type)| {
+            let (verb, (story, at, advice)) =
+                (if Held::of(typ) == Held::Boxed { "is" } else { "can be" }, self.story(name, &origin));
             let mend = advice.filter(|_| typ.overlaps(Type::NUM)).map(String::from);
-            let cause = Cause { message: format!("{name} {verb} {}: {story}", describe(kind)), at, mend };
-            if !causes.contains(&cause) {
-                causes.push(cause);
-            }
-        }
-        causes
+            Cause { message: format!("{name} {verb} {}: {story}", describe(kind)), at, mend }
+        };
+        origins.into_iter().map(cause).collect()
     }
 
-    fn story(&self, name: &str, origin: &Origin) -> (String, Option<Spot>) {
-        let (source, made_at) = match origin.seed {
+    /// How it gets there, where that is written, and what to do about it.
+    fn story(&self, name: &str, origin: &Origin) -> (String, Option<Spot>, Option<&'static str>) {
+        let (advice, spot) = (self.outline.advice, |at| self.spot(at).map(|found| found.1));
+        // A phi has a variable's name, but not the line of the assignment.
+        let phi = origin.write.and_then(|write| match write {
+            (Fact::Value(func, value), _) if self.module.bodies[func].definition(value).is_some() => {
+                self.module.bodies[func].name(value)
+            }
+            _ => None,
+        });
+        let written_or =
+            |made_at| origin.write.filter(|_| phi.is_none()).and_then(|write| spot(write.1)).or_else(|| spot(made_at));
+        let (source, spot, advice) = match origin.seed {
             Seed::Initial(place) => {
                 let holder = Some(self.word_for(place.into())).filter(|holder| holder != name);
-                let verb = if self.module.symbols.cell(place).typ == Type::LIST {
-                    "starts with such an item"
-                } else {
-                    "starts as that"
-                };
-                return (format!("{} {verb}", holder.as_deref().unwrap_or("it")), None);
+                let is_list = self.module.symbols.cell(place).typ == Type::LIST;
+                let verb = if is_list { "starts with such an item" } else { "starts as that" };
+                return (format!("{} {verb}", holder.as_deref().unwrap_or("it")), None, Some(advice.on_start));
             }
-            Seed::Outside => return ("it comes from the host or a task, or from a list that reaches one".into(), None),
-            Seed::Constant(Const::Unit, at) => ("to nothing".into(), at),
+            Seed::Outside => {
+                return ("it comes from the host or a task, or from a list that reaches one".into(), None, None);
+            }
             Seed::Constant(constant, at) => {
-                (format!("to {}", shortened(&self.module.symbols.show_const(constant).to_string())), at)
+                let shown = if constant == Const::Unit {
+                    "nothing".into()
+                } else {
+                    shortened(&self.module.symbols.show_const(constant).to_string())
+                };
+                let is_direct = origin.write.is_some_and(|write| write.1 == at);
+                match phi
+                    .map_or_else(|| spot(at), |variable| self.assignment(at, variable, constant))
+                    .filter(|_| is_direct)
+                {
+                    Some(spot) => (format!("to {shown}"), Some(spot), "if a number will do, use one there"),
+                    None => (format!("from what may be {shown}"), written_or(at), advice.on_write),
+                }
             }
             Seed::Missing(at) => {
                 let item = self.name_of(self.origins.items_of(at.0, Atom::UNIT), at).unwrap_or_default();
-                (format!("from {item} that may not be there,"), at)
+                (format!("from {item} that may not be there,"), written_or(at), advice.on_write)
             }
-            Seed::Made(at) => (format!("from {}", self.maker(at)), at),
+            Seed::Made(at) => (format!("from {}", self.maker(at)), written_or(at), advice.on_write),
         };
-        let spot =
-            origin.write.and_then(|write| self.spot(write.1)).or_else(|| self.spot(made_at)).map(|found| found.1);
         let holder = origin.write.and_then(|(fact, at)| self.name_of(fact, at)).filter(|holder| holder != name);
         let through = holder.map_or(String::new(), |holder| format!("it gets that from {holder}, which is "));
-        (format!("{through}set {source}{}", spot.as_ref().map_or(String::new(), |spot| format!(" in {spot}"))), spot)
+        let place = spot.as_ref().map_or(String::new(), |spot| format!(" in {spot}"));
+        (format!("{through}set {source}{place}"), spot, Some(advice))
+    }
+
+    /// Where a constant is assigned to a variable, in the function that a statement comes from or is inlined in.
+    fn assignment(&self, (func, id): At, variable: &str, constant: Const) -> Option<Spot> {
+        let body = &self.module.bodies[func];
+        let nearby = body
+            .statements_backwards(body.block_of(id))
+            .chain(body.successors(body.block_of(id)).iter().map(|&next| body.terminator(next)));
+        let mut functions = nearby.flat_map(|id| self.outline.lines_of(&self.module.symbols, body.location(id)));
+        functions.find_map(|(_, name)| {
+            Some(self.spot_of_line(self.landmarks.line_that_assigns(name, variable, constant)?, name))
+        })
     }
 
     fn maker(&self, (func, id): At) -> String {

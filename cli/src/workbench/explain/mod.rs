@@ -4,6 +4,7 @@
 //! and [`text`] lays it out.
 
 mod causes;
+mod landmarks;
 mod survey;
 mod text;
 
@@ -59,7 +60,7 @@ struct Routine {
     variables: Vec<Variable>,
 }
 
-#[derive(Clone, PartialEq, Serialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
 struct Spot {
     function: String,
     /// If the source's lines have numbers.
@@ -88,7 +89,7 @@ struct Variable {
     causes: Vec<Cause>,
 }
 
-#[derive(Clone, PartialEq, Serialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
 struct Cause {
     message: String,
     at: Option<Spot>,
@@ -102,11 +103,11 @@ pub fn explain(toolchain: &Toolchain, arguments: &Explain) -> Result<()> {
     pipeline.passes.extend(["inline-primitives", "ssa", "types"].map(Into::into));
 
     let (mut program, outline) = super::load_with_outline(toolchain, &arguments.input, &arguments.passes)?;
-    let heads = survey::loop_heads(&program.module, &outline);
+    let landmarks = landmarks::Landmarks::of(&program.module, &outline);
     toolchain
         .optimise(&mut program.module, &pipeline, &mut ())
         .with_context(|| files::name_of(&arguments.input.file))?;
-    let explanation = survey::survey(&program.module, &outline, &heads);
+    let explanation = survey::survey(&program.module, &outline, &landmarks);
     match arguments.json {
         true => files::write("-".as_ref(), (serde_json::to_string_pretty(&explanation)? + "\n").as_bytes()),
         false => terminal::show(&text::layout(&explanation)),

@@ -6,11 +6,12 @@ use std::cmp::Reverse;
 use indexmap::{IndexMap, IndexSet};
 use irtool_frontends::Outline;
 use irtool_ir::analysis::{Analyses, CallGraph, Loops};
-use irtool_ir::{BlockId, Function, Module, Op, Place, Type};
+use irtool_ir::{BlockId, FuncId, Function, Module, Op, Place, SsaId, Type};
 use irtool_passes::{At, Fact, Heat, Origins};
-use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 
 use super::causes::{Words, describe};
+use super::landmarks::Landmarks;
 use super::{Explanation, Held, Loop, Routine, Spot, Variable};
 
 /// Of one variable.
@@ -59,37 +60,15 @@ impl Uses {
 
 struct Survey<'a> {
     words: Words<'a>,
-    heads: &'a LoopHeads,
     functions: IndexMap<String, Uses>,
     /// By the function and the line that they start in.
     loops: IndexMap<(String, usize), (Spot, Uses)>,
 }
 
-/// For each line of the source that is in a loop, the line that the innermost starts on.
-pub type LoopHeads = FxHashMap<usize, usize>;
-
-/// Passes blur where a loop starts, so this is for a module that none has run on.
-pub fn loop_heads(module: &Module, outline: &Outline) -> LoopHeads {
-    let mut heads = LoopHeads::default();
-    for function in module.bodies.iter() {
-        let loops = Analyses::default().get::<Loops>(function);
-        let lines = |block| {
-            let own =
-                function.statements(block).map(|id| outline.lines_of(&module.symbols, function.location(id)).next());
-            own.flatten().map(|found| found.0)
-        };
-        for &header in loops.headers() {
-            let Some(head) = lines(header).next() else { continue };
-            loops.own_blocks(header).flat_map(lines).for_each(|line| _ = heads.entry(line).or_insert(head));
-        }
-    }
-    heads
-}
-
-pub fn survey(module: &Module, outline: &Outline, heads: &LoopHeads) -> Explanation {
-    let words = Words { module, outline, origins: Origins::new(module) };
+pub fn survey(module: &Module, outline: &Outline, landmarks: &Landmarks) -> Explanation {
+    let words = Words { module, outline, landmarks, origins: Origins::new(module) };
     let (mut survey, mut analyses) =
-        (Survey { words, heads, functions: IndexMap::new(), loops: IndexMap::new() }, Analyses::default());
+        (Survey { words, functions: IndexMap::new(), loops: IndexMap::new() }, Analyses::default());
     let (heat, calls) = (Heat::new(module, &mut analyses), CallGraph::new(module));
     for function in module.bodies.iter() {
         let (loops, depths) = (analyses.get::<Loops>(function), heat.depths(function, function.id, &mut analyses));
@@ -103,7 +82,7 @@ pub fn survey(module: &Module, outline: &Outline, heads: &LoopHeads) -> Explanat
         survey.visit(function, &rest, heat.base(function.id), start);
     }
 
-    let Survey { words, mut functions, mut loops, .. } = survey;
+    let Survey { words, mut functions, mut loops } = survey;
     functions.sort_by_key(|_, uses| Reverse(uses.weight));
     loops.sort_by_key(|_, (_, uses)| Reverse(uses.weight));
     let functions = functions.into_iter().map(|(name, uses)| Routine { name, variables: variables(&words, &uses) });
@@ -126,15 +105,14 @@ pub fn survey(module: &Module, outline: &Outline, heads: &LoopHeads) -> Explanat
 
 fn variables(words: &Words<'_>, uses: &Uses) -> Vec<Variable> {
     let variable = |((name, held), Known { typ, likely, facts }): (&(String, Held), &Known)| {
-        let mut causes = Vec::new();
+        let mut causes = IndexSet::new();
         for &fact in facts {
-            let new: Vec<_> = words.causes(name, fact, *typ).into_iter().filter(|it| !causes.contains(it)).collect();
-            causes.extend(new);
+            causes.extend(words.causes(name, fact, *typ));
             if causes.len() >= MAX_CAUSES {
                 break;
             }
         }
-        causes.truncate(MAX_CAUSES);
+        let causes = causes.into_iter().take(MAX_CAUSES).collect();
         let (ir_type, likely_number) = (
             words.module.symbols.show(*typ).to_string(),
             *held == Held::Dynamic && !likely.is_never() && likely.is_within(Type::NUM),
@@ -160,7 +138,8 @@ impl Survey<'_> {
             round.rounds = round.rounds.max(symbols.runs(function.location(function.terminator(blocks[0]))));
         }
 
-        let title = self.words.title(function.id).filter(|_| is_start);
+        let (title, within) =
+            (self.words.title(function.id).filter(|_| is_start), blocks.iter().collect::<FxHashSet<_>>());
         for &param in function.params().iter().filter(|_| title.is_some()) {
             let at = (function.id, function.terminator(function.entry()));
             if let Some(found) =
@@ -183,6 +162,10 @@ impl Survey<'_> {
             let Some(round) = round.as_mut().filter(|_| !function.is_cold(block)) else { continue };
             round.weigh(weight);
             found.iter().for_each(|found| round.add(found));
+            let comes_in = |value: &SsaId| !function[id].is_phi() && !within.contains(&function.home(*value));
+            let brought =
+                function[id].uses().filter(comes_in).filter_map(|value| self.words.use_of_dynamic(function.id, value));
+            brought.for_each(|found| round.add(&found));
             round.calls.extend(function[id].as_call().and_then(|call| self.words.title(call.0)));
             if matches!(function[id].as_op(), Some((Op::New | Op::ListNew | Op::Concat | Op::Spawn, _))) {
                 round.allocations.insert(line, spot);
@@ -192,7 +175,7 @@ impl Survey<'_> {
 
     /// The loop of the source that a loop's exits come from, or else anything in it.
     fn start_of_loop(&self, function: &Function, loops: &Loops, header: BlockId) -> Option<(usize, Spot)> {
-        let Words { module, outline, .. } = self.words;
+        let Words { module, outline, landmarks, .. } = self.words;
         let leaves = |&block: &BlockId| {
             function.successors(block).iter().any(|&next| !loops.contains(header, next) && !function.is_cold(next))
         };
@@ -202,7 +185,7 @@ impl Survey<'_> {
         let head = telling.find_map(|id| {
             outline
                 .lines_of(&module.symbols, function.location(id))
-                .find_map(|(line, name)| Some((*self.heads.get(&line)?, name)))
+                .find_map(|(line, name)| Some((*landmarks.loop_heads.get(&line)?, name)))
         });
         match head {
             Some((line, name)) => Some((line, self.words.spot_of_line(line, name))),
@@ -231,7 +214,7 @@ impl Words<'_> {
     fn use_at(&self, at @ (func, id): At) -> Option<Use> {
         use Op::*;
         let statement = &self.module.bodies[func][id];
-        let value = Fact::Value(func, statement.as_def()?.id);
+        let value = statement.as_def()?.id;
         let fact = match (statement.as_op(), statement.as_call()) {
             (Some((op, operands)), _) if let Some(place) = Place::accessed_by(op, operands) => Fact::Place(place),
             (Some((ListGet | ListAt | ListSet | ListPut | ListPush | ListInsert, &[list, ..])), _) => {
@@ -239,14 +222,24 @@ impl Words<'_> {
             }
             (_, Some((callee, _))) => Fact::Result(callee),
             (Some((Cast | Assume | Box, _)), _) => return None,
-            _ => value,
+            _ => Fact::Value(func, value),
         };
         self.use_of(fact, at).or_else(|| {
             // A value with no name is told of where it starts to be dynamic.
-            let (typ, function) = (self.origins.type_of(value), &self.module.bodies[func]);
-            let starts = statement.operands().all(|atom| Held::of(function.type_of(atom)) != Held::Dynamic);
-            let name = format!("a value in {}", self.spot(at)?.1);
-            (fact == value && starts && Held::of(typ) == Held::Dynamic).then_some(Use { name, fact, typ, likely: typ })
+            let is_dynamic = |atom| Held::of(self.module.bodies[func].type_of(atom)) == Held::Dynamic;
+            let starts = fact == Fact::Value(func, value) && !statement.operands().any(is_dynamic);
+            self.use_of_dynamic(func, value).filter(|_| starts)
         })
+    }
+
+    fn use_of_dynamic(&self, func: FuncId, value: SsaId) -> Option<Use> {
+        let (function, fact) = (&self.module.bodies[func], Fact::Value(func, value));
+        let typ = Some(self.origins.type_of(fact)).filter(|&typ| Held::of(typ) == Held::Dynamic)?;
+        let inputs = function.definition(value).and_then(|id| function[id].as_phi()).unwrap_or_default();
+        let candidates = [value].into_iter().chain(inputs.iter().filter_map(|input| input.1.as_value()));
+        let made_at = candidates.filter_map(|value| function.definition(value)).find(|&id| !function[id].is_phi());
+        let spot = || self.spot((func, made_at.unwrap_or_else(|| function.first_after_phis(function.home(value)))));
+        let name = self.name_of_value(func, value.into()).or_else(|| Some(format!("a value in {}", spot()?.1)))?;
+        Some(Use { name, fact, typ, likely: self.origins.likely_type_of(fact) })
     }
 }

@@ -20,6 +20,7 @@ pub struct Way {
     pub disabled: Vec<String>,
     pub effort: u8,
     pub backend: Option<String>,
+    pub strict: bool,
     /// If not, it is only compiled.
     pub runs: bool,
     pub play: Play,
@@ -28,8 +29,16 @@ pub struct Way {
 impl Case {
     pub fn new(program: Program, pipeline: Pipeline, backend: Option<String>, play: Play) -> Case {
         let (steps, effort) = (pipeline.steps(), pipeline.settings().level);
-        let way =
-            Way { trusted: program.trusted, steps, disabled: pipeline.disabled, effort, backend, runs: true, play };
+        let way = Way {
+            trusted: program.trusted,
+            steps,
+            disabled: pipeline.disabled,
+            effort,
+            backend,
+            strict: true,
+            runs: true,
+            play,
+        };
         Case { module: program.module, way }
     }
 
@@ -75,6 +84,7 @@ impl Way {
             assets.as_ref().map(|path| option("--assets", path.display())),
         ];
         let mut words: Vec<String> = given.into_iter().flatten().flatten().collect();
+        words.extend(self.strict.then(|| "--strict".into()));
         words.extend(self.trusted.then(|| "--trust".into()));
         words.extend((!arguments.is_empty()).then(|| "--".into()));
         [words, arguments.clone()].concat()

@@ -17,7 +17,6 @@ use crate::workbench::child::{self, Ended};
 
 /// A case that takes this much longer than three times the best has most likely been made to loop for ever.
 const SLACK: Duration = Duration::from_secs(2);
-const HANG: &str = "hang";
 
 #[derive(Default)]
 struct Finding {
@@ -36,7 +35,7 @@ pub struct Judge {
     script: Option<Vec<String>>,
     /// That of the best case.
     known: Finding,
-    time_limit: Duration,
+    time_limit: Option<Duration>,
     fuel: u64,
 }
 
@@ -44,7 +43,6 @@ impl Judge {
     /// Finds how a case fails, and how little of it has to run for that.
     pub fn new(case: &mut Case, script: Option<Vec<String>>, time_limit: Option<Duration>, fuel: u64) -> Result<Judge> {
         let folder = tempfile::Builder::new().prefix("irtool-reduce-").tempdir().context("cannot make a folder")?;
-        let time_limit = time_limit.unwrap_or(Duration::MAX);
         let mut judge = Judge { folder, script, known: Finding::default(), time_limit, fuel };
         let mut ways = vec![Way { runs: false, ..case.way.clone() }];
         if judge.script.is_none() {
@@ -59,7 +57,7 @@ impl Judge {
         }
         for way in ways {
             case.way = way;
-            judge.known = judge.examine(case, time_limit, fuel)?;
+            judge.known = judge.examine(case, Duration::MAX, fuel)?;
             if judge.known.symptom.is_some() {
                 return Ok(judge);
             }
@@ -79,12 +77,12 @@ impl Judge {
     }
 
     fn patience(&self) -> Duration {
-        self.time_limit.min(3 * self.known.time + SLACK)
+        3 * self.known.time + SLACK
     }
 
     pub fn fails_alike(&mut self, case: &Case) -> Result<bool> {
-        // A pass may add statements, but hardly ten for each.
-        let fuel = self.fuel.min(10 * self.known.executed + 100_000);
+        // Enough for a strict check of a program that runs twice as long.
+        let fuel = self.fuel.min(20 * self.known.executed + 100_000);
         let fuel = if self.known.executed == 0 { self.fuel } else { fuel };
         let found = self.examine(case, self.patience(), fuel)?;
         let is_alike = (&found.step, &found.symptom) == (&self.known.step, &self.known.symptom)
@@ -104,7 +102,7 @@ impl Judge {
     fn examine(&self, case: &Case, limit: Duration, fuel: u64) -> Result<Finding> {
         let (file, way) = (self.write(&case.module)?, &case.way);
         if let Some([program, words @ ..]) = self.script.as_deref() {
-            let mut command = Command::new(program);
+            let (mut command, limit) = (Command::new(program), limit.min(self.time_limit.unwrap_or(limit)));
             let ended = child::run(command.args(words).arg(file).env("IRTOOL_PASSES", pass_list(&way.steps)), limit)?;
             let ending = ended.status.map_or("it is still running at the time limit".to_owned(), |it| it.to_string());
             let details = format!("the test does not succeed on the input ({ending})\n{}", ended.errors.start);
@@ -113,7 +111,14 @@ impl Judge {
         }
         let mut command = child::own_command("trial")?;
         command.arg(file).args(["--fuel", &fuel.to_string()]).args((!way.runs).then_some("--compile-only"));
-        Ok(Finding::of(&child::run(command.args(way.pass_options()).args(way.check_options()), limit)?))
+        let journal = self.folder.path().join("journal");
+        std::fs::write(&journal, "")?;
+        command
+            .arg("--journal")
+            .arg(&journal)
+            .args(self.time_limit.map(|it| format!("--time-limit={}", it.as_secs_f64())));
+        let ended = child::run(command.args(way.pass_options()).args(way.check_options()), limit)?;
+        Ok(Finding::of(&ended, &std::fs::read_to_string(journal)?))
     }
 
     /// What some passes make of a module, unless they fail.
@@ -130,20 +135,25 @@ impl Judge {
         Ok(module.ok())
     }
 
-    pub fn golden_test(&self, case: &Case) -> String {
+    /// For the file `path`.
+    pub fn golden_test(&self, Case { module, way }: &Case, path: &Path) -> String {
+        let (mut way, folder) = (way.clone(), std::path::absolute(path).unwrap_or_default().with_file_name(""));
+        for file in [&mut way.play.events, &mut way.play.assets].into_iter().flatten() {
+            *file = folder
+                .canonicalize()
+                .ok()
+                .and_then(|folder| pathdiff::diff_paths(&file, folder))
+                .unwrap_or(file.clone());
+        }
         let story = match &self.script {
             Some(words) => format!("This succeeds on it: {}", quoted(words)),
             None => self.known.details.clone(),
         };
         let mut lines: Vec<String> = story.lines().take(8).map(|line| format!("| {line}")).collect();
-        lines.push(format!("opt: {}", quoted(&case.way.pass_options())));
-        lines.push(if case.way.runs {
-            format!("check: {}", quoted(&case.way.check_options()))
-        } else {
-            "run: nothing".into()
-        });
+        lines.push(format!("opt: {}", quoted(&way.pass_options())));
+        lines.push(if way.runs { format!("check: {}", quoted(&way.check_options())) } else { "run: nothing".into() });
         let comments: String = lines.iter().map(|line| format!("; {}\n", inert(line).trim_end())).collect();
-        format!("{comments}\n{}", case.module)
+        format!("{comments}\n{module}")
     }
 
     pub fn command_that_shows(&self, Case { way, .. }: &Case, file: &Path) -> Option<String> {
@@ -163,9 +173,9 @@ fn quoted(words: &[String]) -> String {
 }
 
 impl Finding {
-    fn of(ended: &Ended) -> Finding {
+    fn of(ended: &Ended, journal: &str) -> Finding {
         let mut found = Finding { time: ended.time, ..Finding::default() };
-        for event in ended.output.start.lines().filter_map(|line| serde_json::from_str(line).ok()) {
+        for event in journal.lines().filter_map(|line| serde_json::from_str(line).ok()) {
             match event {
                 Event::Begins(step) => found.step = step,
                 Event::Ran { trap, executed } => (found.trap, found.executed) = (trap, executed),
@@ -173,16 +183,12 @@ impl Finding {
                 Event::Unusable(reason) => found.details = reason,
             }
         }
-        if !ended.succeeded() {
-            let said = ended.errors.start.trim();
-            let (symptom, ending) = match ended.status {
-                Some(status) => (format!("{status} {}", gist(said)), format!("ends the process ({status})\n{said}")),
-                None => (HANG.to_owned(), "is still running at the time limit".to_owned()),
-            };
+        if let Some(status) = ended.status.filter(|status| !status.success()) {
             // Before the first step there is only the input to blame.
-            let culprit = Some(&found.step).filter(|step| !step.is_empty());
-            found.details = format!("{} {ending}", culprit.map_or("the input".to_owned(), |step| format!("`{step}`")));
-            found.symptom = culprit.map(|_| symptom);
+            let (culprit, said) = (Some(&found.step).filter(|step| !step.is_empty()), ended.errors.start.trim());
+            let culprit_name = culprit.map_or("the input".to_owned(), |step| format!("`{step}`"));
+            found.details = format!("{culprit_name} ends the process ({status})\n{said}");
+            found.symptom = culprit.map(|_| format!("{status} {}", gist(said)));
         }
         found
     }

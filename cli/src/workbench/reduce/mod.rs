@@ -27,7 +27,7 @@ use crate::command::check::Request;
 use crate::command::progress::Progress;
 use crate::command::run::events_beside;
 use crate::command::terminal::tell;
-use crate::{Toolchain, files};
+use crate::{Form, Toolchain, files};
 
 #[derive(Args)]
 pub struct Reduce {
@@ -39,15 +39,20 @@ pub struct Reduce {
     /// Keep what this command succeeds on, and not what `check` finds. It is given an .ir file as its last argument, and the passes in $IRTOOL_PASSES
     #[arg(long, value_name = "CMD")]
     test: Option<String>,
-    /// Take an attempt that runs for longer as the failure to keep, or with --test as one that has failed
+    /// Take a pass or back end that compiles for longer to hang. With --test, give up on the command after this long
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     time_limit: Option<Duration>,
 }
 
 pub fn reduce(toolchain: &Toolchain, arguments: &Reduce) -> Result<()> {
     let (input, output) = (&arguments.check.input, &arguments.output);
-    if output.canonicalize().is_ok_and(|output| input.file.canonicalize().is_ok_and(|input| input == output)) {
-        return Err(Failure::Usage(anyhow!("-o names the input, which would be lost")).into());
+    super::check_output(output, [&input.file].into_iter().chain(&arguments.check.passes.profile))?;
+    if output
+        .extension()
+        .and_then(|it| Form::named(&it.to_string_lossy().to_lowercase()))
+        .is_some_and(|form| form != Form::Text)
+    {
+        return Err(Failure::Usage(anyhow!("a golden test is text: give -o an .ir file")).into());
     }
     let script = arguments.test.as_deref().map(|text| shlex::split(text).filter(|words| !words.is_empty()));
     let script = script.map(|words| words.context("--test is empty, or a quote in it is not closed")).transpose();
@@ -61,7 +66,7 @@ pub fn reduce(toolchain: &Toolchain, arguments: &Reduce) -> Result<()> {
     play.assets = lasting(play.assets.or(options.run.assets.and_then(|source| source.path)));
     let mut case = Case::new(program, pipeline, options.backend, play);
 
-    child::listen_for_ctrl_c()?;
+    child::listen_for_signals()?;
     let (name, progress) = (files::name_of(&input.file), Progress::on_terminal());
     progress.tell(format_args!("looking for the failure"));
     let judge = Judge::new(&mut case, script, arguments.time_limit, options.fuel).with_context(|| name.clone())?;
@@ -71,7 +76,7 @@ pub fn reduce(toolchain: &Toolchain, arguments: &Reduce) -> Result<()> {
 
     let Search { best, judge, attempts, progress, .. } = search;
     drop(progress);
-    files::write(output, judge.golden_test(&best).as_bytes())?;
+    files::write(output, judge.golden_test(&best, output).as_bytes())?;
     tell(format_args!("{name}: from {first} to {}, in {attempts} attempts", best.size()));
     if let Some(command) = judge.command_that_shows(&best, draft.unwrap_or("FILE".as_ref())) {
         tell(format_args!("note: to see it fail, run: {command}"));

@@ -56,7 +56,7 @@ impl Search<'_> {
     }
 
     pub fn save(&self) -> Result<()> {
-        self.draft.map_or(Ok(()), |path| files::write(path, self.judge.golden_test(&self.best).as_bytes()))
+        self.draft.map_or(Ok(()), |path| files::write(path, self.judge.golden_test(&self.best, path).as_bytes()))
     }
 
     /// Keeps a case if it fails as the best does.
@@ -99,6 +99,7 @@ impl Search<'_> {
                 break;
             }
         }
+        self.vary(|way| way.strict = false)?;
         self.vary(|way| way.effort = 0)?;
         self.vary(|way| way.disabled.clear())?;
         self.vary(|way| way.play.events = None)?;

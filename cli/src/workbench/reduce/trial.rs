@@ -1,6 +1,12 @@
-//! `irtool trial`: tries a case as `check` does, and tells `reduce` what happens, as lines of JSON.
+//! `irtool trial`: tries a case as `check` does, and tells `reduce` what happens, as lines of JSON in a file.
 
+use std::cell::Cell;
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::mpsc::Sender;
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
@@ -9,8 +15,9 @@ use irtool_ir::Module;
 use irtool_passes::{Fault, Observer, Pass, PassError};
 use serde::{Deserialize, Serialize};
 
-use crate::command::arguments::Check;
+use crate::command::arguments::{Check, seconds};
 use crate::command::check::Request;
+use crate::command::watchdog::deadline;
 use crate::{Pipeline, Toolchain};
 
 #[derive(Args)]
@@ -19,6 +26,11 @@ pub struct Trial {
     check: Check,
     #[arg(long)]
     compile_only: bool,
+    /// For each step of compiling.
+    #[arg(long, value_parser = seconds)]
+    time_limit: Option<Duration>,
+    #[arg(long)]
+    journal: PathBuf,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -33,13 +45,30 @@ pub enum Event {
     Unusable(String),
 }
 
-fn tell(event: &Event) {
-    // A pass may have left a line of its own unfinished.
-    println!("\n{}", serde_json::to_string(event).expect("an event has no map"));
+struct Journal {
+    file: File,
+    time_limit: Option<Duration>,
+    /// Ends the process, unless it is dropped in time.
+    deadline: Cell<Option<Sender<()>>>,
 }
 
-fn begin(step: &str) {
-    tell(&Event::Begins(step.to_owned()));
+impl Journal {
+    fn tell(&self, event: &Event) {
+        let line = serde_json::to_string(event).expect("an event has no map") + "\n";
+        (&self.file).write_all(line.as_bytes()).expect("the temporary folder has room");
+    }
+
+    fn begin(&self, step: &str) {
+        self.tell(&Event::Begins(step.to_owned()));
+        let watch = |limit: Duration| deadline(limit, format!("it is still running after {} s", limit.as_secs_f64()));
+        self.deadline.set(self.time_limit.map(watch));
+    }
+}
+
+impl Observer for &Journal {
+    fn before(&mut self, pass: &Pass, _: &Module) {
+        self.begin(pass.name);
+    }
 }
 
 /// A message without its numbers and the names in it, which change as a module shrinks.
@@ -49,33 +78,37 @@ pub fn gist(message: &str) -> String {
 }
 
 pub fn trial(toolchain: &Toolchain, arguments: &Trial) -> Result<()> {
+    let time_limit = arguments.time_limit.filter(|_| arguments.compile_only);
+    let journal = Journal { file: File::create(&arguments.journal)?, time_limit, deadline: Cell::new(None) };
     let attempt = if arguments.compile_only { compile } else { run };
-    let Err(error) = attempt(toolchain, Request::of(toolchain, &arguments.check, 0)?) else { return Ok(()) };
+    let Err(error) = attempt(toolchain, Request::of(toolchain, &arguments.check, 0)?, &journal) else { return Ok(()) };
     let symptom = match error.downcast_ref() {
         Some(PassError::Failed(failure)) => match &failure.fault {
             Fault::Panic { message, .. } => format!("panic {}", gist(message)),
             Fault::Invalid(errors) => format!("invalid {:?}", errors.0.first().and_then(|error| error.rule)),
         },
-        Some(PassError::Refused(_, reason)) => format!("refusal {}", gist(reason)),
+        Some(PassError::Refused(_, reason)) if !reason.starts_with("cannot run ") => {
+            format!("refusal {}", gist(reason))
+        }
         _ if error.is::<BackendError>() => format!("error {}", gist(&error.root_cause().to_string())),
         _ => {
-            tell(&Event::Unusable(format!("{error:#}")));
+            journal.tell(&Event::Unusable(format!("{error:#}")));
             return Ok(());
         }
     };
-    tell(&Event::Fails { symptom, details: format!("{error:#}") });
+    journal.tell(&Event::Fails { symptom, details: format!("{error:#}") });
     Ok(())
 }
 
-fn run(toolchain: &Toolchain, Request { program, pipeline, options }: Request) -> Result<()> {
-    let verdict = toolchain.check_aloud(program, &pipeline, &options, &begin)?;
+fn run(toolchain: &Toolchain, Request { program, pipeline, options }: Request, journal: &Journal) -> Result<()> {
+    let verdict = toolchain.check_aloud(program, &pipeline, &options, &|step| journal.begin(step))?;
     let trap = verdict.trap.as_deref().map(gist);
-    tell(&Event::Ran { trap, executed: verdict.executed });
+    journal.tell(&Event::Ran { trap, executed: verdict.executed });
     match &verdict.culprit {
         Some(culprit) => {
-            tell(&Event::Fails { symptom: format!("{:?}", culprit.symptom), details: verdict.to_string() })
+            journal.tell(&Event::Fails { symptom: format!("{:?}", culprit.symptom), details: verdict.to_string() })
         }
-        None if !verdict.inconclusive.is_empty() => tell(&Event::Unusable(verdict.to_string())),
+        None if !verdict.inconclusive.is_empty() => journal.tell(&Event::Unusable(verdict.to_string())),
         None => {}
     }
     Ok(())
@@ -90,21 +123,13 @@ impl std::fmt::Display for BackendError {
     }
 }
 
-struct Announcer;
-
-impl Observer for Announcer {
-    fn before(&mut self, pass: &Pass, _: &Module) {
-        begin(pass.name);
-    }
-}
-
-fn compile(toolchain: &Toolchain, Request { program, pipeline, options }: Request) -> Result<()> {
+fn compile(toolchain: &Toolchain, Request { program, pipeline, options }: Request, journal: &Journal) -> Result<()> {
     let natives = toolchain.natives(options.backend.as_deref());
     let last: &dyn Backend = natives.first().copied().unwrap_or(&Interpreter);
     let pipeline = Pipeline { verify_each: true, ..pipeline };
-    let module = Rc::new(toolchain.prepare(program, &pipeline, last, &mut Announcer)?);
+    let module = Rc::new(toolchain.prepare(program, &pipeline, last, &mut &*journal)?);
     for backend in natives {
-        begin(backend.name());
+        journal.begin(backend.name());
         backend.compile(&module, &pipeline.settings()).map_err(|error| error.context(BackendError(backend.name())))?;
     }
     Ok(())

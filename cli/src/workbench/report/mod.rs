@@ -38,7 +38,7 @@ pub struct Report {
     backend: String,
 }
 
-/// If a pass fails, the page shows all that came before it.
+/// If a pass panics or leaves invalid IR, the page shows all that came before it.
 pub fn report(toolchain: &Toolchain, arguments: &Report) -> Result<()> {
     let pipeline = crate::Pipeline { verify_each: true, ..arguments.passes.pipeline(2) };
     let backend =
@@ -46,6 +46,7 @@ pub fn report(toolchain: &Toolchain, arguments: &Report) -> Result<()> {
     if !backend.needs_flat() {
         return Err(Failure::Usage(anyhow!("the back end `{}` makes no machine code", backend.name())).into());
     }
+    super::check_output(&arguments.output, [&arguments.input.file].into_iter().chain(&arguments.passes.profile))?;
     let (program, outline) = super::load_with_outline(toolchain, &arguments.input, &arguments.passes)?;
     let (name, progress) = (files::name_of(&arguments.input.file), Progress::on_terminal());
 

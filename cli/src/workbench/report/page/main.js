@@ -220,12 +220,14 @@ class Page {
         find('#remarks').replaceChildren(...listed, ...(more ? [element('p', '', `and ${more} more, which --remarks prints`)] : []));
     }
 
-    /** Goes to a function that has the line, if the one that is shown does not. @param {number} source */
+    /** Goes to a function that has the line, if the one that is shown does not. A hat has no code, but what follows it has.
+     * @param {number} source */
     markSource(source) {
-        const has = (/** @type {number} */ owner) => this.linesOf(owner, this.stage).some(line => line[1].includes(source));
-        const owner = has(this.owner) ? this.owner : this.recording.functions.findIndex((_, other) => has(other));
+        const owners = [this.owner, ...this.recording.functions.keys()];
+        const ownerOf = (/** @type {number} */ wanted) => owners.find(it => this.linesOf(it, this.stage).some(line => line[1].includes(wanted)));
+        const owner = ownerOf(source) ?? ownerOf(source + 1) ?? this.owner;
         this.mark = {source};
-        if (owner >= 0 && owner !== this.owner) this.go(owner, this.stage);
+        if (owner !== this.owner) this.go(owner, this.stage);
         else this.setMark(this.mark);
     }
 
