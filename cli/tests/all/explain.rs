@@ -140,7 +140,7 @@ fn a_local_is_traced_to_its_own_line_also_if_it_comes_from_before_the_loop() {
         [
             "`best` can be nothing: set to nothing in `main`, line 9",
             "`step` can be text: set to \"x\" in `main`, line 6",
-            "a value in `main`, line 8 can be nothing: set from what may be nothing in `main`, line 8",
+            "a value in `main`, line 8 can be nothing: set from what may be nothing, before or in `main`, line 8",
         ]
     );
 }

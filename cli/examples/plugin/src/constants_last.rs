@@ -7,7 +7,9 @@ pub const PASS: Pass = Pass::on_function("constants-last", "Puts constant operan
 
 fn run(function: &mut Function, _: &mut Symbols, _: &mut PassContext<'_>) {
     for id in function.all_statements().collect::<Vec<_>>() {
-        if let Some((op @ (Op::Add | Op::Mul | Op::Eq | Op::Lt), &[first @ Atom::Const(_), second])) = function[id].as_op() {
+        if let Some((op @ (Op::Add | Op::Mul | Op::Eq | Op::Lt), &[first @ Atom::Const(_), second])) =
+            function[id].as_op()
+        {
             function.set_rhs(id, Rhs::op(op, &[second, first]));
         }
     }

@@ -183,7 +183,8 @@ impl Words<'_> {
                     .filter(|_| is_direct)
                 {
                     Some(spot) => (format!("to {shown}"), Some(spot), "if a number will do, use one there"),
-                    None => (format!("from what may be {shown}"), written_or(at), advice.on_write),
+                    // Passes move a constant forwards, and it has no location of its own.
+                    None => (format!("from what may be {shown}, before or"), written_or(at), advice.on_write),
                 }
             }
             Seed::Missing(at) => {
