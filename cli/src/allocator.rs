@@ -6,6 +6,7 @@ use std::io::Write;
 
 use mimalloc::MiMalloc;
 
+/// For a binary's `#[global_allocator]`.
 pub struct Allocator;
 
 #[inline]

@@ -20,6 +20,7 @@
 //! | Test either with golden files | [`testing`], [`Toolchain::check`] |
 //! | Embed a Scratch project | [`scratch::Embedding`] |
 
+mod allocator;
 mod check;
 mod command;
 mod driver;
@@ -29,6 +30,7 @@ pub mod scratch;
 pub mod testing;
 mod workbench;
 
+pub use allocator::Allocator;
 pub use check::{CheckOptions, Culprit, Symptom, Verdict};
 pub use command::main;
 pub use driver::{Compiled, Finished, Form, Pipeline, Program, Toolchain};

@@ -1,9 +1,7 @@
 //! The `irtool` command.
 
-mod allocator;
-
 #[global_allocator]
-static ALLOCATOR: allocator::Allocator = allocator::Allocator;
+static ALLOCATOR: irtool::Allocator = irtool::Allocator;
 
 fn main() -> std::process::ExitCode {
     irtool::main(&irtool::Toolchain::default())

@@ -126,7 +126,7 @@ impl std::ops::Index<StmtId> for Function {
 }
 
 impl Function {
-    /// Changes with every edit to a statement, a type or a block.
+    /// Changes with every edit to a statement, a type or a block, but not to a name, a location or the list of slots.
     pub fn revision(&self) -> Revision {
         Revision(self.identity.0, self.edits + self.graph_edits)
     }

@@ -136,7 +136,8 @@ impl Scope<'_> {
         }
     }
 
-    /// The effects of one use of an operation. A call of one of the module's functions may do anything.
+    /// The effects of one use of an operation. A call of one of the module's functions may do anything, though only
+    /// `yield` itself has `YIELDS`: ask `CallGraph::yielding` about a call.
     pub fn effects(self, op: Op, operands: &[Atom]) -> Effects {
         match (op, operands) {
             (Op::Div | Op::Rem, &[first, _]) if !self.is_int(first) => Effects::empty(),

@@ -1,6 +1,6 @@
 //! Makes IR from outside safe to compile, whatever it claims.
 
-use irtool_ir::{Atom, Function, Module, Op, Position, Rhs, StmtId, Type};
+use irtool_ir::{Atom, Function, Module, Op, Position, Rhs, StmtId, Symbol, Type};
 
 use crate::{garbage, stack};
 
@@ -12,8 +12,15 @@ pub fn distrust(module: &mut Module) {
         for id in function.all_statements().filter(|&id| is_claim(function, id)).collect::<Vec<_>>() {
             let (op, operands) = function[id].as_op().expect("a claim is an operation");
             let (operands, before) = (operands.to_vec(), Position::Before(id));
-            if op == Op::ListPut {
-                function.insert_op(before, Type::BOOL, Op::ListSet, &operands[..3]);
+            if let (Op::ListAt | Op::ListPut, &[list, index, ..]) = (op, &operands[..]) {
+                let length = function.insert_op(before, Type::SMALL, Op::ListLen, &[list]);
+                let exists = function.insert_op(before, Type::BOOL, Op::Below, &[index, length]);
+                function.insert_op(before, Type::TRUE, Op::Cast, &[exists]);
+            }
+            if let (Op::ListPut, &[list, index, item, Atom::Symbol(Symbol::Type(claimed))]) = (op, &operands[..]) {
+                let old = function.insert_op(before, Type::ANY, Op::ListGet, &[list, index, Atom::UNIT]);
+                function.insert_op(before, claimed, Op::Cast, &[old]);
+                function.insert_op(before, Type::BOOL, Op::ListSet, &[list, index, item]);
                 function.replace_def(id, Atom::UNIT);
                 continue;
             }

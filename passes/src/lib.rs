@@ -97,7 +97,7 @@ pub const PASSES: &[Pass] = &[
     garbage::PASS,
 ];
 
-/// What `-O1` runs: everything that works within a function as written, with types from the whole module.
+/// What `-O1` and `-O2` start with.
 const LOCAL: &[&str] = &["ssa", "inline-primitives", "types", "fold", "simplify-cfg", "dce"];
 /// What `-O2` adds. Sizes are known once primitives have folded, and types sharpen once variables are in registers.
 const GLOBAL: &[&str] = &[
@@ -137,6 +137,7 @@ const GLOBAL: &[&str] = &[
     "simplify-cfg",
     "licm",
 ];
+/// What both end with.
 const FINISH: &[&str] = &["cse", "append-in-place", "dce", "stack"];
 
 /// The passes of an optimisation level.

@@ -13,7 +13,7 @@ pub const PASS: Pass =
 #[derive(Clone, Copy, Default)]
 struct Doings {
     resizes_lists: bool,
-    /// A value that is kept across a yield costs more than most do to compute.
+    /// By a `yield` of its own. A value that is kept across one costs more than most do to compute.
     yields: bool,
 }
 

@@ -59,11 +59,12 @@ impl Pass {
         Pass { options, ..self }
     }
 
+    /// Says when a need for this pass is met already. Without it, the pass runs each time that it is needed.
     pub const fn done_when(self, is_done: fn(&Module) -> bool) -> Pass {
         Pass { is_done, ..self }
     }
 
-    /// Makes it a pass that takes and leaves flat IR.
+    /// Makes it a pass that takes and leaves flat IR. It sets `needs`, so a later one must name `track-garbage` too.
     pub const fn on_flat(self) -> Pass {
         Pass { keeps_flat: true, needs: &["track-garbage"], ..self }
     }

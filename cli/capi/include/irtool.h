@@ -196,7 +196,8 @@ enum IrtoolStatus irtool_module_optimise(IrtoolModule module, uint32_t opt_level
 enum IrtoolStatus irtool_module_print(IrtoolModule module, const char *form, struct IrtoolBytes *printed);
 
 // Compiles a copy of the module for "interp", "cranelift" or "llvm", checking its claims, and runs it. `output` gets
-// what it prints, also if it traps. A Scratch project runs in deterministic mode.
+// what it prints, also if it traps. A Scratch project runs in deterministic mode and without its pictures, so one
+// that senses pixels traps.
 enum IrtoolStatus irtool_module_run(IrtoolModule module,
                                     const char *backend,
                                     uint32_t opt_level,

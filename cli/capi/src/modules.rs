@@ -83,7 +83,8 @@ pub unsafe extern "C" fn irtool_module_print(
 }
 
 /// Compiles a copy of the module for "interp", "cranelift" or "llvm", checking its claims, and runs it. `output` gets
-/// what it prints, also if it traps. A Scratch project runs in deterministic mode.
+/// what it prints, also if it traps. A Scratch project runs in deterministic mode and without its pictures, so one
+/// that senses pixels traps.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn irtool_module_run(
     module: IrtoolModule,

@@ -21,8 +21,13 @@ impl Request {
         toolchain.validate(&pipeline).map_err(Failure::Usage)?;
         arguments.backend.iter().try_for_each(|name| toolchain.backend(name).map(drop)).map_err(Failure::Usage)?;
         let (mut program, source) = load_for(&arguments.passes, toolchain, &arguments.input)?;
-        let run =
-            run::options(&arguments.input, &arguments.play, Pace::Deterministic, program.trusted.then_some(source))?;
+        let run = run::options(
+            &arguments.input,
+            &program.module,
+            &arguments.play,
+            Pace::Deterministic,
+            program.trusted.then_some(source),
+        )?;
         program.trusted |= arguments.trust;
         Ok(Request {
             program,

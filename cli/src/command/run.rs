@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
 use irtool_backends::Settings;
-use irtool_frontends::{Pace, RunOptions, Source};
-use irtool_ir::Function;
+use irtool_frontends::{Frontend, Pace, RunOptions, Scratch, Source};
+use irtool_ir::{Function, Module};
 use irtool_passes::{Counters, Tally};
 use irtool_runtime::{Cause, CodeRange, Interrupter, Machine};
 use serde_json::json;
@@ -56,7 +56,7 @@ pub fn run(toolchain: &Toolchain, arguments: &Run) -> Result<()> {
         wants_state: arguments.state.is_some(),
         wants_picture: arguments.screenshot.is_some(),
         wants_recording: arguments.record.is_some(),
-        ..options(&arguments.input, &arguments.play, pace, own_assets)?
+        ..options(&arguments.input, &program.module, &arguments.play, pace, own_assets)?
     };
     let code_map = arguments.perf_map || arguments.stats.is_some();
     let (settings, mut tally) = (Settings { code_map, trace: arguments.trace, ..pipeline.settings() }, None);
@@ -124,13 +124,20 @@ fn timed<R>(work: impl FnOnce() -> R) -> (R, Duration) {
     (work(), start.elapsed())
 }
 
-pub fn events_beside(input: &Input) -> Option<PathBuf> {
-    Some(input.file.with_extension("input.jsonl")).filter(|path| path.exists())
+pub fn events_beside(input: &Input, module: &Module) -> Option<PathBuf> {
+    let takes_events = module.host.as_ref().is_some_and(|host| host.name == Scratch::STANDARD.name());
+    Some(input.file.with_extension("input.jsonl")).filter(|path| takes_events && path.exists())
 }
 
 /// `own_assets` is the input, unless that is IR.
-pub fn options(input: &Input, play: &Play, pace: Pace, own_assets: Option<Source>) -> Result<RunOptions> {
-    let beside = events_beside(input).filter(|_| pace == Pace::Deterministic);
+pub fn options(
+    input: &Input,
+    module: &Module,
+    play: &Play,
+    pace: Pace,
+    own_assets: Option<Source>,
+) -> Result<RunOptions> {
+    let beside = events_beside(input, module).filter(|_| pace == Pace::Deterministic);
     let input = play.events.as_ref().or(beside.as_ref()).map(|path| files::read(path)).transpose()?;
     Ok(RunOptions {
         arguments: play.arguments.clone(),

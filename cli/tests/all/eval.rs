@@ -28,6 +28,7 @@ fn the_means_are_those_of_the_ratios_and_every_form_has_them() {
         ("a.args", b"\xef\xbb\xbf9000\r\n"),
         ("b.tiny", commented.as_bytes()),
         ("a.json", b"{}"),
+        ("a.input.jsonl", b""),
     ]);
     let table =
         folder.output("eval . --pipeline -O1 --pipeline -O2 --runs 2 --json out.json --csv out.csv --svg out.svg");

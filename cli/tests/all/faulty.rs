@@ -197,3 +197,19 @@ fn a_file_is_held_to_its_own_claims() {
     assert!(verdict("form flat", &[made, release].concat()).starts_with("ok"));
     assert!(verdict("", "%x: str = assume 1").contains("which traps: a value of type `small` is not of the type"));
 }
+
+#[test]
+fn a_false_claim_about_a_list_traps_on_every_back_end() {
+    let claims = [("any = list_at %l, 0", false), ("any = list_at %l, 1", true), ("any = list_at %l, -1", true)];
+    let puts = [
+        ("unit = list_put %l, 0, 2, int", false),
+        ("unit = list_put %l, 1, 2, int", true),
+        ("unit = list_put %l, 0, 2, str", true),
+    ];
+    for (claim, is_false) in claims.into_iter().chain(puts) {
+        let text =
+            format!("const @xs: list = [7]\nfunc @main() -> unit {{\n%l: list = load @xs\n%0: {claim}\nreturn\n}}");
+        let program = irtool::Program { trusted: false, ..parse(&text) };
+        assert_eq!(crate::support::transcript(&program, &[]).contains("is not of the type"), is_false, "{claim}");
+    }
+}

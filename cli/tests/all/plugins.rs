@@ -119,3 +119,13 @@ fn quotes_keep_a_comma_in_a_command() {
     let steps = irtool::passes::Step::parse_list(r#"exec:sh -c "cat <&0, '",dce"#).unwrap();
     assert_eq!(steps, [r#"exec:sh -c "cat <&0, '""#.into(), "dce".into()]);
 }
+
+#[test]
+fn a_toolchain_prints_an_analysis_of_its_own() {
+    let notes = |module: &Module, _: &[irtool::runtime::Extern]| {
+        module.bodies.iter().map(|it| ((it.id, text::Line::Head), format!("{} statements", it.size()))).collect()
+    };
+    let toolchain = Toolchain::default().with_view(irtool::passes::View { name: "sizes", summary: "", notes });
+    let printed = toolchain.annotate(text::parse(HELLO).unwrap(), toolchain.view("sizes").unwrap()).unwrap();
+    assert!(printed.lines().next().unwrap().ends_with("; 2 statements"), "{printed}");
+}

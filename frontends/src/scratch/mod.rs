@@ -24,7 +24,7 @@ pub use host::{Event, Player, Reading, Speech, Voice, World, declare_written};
 pub use image::RgbaImage;
 use irtool_ir::Module;
 use irtool_runtime::{Extern, Machine, on_large_stack};
-pub use lower::{Cares, Script};
+pub use lower::{Cares, Script, Tail};
 use manifest::Manifest;
 pub use project::Node;
 pub use values::number;

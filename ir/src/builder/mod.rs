@@ -196,7 +196,7 @@ impl Builder {
         self.declare(id, Kind::Global, Some(cell.name), |b| Ok((0, b.typ(cell.typ)?, b.cell(cell)?)));
     }
 
-    /// A kind of record. A frame has a `resume` function, and for each of its states the call that it waits in.
+    /// A kind of record. A state machine's frame has a `resume` function, and for each state the call that it waits in.
     pub fn define_shape(&mut self, id: Id, name: &str, resume: Option<Id>, suspensions: &[Option<Id>]) {
         self.declare(id, Kind::Shape, Some(name), |b| {
             let resume = resume.map(|resume| b.own(resume)).transpose()?;

@@ -20,7 +20,7 @@ pub fn parse_into(builder: &mut Builder, source: &str) -> Result<(), Diagnostics
     // No statement is shorter than `return`, so a file of blank lines asks for little.
     builder.make_room(source.bytes().filter(|&byte| byte == b'\n').count().min(source.len() / "return".len()));
     let place = builder.place();
-    let mut parser = Parser { reader: Reader::new(builder), open: None };
+    let mut parser = Parser { reader: Reader::new(builder), open: None, has_host: false };
     let mut lines = Lines::new(source);
     while let Some(mut line) = lines.next_line() {
         parser.reader.builder.read_at(line.rest());
@@ -36,6 +36,7 @@ struct Parser<'b> {
     reader: Reader<'b>,
     /// The declaration whose `}` is still to come, and its first line.
     open: Option<(Open, Span)>,
+    has_host: bool,
 }
 
 enum Open {
@@ -117,6 +118,13 @@ impl Parser<'_> {
         match open {
             Open::Record { id, name, resume, suspensions } => {
                 self.reader.builder.define_shape(id, &name, resume, &suspensions)
+            }
+            Open::Host(_) if std::mem::replace(&mut self.has_host, true) => {
+                self.reader.errors.push(Diagnostic::new(
+                    Rule::Redefinition,
+                    "this is a second host section",
+                    Some(span),
+                ));
             }
             Open::Host(host) => self.reader.builder.set_host(host),
             Open::Function(_) | Open::Broken => self.reader.end_function(),

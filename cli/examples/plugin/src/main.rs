@@ -10,6 +10,9 @@ fn toolchain() -> irtool::Toolchain {
     toolchain.with_pass(constants_last::PASS).with_frontend(stopwatch::scratch())
 }
 
+#[global_allocator]
+static ALLOCATOR: irtool::Allocator = irtool::Allocator;
+
 fn main() -> std::process::ExitCode {
     irtool::main(&toolchain())
 }

@@ -62,7 +62,7 @@ pub fn reduce(toolchain: &Toolchain, arguments: &Reduce) -> Result<()> {
 
     let mut play = arguments.check.play.clone();
     let lasting = |path: Option<PathBuf>| path.and_then(|path| path.canonicalize().ok());
-    play.events = lasting(play.events.or_else(|| events_beside(input)));
+    play.events = lasting(play.events.or_else(|| events_beside(input, &program.module)));
     play.assets = lasting(play.assets.or(options.run.assets.and_then(|source| source.path)));
     let mut case = Case::new(program, pipeline, options.backend, play);
 

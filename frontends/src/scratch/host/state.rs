@@ -1,4 +1,4 @@
-//! The state of a project at the end of a run, as JSON. `docs/scratch.md` has the format.
+//! The state of a project at the end of a run, as JSON. `testdata/scratch/oracle/README.md` has the format.
 
 use anyhow::{Result, anyhow};
 use indexmap::IndexMap;

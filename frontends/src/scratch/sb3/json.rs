@@ -16,7 +16,7 @@ pub struct ProjectFile<'a> {
 /// The members by which the kinds of Scratch's JSON are told apart.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Outline {
+pub struct Markers {
     pub targets: Option<IgnoredAny>,
     /// Scratch 2 has it in projects and sprites.
     pub obj_name: Option<IgnoredAny>,

@@ -9,7 +9,7 @@ mod scripts;
 use anyhow::{Context, Result, bail, ensure};
 pub use archive::Archive;
 use archive::{PROJECT, ZIP_MAGIC, is_json};
-use json::{MonitorFile, Outline, ProjectFile, TargetFile};
+use json::{Markers, MonitorFile, ProjectFile, TargetFile};
 use names::{Kind, Names, unused_name};
 use rustc_hash::FxHashSet;
 
@@ -27,16 +27,16 @@ const FIRST_MAGICS: [&[u8]; 2] = [b"ScratchV0", b"ObjS\x01Stch"];
 const CONVERT: &str = "open it in the Scratch 3 editor, and save it from there as an .sb3 file";
 const LONE_SPRITE: &str = "this is a lone sprite: upload it into a project in the Scratch editor, and save that";
 
-fn outline(bytes: &[u8]) -> Option<Outline> {
+fn markers(bytes: &[u8]) -> Option<Markers> {
     serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)).ok()
 }
 
 pub fn recognises(bytes: &[u8]) -> bool {
-    let is_ours = |outline: Outline| outline.targets.or(outline.obj_name).or(outline.is_stage).is_some();
+    let is_ours = |markers: Markers| markers.targets.or(markers.obj_name).or(markers.is_stage).is_some();
     // A broken project is still ours to complain about.
     let names_a_stage = || bytes.windows(9).any(|word| word == br#""isStage""#);
     FIRST_MAGICS.iter().chain([&ZIP_MAGIC]).any(|magic| bytes.starts_with(magic))
-        || (is_json(bytes) && outline(bytes).map_or_else(names_a_stage, is_ours))
+        || (is_json(bytes) && markers(bytes).map_or_else(names_a_stage, is_ours))
 }
 
 pub fn read(source: &Source, table: &'static Table) -> Result<Project> {
@@ -54,9 +54,9 @@ pub fn read(source: &Source, table: &'static Table) -> Result<Project> {
     let file: ProjectFile<'_> =
         serde_json::from_str(text.trim_start_matches('\u{feff}')).context("project.json is broken")?;
     let Some(files) = file.targets else {
-        match outline(text.as_bytes()) {
-            Some(Outline { obj_name: Some(_), .. }) => bail!("this is a Scratch 2 file: {CONVERT}"),
-            Some(Outline { is_stage: Some(_), .. }) => bail!(LONE_SPRITE),
+        match markers(text.as_bytes()) {
+            Some(Markers { obj_name: Some(_), .. }) => bail!("this is a Scratch 2 file: {CONVERT}"),
+            Some(Markers { is_stage: Some(_), .. }) => bail!(LONE_SPRITE),
             _ => bail!("project.json has no \"targets\", so it is not a Scratch project"),
         }
     };
