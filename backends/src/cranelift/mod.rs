@@ -3,7 +3,6 @@
 mod disassembly;
 mod emitter;
 
-use std::fmt::Write;
 use std::rc::Rc;
 
 use anyhow::{Result, anyhow};
@@ -40,16 +39,14 @@ impl Backend for Cranelift {
     fn compile(&self, module: &Rc<Module>, settings: &Settings) -> Result<Box<dyn Executable>> {
         let (mut jit, declared) = declare(module, settings.level)?;
         let mut sizes = Vec::new();
-        for (id, context) in compile_all(module, &declared, false)? {
+        let keep = |_, id, context: Context| {
             let code = context.compiled_code().expect("it has been compiled");
-            let relocations: Vec<ModuleReloc> = code
-                .buffer
-                .relocs()
-                .iter()
-                .map(|reloc| ModuleReloc::from_mach_reloc(reloc, &context.func, id))
-                .collect();
-            jit.module().define_function_bytes(id, code.buffer.alignment.into(), code.code_buffer(), &relocations)?;
-            sizes.push(code.code_buffer().len());
+            let relocations = code.buffer.relocs().iter().map(|it| ModuleReloc::from_mach_reloc(it, &context.func, id));
+            Ok((id, code.buffer.alignment, code.code_buffer().to_vec(), relocations.collect::<Vec<_>>()))
+        };
+        for (id, alignment, bytes, relocations) in compile_all(module, &declared, false, keep)? {
+            jit.module().define_function_bytes(id, alignment.into(), &bytes, &relocations)?;
+            sizes.push(bytes.len());
         }
         jit.module().finalize_definitions()?;
         let mut address = |callee| jit.module().get_finalized_function(declared.ids[&callee]).addr();
@@ -65,21 +62,15 @@ impl Backend for Cranelift {
     }
 
     fn list(&self, module: &Module, level: u8, listing: Listing) -> Result<String> {
-        let (mut jit, declared) = declare(module, level)?;
-        let mut text = String::new();
-        for (id, context) in compile_all(module, &declared, true)? {
-            writeln!(
-                text,
-                "; u0:{} is {}",
-                id.as_u32(),
-                jit.module().declarations().get_function_decl(id).linkage_name(id)
-            )?;
-            match (listing, context.compiled_code().and_then(|code| code.vcode.as_ref())) {
-                (Listing::Assembly, Some(assembly)) => writeln!(text, "{assembly}")?,
-                _ => writeln!(text, "{}", context.func.display())?,
-            }
-        }
-        Ok(text)
+        let (_jit, declared) = declare(module, level)?;
+        let show = |callee: Callee, id: cranelift_module::FuncId, context: Context| {
+            let body = match (listing, context.compiled_code().and_then(|code| code.vcode.as_ref())) {
+                (Listing::Assembly, Some(assembly)) => assembly.clone(),
+                _ => context.func.display().to_string(),
+            };
+            Ok(format!("; u0:{} is {}\n{body}\n", id.as_u32(), callee.symbol(module)))
+        };
+        Ok(compile_all(module, &declared, true, show)?.concat())
     }
 
     fn disassemble(&self, module: &Module, level: u8) -> Result<Vec<(FuncId, Vec<Instruction>)>> {
@@ -89,12 +80,11 @@ impl Backend for Cranelift {
             Callee::Helper(helper) | Callee::Shielded(helper) => helper.name().to_owned(),
         };
         let titles = declared.ids.iter().map(|(&callee, id)| (id.as_u32(), title(callee))).collect();
-        let compiled = declared.defined.iter().zip(compile_all(module, &declared, true)?);
-        let bodies = compiled.filter_map(|(callee, (_, context))| match *callee {
-            Callee::Unit(Unit::Body(id)) => Some(disassembly::instructions(&context, &titles).map(|code| (id, code))),
-            _ => None,
-        });
-        bodies.collect()
+        let decode = |callee, _, context: Context| match callee {
+            Callee::Unit(Unit::Body(id)) => Ok(Some((id, disassembly::instructions(&context, &titles)?))),
+            _ => Ok(None),
+        };
+        Ok(compile_all(module, &declared, true, decode)?.into_iter().flatten().collect())
     }
 }
 
@@ -182,12 +172,13 @@ fn declare(module: &Module, level: u8) -> Result<(Jit, Declared)> {
     Ok((jit, declared))
 }
 
-/// Compiles on every core.
-fn compile_all(
+/// Compiles on every core. A context is many times the size of its code, so only what `keep` takes from it stays.
+fn compile_all<T: Send>(
     module: &Module,
     declared: &Declared,
     disassemble: bool,
-) -> Result<Vec<(cranelift_module::FuncId, Context)>> {
+    keep: impl Fn(Callee, cranelift_module::FuncId, Context) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
     use rayon::prelude::*;
     let (straight, hasty) = (straight_functions(module), host_isa("none", "single_pass")?);
     let compile = |builder_context: &mut FunctionBuilderContext, &callee: &Callee| {
@@ -201,7 +192,7 @@ fn compile_all(
         context
             .compile(if is_straight { &*hasty } else { &*declared.isa }, &mut ControlPlane::default())
             .map_err(|error| anyhow!("Cranelift: {:?}", error.inner))?;
-        Ok((id, context))
+        keep(callee, id, context)
     };
     declared.defined.par_iter().map_init(FunctionBuilderContext::new, compile).collect()
 }
