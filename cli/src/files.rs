@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use irtool_frontends::Source;
 use irtool_passes::PassFailure;
 
-fn is_standard(path: &Path) -> bool {
+pub fn is_standard(path: &Path) -> bool {
     path == Path::new("-")
 }
 

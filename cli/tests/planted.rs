@@ -2,60 +2,32 @@
 //!
 //! They start their own binary again, so this test is also a plug-in: with `PLANTED` set, it is irtool with the faults.
 
+#[path = "all/faults.rs"]
+mod faults;
+
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
-use std::rc::Rc;
 use std::time::Duration;
 
+use faults::{Sloppy, each};
 use irtool::Toolchain;
-use irtool::backends::{Backend, Cranelift, Listing, Settings};
-use irtool::ir::{Function, Module, Op, Rhs, StmtId, Type, text};
+use irtool::ir::{Function, Op, Rhs, Type, text};
 use irtool::passes::Pass;
-use irtool::runtime::Executable;
 use rustix::process::{Pid, Signal, kill_process};
 
-fn each(function: &mut Function, op: Op, change: impl Fn(&mut Function, StmtId)) {
-    function.find(op).collect::<Vec<_>>().into_iter().for_each(|id| change(function, id));
-}
-
 fn swap(function: &mut Function, op: Op) {
-    each(function, op, |function, id| {
-        let operands = function[id].as_op().unwrap().1;
-        function.set_rhs(id, Rhs::op(op, &[operands[1], operands[0]]));
-    });
+    each(function, op, |function, id, operands| function.set_rhs(id, Rhs::op(op, &[operands[1], operands[0]])));
 }
 
 const FAULTY: [Pass; 7] = [
     Pass::on_function("swap-sub", "", |f, _, _| swap(f, Op::Sub)),
     Pass::on_function("swap-lt", "", |f, _, _| swap(f, Op::Lt)),
-    Pass::on_function("wrong-type", "", |f, _, _| each(f, Op::Mul, |f, id| f.set_type(f.def(id).id, Type::STR))),
-    Pass::on_function("leak", "", |f, _, _| each(f, Op::Release, Function::remove)).on_flat(),
+    Pass::on_function("wrong-type", "", |f, _, _| each(f, Op::Mul, |f, id, _| f.set_type(f.def(id).id, Type::STR))),
+    Pass::on_function("leak", "", |f, _, _| each(f, Op::Release, |f, id, _| f.remove(id))).on_flat(),
     Pass::on_function("panic", "", |f, _, _| assert!(!(f.has_phis() && f.uses(Op::Lt)), "{} statements", f.size())),
-    Pass::on_function("abort", "", |f, _, _| each(f, Op::Lt, |_, _| std::process::abort())),
-    Pass::on_function("hang", "", |f, _, _| each(f, Op::Lt, |_, _| std::thread::sleep(Duration::MAX))),
+    Pass::on_function("abort", "", |f, _, _| each(f, Op::Lt, |_, _, _| std::process::abort())),
+    Pass::on_function("hang", "", |f, _, _| each(f, Op::Lt, |_, _, _| std::thread::sleep(Duration::MAX))),
 ];
-
-struct Sloppy;
-
-impl Backend for Sloppy {
-    fn name(&self) -> &'static str {
-        "sloppy"
-    }
-
-    fn needs_flat(&self) -> bool {
-        true
-    }
-
-    fn compile(&self, module: &Rc<Module>, settings: &Settings) -> anyhow::Result<Box<dyn Executable>> {
-        let mut changed = Module::clone(module);
-        changed.bodies.iter_mut().for_each(|function| swap(function, Op::Sub));
-        Cranelift.compile(&Rc::new(changed), settings)
-    }
-
-    fn list(&self, module: &Module, level: u8, listing: Listing) -> anyhow::Result<String> {
-        Cranelift.list(module, level, listing)
-    }
-}
 
 fn planted() -> Toolchain {
     FAULTY.into_iter().fold(Toolchain::default(), Toolchain::with_pass)
@@ -214,7 +186,7 @@ fn a_report_is_written_up_to_the_pass_that_fails() {
 
 fn main() -> ExitCode {
     if std::env::var_os("PLANTED").is_some() {
-        return irtool::main(&planted().with_backend(&Sloppy));
+        return irtool::main(&planted().with_backend(&Sloppy(|function| swap(function, Op::Sub))));
     }
     if let Ok(name) = std::env::var("HARNESS") {
         irtool::testing::passes(

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use irtool_ir::{LocId, Module, Site, Symbols};
+use irtool_ir::{LocId, Module, Site, SourceMap, Symbols};
 use rustc_hash::FxHashMap;
 
 use crate::Source;
@@ -44,10 +44,12 @@ impl Outline {
     /// The lines of a text, if the module is located by line.
     pub fn of(source: &Source, module: &Module) -> Outline {
         let has_lines = module.symbols.locations.values().all(|location| matches!(location.site, Site::Line(_)));
-        let Some(text) = source.text().ok().filter(|_| has_lines) else { return Outline::of_locations(module) };
-        let (mut outline, text) =
-            (Outline::default(), text.trim_start_matches('\u{feff}').replace("\r\r\n", "\n").replace("\r\n", "\n"));
-        for (number, line) in (1..).zip(text.split_terminator(['\r', '\n'])) {
+        let text = source.text().ok().filter(|_| has_lines);
+        let Some(map) = text.and_then(|text| SourceMap::of(text.trim_start_matches('\u{feff}')).ok()) else {
+            return Outline::of_locations(module);
+        };
+        let mut outline = Outline::default();
+        for (number, line) in (1..).zip(map.lines()) {
             outline.push(line.to_owned(), Some(Site::Line(number)), None);
         }
         outline

@@ -46,19 +46,23 @@ pub struct LocalNames {
 }
 
 impl LocalNames {
+    fn of_slots(function: &Function) -> LocalNames {
+        let (mut slots, mut namer) = (SecondaryMap::new(), Namer::default());
+        function.slots.iter().for_each(|(id, slot)| slots[id] = namer.name(Some(&slot.name), ""));
+        LocalNames { values: SecondaryMap::new(), slots, labels: SecondaryMap::new() }
+    }
+
     pub fn of(function: &Function) -> LocalNames {
-        let mut names =
-            LocalNames { values: SecondaryMap::new(), slots: SecondaryMap::new(), labels: SecondaryMap::new() };
-        let [mut values, mut slots, mut labels]: [Namer; 3] = Default::default();
+        let mut names = LocalNames::of_slots(function);
+        let [mut values, mut labels]: [Namer; 2] = Default::default();
         function.all_values().for_each(|value| names.values[value] = values.name(function.name(value), ""));
-        function.slots.iter().for_each(|(id, slot)| names.slots[id] = slots.name(Some(&slot.name), ""));
         function.blocks().for_each(|block| names.labels[block] = labels.name(function.label(block), "b"));
         names
     }
 
     /// Each ends with its id, so that an edit renames nothing else.
     pub fn by_id(function: &Function) -> LocalNames {
-        let mut names = LocalNames::of(function);
+        let mut names = LocalNames::of_slots(function);
         let numbered =
             |name: Option<&str>, plain: &str, index: usize| match name.filter(|name| name.parse::<usize>().is_err()) {
                 Some(name) => format!("{name}.{index}"),

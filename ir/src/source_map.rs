@@ -21,6 +21,13 @@ impl<'a> SourceMap<'a> {
         Ok(SourceMap { source, line_starts: [0].into_iter().chain(starts).collect() })
     }
 
+    /// Each line without its end, as [`SourceMap::span`] counts them.
+    pub fn lines(&self) -> impl Iterator<Item = &'a str> {
+        let ends = self.line_starts[1..].iter().copied().chain([self.source.len()]);
+        let lines = self.line_starts.iter().zip(ends).map(|(&start, end)| &self.source[start..end]);
+        lines.filter(|line| !line.is_empty()).map(|line| line.trim_end_matches(['\r', '\n']))
+    }
+
     /// Where a slice of the source lies.
     pub fn span(&self, part: &str) -> Span {
         let start = part.as_ptr().addr() - self.source.as_ptr().addr();

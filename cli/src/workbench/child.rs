@@ -35,7 +35,7 @@ pub fn own_command(name: &str) -> Result<Command> {
     Ok(command)
 }
 
-#[derive(Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Printed {
     pub start: String,
     /// The CRC-32 of all of it.

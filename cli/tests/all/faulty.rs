@@ -1,13 +1,10 @@
 //! Planted faulty passes and a faulty back end, each of which must be named.
 
-use std::rc::Rc;
-
-use irtool::backends::{Backend, Cranelift, Listing, Settings};
-use irtool::ir::{Atom, Function, Module, Op, Position, Rhs, Statement, StmtId, Type};
+use irtool::ir::{Function, Module, Op, Position, Rhs, Statement, Type};
 use irtool::passes::{Fault, Pass, PassError, Step};
-use irtool::runtime::Executable;
 use irtool::{CheckOptions, Culprit, Pipeline, Toolchain, Verdict};
 
+use crate::faults::{Sloppy, each};
 use crate::support::{files, load, parse};
 
 const PROGRAM: &str = "
@@ -34,18 +31,12 @@ done:
     return
 }";
 
-fn each(function: &mut Function, wanted: Op, change: impl Fn(&mut Function, StmtId, Vec<Atom>)) {
-    for id in function.all_statements().collect::<Vec<_>>() {
-        if let Some((_, operands)) = function[id].as_op().filter(|found| found.0 == wanted) {
-            change(function, id, operands.to_vec());
-        }
-    }
+fn off_by_one(function: &mut Function) {
+    each(function, Op::Lt, |f, id, operands| f.set_rhs(id, Rhs::op(Op::Le, &operands)));
 }
 
 const FAULTY: [Pass; 8] = [
-    Pass::on_function("off-by-one", "", |f, _, _| {
-        each(f, Op::Lt, |f, id, operands| f.set_rhs(id, Rhs::op(Op::Le, &operands)))
-    }),
+    Pass::on_function("off-by-one", "", |f, _, _| off_by_one(f)),
     Pass::on_function("drop-stores", "", |f, _, _| each(f, Op::Store, |f, id, _| f.remove(id))),
     Pass::on_function("false-claim", "", |f, _, _| {
         each(f, Op::ToStr, |f, id, operands| f.set_rhs(id, Rhs::op(Op::Assume, &operands)));
@@ -63,32 +54,6 @@ const FAULTY: [Pass; 8] = [
         assert!(f.all_statements().all(|id| !matches!(f[id], Statement::Branch(..))), "planted");
     }),
 ];
-
-/// Compiles `lt` as `le`.
-struct Sloppy;
-
-impl Backend for Sloppy {
-    fn name(&self) -> &'static str {
-        "sloppy"
-    }
-
-    fn needs_flat(&self) -> bool {
-        true
-    }
-
-    fn compile(&self, module: &Rc<Module>, settings: &Settings) -> anyhow::Result<Box<dyn Executable>> {
-        let mut changed = Module::clone(module);
-        changed
-            .bodies
-            .iter_mut()
-            .for_each(|f| each(f, Op::Lt, |f, id, operands| f.set_rhs(id, Rhs::op(Op::Le, &operands))));
-        Cranelift.compile(&Rc::new(changed), settings)
-    }
-
-    fn list(&self, module: &Module, level: u8, listing: Listing) -> anyhow::Result<String> {
-        Cranelift.list(module, level, listing)
-    }
-}
 
 fn toolchain() -> Toolchain {
     let mut toolchain = Toolchain::default();
@@ -125,7 +90,7 @@ fn check_names_the_pass_that_changes_output_state_or_trap_or_leaks() {
 #[test]
 fn check_names_a_back_end() {
     let mut toolchain = toolchain();
-    toolchain.backends.push(&Sloppy);
+    toolchain.backends.push(&Sloppy(off_by_one));
     assert_eq!(check(&toolchain, PROGRAM, "").unwrap().culprit.unwrap().step, "the back end `sloppy`");
 }
 

@@ -11,6 +11,7 @@ mod driver;
 mod embedding;
 mod eval;
 mod explain;
+mod faults;
 mod faulty;
 mod forms;
 mod garbage;

@@ -43,6 +43,7 @@ struct Statistics {
 }
 
 /// What must be the same whatever the pipeline.
+#[derive(Clone)]
 struct Results {
     output: Printed,
     state: u32,
@@ -72,12 +73,7 @@ impl Meter {
         for contender in contenders {
             announce(&contender.name);
             outcomes.push(self.run(program, contender, true)?.and_then(|(counted, results)| {
-                let (reference, wanted): &(&str, Results) = match &expected {
-                    Some(expected) => expected,
-                    None => {
-                        return Ok(Measurement::of(counted)).inspect(|_| expected = Some((&contender.name, results)));
-                    }
-                };
+                let (reference, wanted) = expected.get_or_insert_with(|| (&contender.name, results.clone()));
                 match (results.output == wanted.output, results.state == wanted.state) {
                     (false, _) => Err(format!("its output differs from that of `{reference}`")),
                     (_, false) => Err(format!("its final state differs from that of `{reference}`")),

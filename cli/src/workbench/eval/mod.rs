@@ -89,7 +89,7 @@ pub fn eval(toolchain: &Toolchain, arguments: &Eval) -> Result<()> {
         .zip(texts)
         .filter_map(|(path, text)| Some(files::write(path.as_ref()?, text.as_bytes())))
         .collect();
-    if !outputs.into_iter().flatten().any(|path| path.as_os_str() == "-") {
+    if !outputs.into_iter().flatten().any(|path| files::is_standard(path)) {
         written.push(terminal::show(&table::table(&evaluation, arguments.leave_one_out)));
     }
     ending.and(written.into_iter().collect::<Result<()>>())?;

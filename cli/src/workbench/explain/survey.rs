@@ -139,7 +139,7 @@ impl Survey<'_> {
         }
 
         let (title, within) =
-            (self.words.title(function.id).filter(|_| is_start), blocks.iter().collect::<FxHashSet<_>>());
+            (is_start.then(|| self.words.title(function.id)).flatten(), blocks.iter().collect::<FxHashSet<_>>());
         for &param in function.params().iter().filter(|_| title.is_some()) {
             let at = (function.id, function.terminator(function.entry()));
             if let Some(found) =

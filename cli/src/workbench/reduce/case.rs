@@ -46,9 +46,15 @@ impl Case {
         self.module.bodies.iter().map(Function::size).sum()
     }
 
-    /// Each edit must lower this, so that the search ends.
-    pub fn cost(&self) -> (usize, usize) {
-        (self.statements(), self.module.to_string().len())
+    /// Each edit must make it so, for the search to end. Printing is dear, and so only breaks a tie.
+    pub fn is_smaller_than(&self, other: &Case) -> bool {
+        let length = |case: &Case| case.module.to_string().len();
+        self.statements().cmp(&other.statements()).then_with(|| length(self).cmp(&length(other))).is_lt()
+    }
+
+    /// Whether neither is smaller, and they are tried in the same way.
+    pub fn is_level_with(&self, other: &Case) -> bool {
+        self.way == other.way && !self.is_smaller_than(other) && !other.is_smaller_than(self)
     }
 
     pub fn size(&self) -> String {

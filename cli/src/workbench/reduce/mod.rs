@@ -10,7 +10,7 @@ mod judge;
 mod search;
 mod trial;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
@@ -70,7 +70,7 @@ pub fn reduce(toolchain: &Toolchain, arguments: &Reduce) -> Result<()> {
     let (name, progress) = (files::name_of(&input.file), Progress::on_terminal());
     progress.tell(format_args!("looking for the failure"));
     let judge = Judge::new(&mut case, script, arguments.time_limit, options.fuel).with_context(|| name.clone())?;
-    let (first, draft) = (case.size(), Some(output.as_path()).filter(|&path| path != Path::new("-")));
+    let (first, draft) = (case.size(), Some(output.as_path()).filter(|&path| !files::is_standard(path)));
     let mut search = Search { toolchain, best: case, judge, progress, draft, attempts: 0 };
     let ending = search.save().and_then(|()| search.run());
 

@@ -41,7 +41,7 @@ impl Search<'_> {
         self.isolate_culprit()?;
         self.shrink(|case| edits::forget_locations(&mut case.module))?;
         loop {
-            let before = (self.best.cost(), self.best.way.clone());
+            let before = self.best.clone();
             self.shorten_pipeline()?;
             self.sweep(COARSE)?;
             self.clean_up()?;
@@ -49,7 +49,7 @@ impl Search<'_> {
             self.drop_declarations()?;
             self.change_start()?;
             self.simplify_way()?;
-            if before == (self.best.cost(), self.best.way.clone()) {
+            if self.best.is_level_with(&before) {
                 return Ok(());
             }
         }
@@ -83,7 +83,7 @@ impl Search<'_> {
         edit(&mut case);
         edits::tidy(&mut case.module);
         self.toolchain.host_of(&case.module).into_iter().for_each(|host| host.mend_host(&mut case.module));
-        Ok(verify(&case.module).is_ok() && case.cost() < self.best.cost() && self.adopt(case)?)
+        Ok(verify(&case.module).is_ok() && case.is_smaller_than(&self.best) && self.adopt(case)?)
     }
 
     fn simplify_way(&mut self) -> Result<()> {
@@ -219,7 +219,7 @@ impl Search<'_> {
             let externs = declarations::unused(&case.module, "externs");
             case.module = declarations::without(&case.module, "externs", &externs).unwrap_or(case.module);
             // A call costs less than a host section, though it is one more statement or two.
-            let is_gain = case.cost() < self.best.cost()
+            let is_gain = case.is_smaller_than(&self.best)
                 || (self.best.module.main().is_none() && self.best.module.host.is_some());
             if is_gain && self.adopt(case)? {
                 break;
