@@ -71,7 +71,9 @@ impl Scope<'_> {
                     given: operand == Operand::AnythingGiven,
                 }),
                 (Operand::Number, _) => {
-                    let integral = operands.first().is_some_and(|&first| self.is_int(first));
+                    // A `never` stands for either kind, so the first operand that has a kind decides.
+                    let decider = operands.iter().find(|&&atom| !self.function.type_of(atom).is_never());
+                    let integral = decider.is_some_and(|&atom| self.is_int(atom));
                     expected.push(Expected::lent(if integral { Type::INT } else { Type::NUM }));
                 }
                 (Operand::Holder, Some(Symbol::Field(field))) => {

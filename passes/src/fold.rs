@@ -82,7 +82,9 @@ pub fn evaluate(op: Op, operands: &[Atom], symbols: &mut Symbols, externs: &[Ext
         [Atom::Symbol(Symbol::Extern(id)), arguments @ ..] if symbols.externs[*id].effects.is_empty() => {
             let arguments = values(arguments)?;
             let declared = &symbols.externs[*id];
-            externs.iter().find(|offer| offer.is(declared))?.body?(&arguments)
+            let result = externs.iter().find(|offer| offer.is(declared))?.body?(&arguments);
+            // A result of the wrong type would make invalid IR here, and is a trap at run time.
+            result.typ().is_within(declared.signature.result).then_some(result)?
         }
         _ => ops::eval(op, &mut values(operands)?)?.ok()?,
     };

@@ -5,6 +5,9 @@
 //! across calls, and through a field to every `new` that fills it. It follows one shape at a time where a type says
 //! which, so that one closure's frame does not take all the others with it. A record on the stack is still counted,
 //! and releases its fields as any other does.
+//!
+//! No object on the heap ever points to one on the stack, because the cycle collector and the host follow such
+//! pointers. So a record that stays on the heap for any other reason makes all that it is given escape.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use irtool_ir::analysis::{CallGraph, Cfg};
@@ -35,30 +38,53 @@ fn run(module: &mut Module, context: &mut PassContext<'_>) {
     if module.bodies.iter().all(|function| function.find(Op::New).all(|id| is_returned(function, id))) {
         return;
     }
-    let (yielding, escapes) = (CallGraph::new(module).yielding(module), Search::run(module, context));
+    let yielding = CallGraph::new(module).yielding(module);
+    let mut search = Search::run(module, context);
+    let mut obstacles = FxHashMap::default();
+    for function in module.bodies.iter() {
+        let mut words = 0;
+        for (id, shape) in allocations(function) {
+            let size = 4 + module.symbols.shapes[shape].fields.len();
+            let obstacle = match () {
+                () if search.escapes[function.id].contains(id) => continue,
+                () if yielding.contains(function.id) => "its function may yield",
+                () if module.symbols.starts_with_list(shape) => "a field starts as a list",
+                () if words + size > MAX_WORDS => "the function has too many on the stack",
+                () => {
+                    words += size;
+                    continue;
+                }
+            };
+            obstacles.insert((function.id, id), obstacle);
+            function[id].uses().for_each(|held| search.escape(Node::Value(function.id, held), None));
+        }
+    }
+    search.propagate();
+
+    let escapes = search.escapes;
     for function in module.bodies.iter_mut() {
         context.focus(function.id);
-        let mut words = 0;
-        for id in function.find(Op::New).collect::<Vec<_>>() {
-            let Some(Atom::Symbol(Symbol::Shape(shape))) = function[id].operands().next() else { continue };
-            let size = 4 + module.symbols.shapes[shape].fields.len();
-            let objection = match () {
-                () if escapes[function.id].contains(id) => Some("it may escape"),
-                () if yielding.contains(function.id) => Some("its function may yield"),
-                () if module.symbols.starts_with_list(shape) => Some("a field starts as a list"),
-                () => (words + size > MAX_WORDS).then_some("the function has too many on the stack"),
-            };
+        for (id, shape) in allocations(function).collect::<Vec<_>>() {
+            let escape = escapes[function.id].contains(id).then_some("it may escape");
+            let objection = obstacles.get(&(function.id, id)).copied().or(escape);
             let name = Name('@', &module.symbols.shapes[shape].name);
             context.remark(function.location(id), || match objection {
                 None => format!("a {name} is on the stack"),
                 Some(reason) => format!("a {name} is on the heap: {reason}"),
             });
             if objection.is_none() {
-                words += size;
                 set_op(function, id, Op::Local);
             }
         }
     }
+}
+
+/// Each `new` statement, with the shape that it makes.
+fn allocations(function: &Function) -> impl Iterator<Item = (StmtId, ShapeId)> {
+    function.find(Op::New).filter_map(|id| match function[id].operands().next()? {
+        Atom::Symbol(Symbol::Shape(shape)) => Some((id, shape)),
+        _ => None,
+    })
 }
 
 /// Withdraws every claim that a record may be on the stack.
@@ -95,45 +121,53 @@ struct Search<'a> {
     /// The shapes as which each node escapes. None stands for all.
     found: FxHashMap<Node, SmallVec<[Option<ShapeId>; 2]>>,
     pending: Vec<(Node, Option<ShapeId>)>,
+    /// The `new` statements whose records may escape.
+    escapes: SecondaryMap<FuncId, EntitySet<StmtId>>,
 }
 
-impl Search<'_> {
-    /// The `new` statements whose records may escape.
-    fn run(module: &Module, context: &mut PassContext<'_>) -> SecondaryMap<FuncId, EntitySet<StmtId>> {
-        let (sources, returned, found, pending) = Default::default();
-        let mut search = Search { module, sources, returned, found, pending };
+impl<'a> Search<'a> {
+    fn run(module: &'a Module, context: &mut PassContext<'_>) -> Search<'a> {
+        let mut search = Search {
+            module,
+            sources: FxHashMap::default(),
+            returned: SecondaryMap::new(),
+            found: FxHashMap::default(),
+            pending: Vec::new(),
+            escapes: SecondaryMap::new(),
+        };
         for function in module.bodies.iter() {
             let cfg = context.analyses.get::<Cfg>(function);
             function.all_statements().for_each(|id| search.read(module.scope(function.id), &cfg, id));
         }
+        search.propagate();
+        search
+    }
 
-        let mut escapes: SecondaryMap<FuncId, EntitySet<StmtId>> = SecondaryMap::new();
-        while let Some((node, shape)) = search.pending.pop() {
-            search.sources.get(&node).cloned().into_iter().flatten().for_each(|source| search.escape(source, shape));
+    fn propagate(&mut self) {
+        let module = self.module;
+        while let Some((node, shape)) = self.pending.pop() {
+            self.sources.get(&node).cloned().into_iter().flatten().for_each(|source| self.escape(source, shape));
             let Node::Value(func, value) = node else { continue };
             let Some(id) = module.bodies[func].definition(value) else { continue };
             let statement = &module.bodies[func][id];
             let operands = statement.uses().map(|operand| Node::Value(func, operand));
             match statement.as_op() {
-                None | Some((Op::Cast | Op::Assume | Op::Box, _)) => {
-                    operands.for_each(|from| search.escape(from, shape))
-                }
+                None | Some((Op::Cast | Op::Assume | Op::Box, _)) => operands.for_each(|from| self.escape(from, shape)),
                 Some((Op::Call, &[Atom::Symbol(Symbol::Func(callee)), ref arguments @ ..])) => {
-                    for lent in search.returned[callee].clone().into_iter().filter_map(|at| arguments[at].as_value()) {
-                        search.escape(Node::Value(func, lent), shape);
+                    for lent in self.returned[callee].clone().into_iter().filter_map(|at| arguments[at].as_value()) {
+                        self.escape(Node::Value(func, lent), shape);
                     }
                 }
-                Some((Op::Get, &[_, Atom::Symbol(Symbol::Field(field))])) => search.escape(Node::Field(field), shape),
+                Some((Op::Get, &[_, Atom::Symbol(Symbol::Field(field))])) => self.escape(Node::Field(field), shape),
                 Some((Op::New, &[Atom::Symbol(Symbol::Shape(made)), ..]))
                     if shape.is_none_or(|shape| shape == made) =>
                 {
-                    escapes[func].insert(id);
-                    operands.for_each(|held| search.escape(held, None));
+                    self.escapes[func].insert(id);
+                    operands.for_each(|held| self.escape(held, None));
                 }
                 _ => {}
             }
         }
-        escapes
     }
 
     fn read(&mut self, Scope { symbols, function }: Scope<'_>, cfg: &Cfg, id: StmtId) {

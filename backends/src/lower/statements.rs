@@ -14,6 +14,10 @@ type Values<E> = SmallVec<[<E as Emitter>::Value; 4]>;
 impl<E: Emitter> Lowering<'_, E> {
     pub(super) fn statement(&mut self, block: BlockId, statement: &Statement, loops: &Loops) {
         match statement {
+            // An operand of type `never` has no value, so this statement never runs, and no lowering has to expect one.
+            Statement::Def(def) if statement.uses().any(|value| self.type_of(value.into()).is_never()) => {
+                self.values[def.id] = Some(self.zero(def.typ.repr()));
+            }
             Statement::Def(def) => {
                 let (op, operands) = statement.as_op().expect("phis are block parameters");
                 let (value, given) =

@@ -6,6 +6,7 @@ mod ids;
 mod nesting;
 mod operands;
 mod ownership;
+mod resumption;
 mod rules;
 
 pub use rules::Rule;
@@ -43,8 +44,12 @@ pub(crate) fn verify_some(module: &Module, wanted: impl Fn(FuncId) -> bool) -> V
             nesting.as_ref().inspect(|nesting| nesting::check(nesting, &mut report));
         }
     }
-    // This rule looks into callees, and so needs all of a module that is otherwise sound.
-    if module.flat && errors.found.is_empty() && module.bodies.iter().all(|function| wanted(function.id)) {
+    // The remaining rules look into callees, and so need all of a module that is otherwise sound.
+    if !errors.found.is_empty() || !module.bodies.iter().all(|function| wanted(function.id)) {
+        return errors.found;
+    }
+    resumption::check(&mut errors);
+    if module.flat {
         let writes = Writes::new(module);
         for function in module.bodies.iter() {
             ownership::check(&writes, &mut Report { scope: module.scope(function.id), errors: &mut errors });

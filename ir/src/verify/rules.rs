@@ -50,7 +50,7 @@ rules! {
     TypeMismatch "type-mismatch" "a value's type must lie within the type of its use; narrow a union with `cast`, or convert with `to_int`, `to_num` or `to_str`",
     WriteToConst "write-to-const" "declare a global or field `var` to write it",
     Initializer "initializer" "a global needs an initial value; only a global may start as a `new` record, whose fields need theirs",
-    FrameShape "frame-shape" "in a state machine's frame the first field is `shared` and `any`, and its resume function takes it and gives an `int`",
+    FrameShape "frame-shape" "in a state machine's frame the first field is `shared` and `any`, and its resume function takes it, gives an `int` and never yields",
     Nesting "nesting" "a parent has a frame of its own, whose fields with no initial value fit its first parameters; nesting has no circle, and an entry point with a parent adopts its frame",
     WrongFrame "wrong-frame" "a function reaches only its own frame and its ancestors', after any `adopt`; a closure takes the frame of its function's parent",
     FlatForm "flat-form" "flat IR has no slot, nesting, closure, task or `yield`, and only flat IR has `retain` and `release`",
