@@ -8,9 +8,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use irtool_backends::{BACKENDS, Backend, Settings};
 use irtool_frontends::{FRONTENDS, Frontend, RunOptions, RunReport, Source, TextIr};
-use irtool_ir::Module;
+use irtool_ir::{Function, Module, Revision};
 use irtool_passes::{
-    Manager, Observer, PASSES, Pass, Remark, Step, VIEWS, View, distrust, flattening, lowering, pipeline, suggest,
+    Manager, Observer, PASSES, Pass, Remark, Step, VIEWS, View, distrust, distrust_ownership, flattening, lowering,
+    pipeline, suggest,
 };
 use irtool_runtime::{Executed, HeapCounts, Machine, Trap};
 
@@ -52,6 +53,9 @@ pub struct Pipeline {
     pub verify_each: bool,
     /// Whether native code may rely on the claims that an `exec:` pass leaves.
     pub trusts_external: bool,
+    /// Whether the claims that `exec:` passes leave about values have already held in a run on the same input, so
+    /// that native code need not test them again. `eval` relies on this to measure such a pass as a built-in one.
+    pub external_claims_hold: bool,
 }
 
 impl Pipeline {
@@ -238,9 +242,10 @@ impl Toolchain {
         if !trusted {
             distrust(&mut module);
         }
-        self.optimise(&mut module, pipeline, observer)?;
-        if !pipeline.trusts_external && pipeline.passes.iter().any(Step::is_external) {
-            distrust(&mut module);
+        let mut external = ExternalEdits { observer, before: Vec::new(), found: false };
+        self.optimise(&mut module, pipeline, &mut external)?;
+        if external.found && !pipeline.trusts_external {
+            if pipeline.external_claims_hold { distrust_ownership(&mut module) } else { distrust(&mut module) }
         }
         let steps = if backend.needs_flat() && !module.flat { flattening() } else { lowering(&module) };
         self.manager(pipeline, Some(&module)).run(&mut module, &steps, &mut Compulsory(observer))?;
@@ -263,6 +268,39 @@ impl Toolchain {
     pub fn compile(&self, program: Program, pipeline: &Pipeline, backend: &dyn Backend) -> Result<Compiled> {
         let module = self.prepare(program, pipeline, backend, &mut ())?;
         self.generate(Rc::new(module), backend, &pipeline.settings())
+    }
+}
+
+/// Notes whether an `exec:` pass has changed the module, and forwards everything to another observer.
+struct ExternalEdits<'a> {
+    observer: &'a mut dyn Observer,
+    /// The revision of each function before the latest `exec:` pass.
+    before: Vec<Revision>,
+    found: bool,
+}
+
+impl Observer for ExternalEdits<'_> {
+    fn admits(&mut self, pass: &Pass, function: Option<&str>) -> bool {
+        self.observer.admits(pass, function)
+    }
+
+    fn wants_remarks(&self) -> bool {
+        self.observer.wants_remarks()
+    }
+
+    fn before(&mut self, pass: &Pass, module: &Module) {
+        if Step::from(pass.name).is_external() {
+            self.before = module.bodies.iter().map(Function::revision).collect();
+        }
+        self.observer.before(pass, module);
+    }
+
+    fn after(&mut self, pass: &Pass, module: &Module, time: Duration, remarks: &[Remark]) {
+        if Step::from(pass.name).is_external() {
+            // Any change, even to a declaration, replaces the whole module, and so gives every function a new revision.
+            self.found |= module.bodies.iter().map(Function::revision).ne(self.before.drain(..));
+        }
+        self.observer.after(pass, module, time, remarks);
     }
 }
 

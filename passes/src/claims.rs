@@ -6,9 +6,8 @@ use crate::{garbage, stack};
 
 /// Turns each claim into an operation that checks it, and each `local` into a `new`, and drops the module's own retains and releases.
 pub fn distrust(module: &mut Module) {
-    garbage::untrack(module);
+    distrust_ownership(module);
     for function in module.bodies.iter_mut() {
-        stack::move_to_heap(function);
         for id in function.all_statements().filter(|&id| is_claim(function, id)).collect::<Vec<_>>() {
             let (op, operands) = function[id].as_op().expect("a claim is an operation");
             let (operands, before) = (operands.to_vec(), Position::Before(id));
@@ -36,6 +35,12 @@ pub fn distrust(module: &mut Module) {
             function.set_rhs(id, Rhs::op(Op::Cast, &[value]));
         }
     }
+}
+
+/// The part of [`distrust`] that no test at run time can replace: it drops `local`, `retain` and `release`.
+pub fn distrust_ownership(module: &mut Module) {
+    garbage::untrack(module);
+    module.bodies.iter_mut().for_each(stack::move_to_heap);
 }
 
 fn is_claim(function: &Function, id: StmtId) -> bool {

@@ -52,7 +52,7 @@ mod unbox;
 mod unssa;
 mod views;
 
-pub use claims::distrust;
+pub use claims::{distrust, distrust_ownership};
 pub use heat::Heat;
 use irtool_ir::{Module, Op};
 pub use manager::{Fault, Manager, Observer, PassError, PassFailure, suggest};

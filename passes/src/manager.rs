@@ -96,7 +96,7 @@ impl Manager<'_> {
     /// The pass that a step names, if it has the step's options.
     pub fn find(&self, step: &Step) -> Result<&Pass, PassError> {
         let refuse = |message| Err(PassError::Usage(message));
-        let external = step.is_external().then_some(&exec::PASS);
+        let external = step.is_external().then(|| exec::pass_named(&step.name));
         let Some(pass) = external.or_else(|| self.passes.iter().find(|pass| pass.name == step.name)) else {
             return refuse(format!(
                 "there is no pass {:?}; {}",
@@ -255,7 +255,9 @@ impl Attempt<'_> {
             verify(module).map_err(|errors| Problem::Fault(step.clone(), Fault::Invalid(errors)))?;
         }
         let mut remarks = context.remarks.unwrap_or_default();
-        sizes.inspect(|before| before.remark_on_the_rest(module, &mut remarks));
+        if let Some(before) = sizes {
+            before.remark_on_the_rest(module, &mut remarks);
+        }
         self.observer.after(pass, module, time, &remarks);
         Ok(())
     }

@@ -108,7 +108,7 @@ impl Passes {
             passes: self.passes.iter().flat_map(|steps| steps.0.clone()).collect(),
             disabled: self.disabled.clone(),
             verify_each: self.verify_each,
-            trusts_external: false,
+            ..Pipeline::default()
         }
     }
 }

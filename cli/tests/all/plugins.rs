@@ -129,3 +129,21 @@ fn a_toolchain_prints_an_analysis_of_its_own() {
     let printed = toolchain.annotate(text::parse(HELLO).unwrap(), toolchain.view("sizes").unwrap()).unwrap();
     assert!(printed.lines().next().unwrap().ends_with("; 2 statements"), "{printed}");
 }
+
+const TWO_FUNCTIONS: &str = "func @f() -> int {\n return 41\n}\nfunc @g() -> int {\n return 7\n}\n";
+
+#[test]
+fn a_program_is_watched_by_its_whole_name() {
+    let errors = with_script("sed s/41/42/", "opt --pass exec:cat --print-after exec:cat", TWO_FUNCTIONS).errors;
+    assert!(errors.starts_with("; *** after exec:cat ***\n") && errors.matches("; ***").count() == 1, "{errors}");
+    assert!(errors.contains("return 41"), "{errors}");
+}
+
+#[test]
+fn only_the_functions_that_a_program_changes_are_reported_as_edited() {
+    let remarks =
+        |script| with_script(script, "opt --remarks", TWO_FUNCTIONS).errors.replace("exec:sh 'my pass.sh'", "");
+    assert_eq!(remarks("tr -d '\\n'"), "remark[]: found nothing to do\n");
+    assert_eq!(remarks("sed s/41/42/"), "remark[]: @f: edited, from 1 statement(s) to 1\n");
+    assert_eq!(remarks(r#"sed 's/"name": "g"/"name": "h"/'"#), "remark[]: @h: added\nremark[]: @g: removed\n");
+}

@@ -132,8 +132,7 @@ impl Search<'_> {
     fn isolate_culprit(&mut self) -> Result<()> {
         let steps = self.best.way.steps.clone();
         for (position, step) in steps.iter().enumerate().filter(|_| steps.len() > 1) {
-            let is_suspect = step.name == self.judge.culprit() || (step.is_external() && !self.judge.has_script());
-            if is_suspect && self.advance(position, vec![step.clone()])? {
+            if step.name == self.judge.culprit() && self.advance(position, vec![step.clone()])? {
                 return Ok(());
             }
         }
