@@ -130,12 +130,3 @@ fn damaged_contents_never_panic_a_reader() {
     }
     assert!(refused > 1000 && accepted > 50, "{refused} refused, {accepted} accepted");
 }
-
-/// Files written by each version of each format. They must open whole for as long as there is an irtool.
-#[test]
-fn stored_files_keep_opening() {
-    let expected = std::fs::read_to_string(&files("stored", "ir")[0]).unwrap();
-    for path in ["ir", "irb", "json"].iter().flat_map(|extension| files("stored", extension)) {
-        assert_eq!(format!("{:#}", load(&path).module), expected, "{path:?}");
-    }
-}

@@ -24,6 +24,7 @@ mod random;
 mod sb3;
 mod scratch;
 mod staging;
+mod stored;
 mod support;
 mod terminal;
 mod tiny;

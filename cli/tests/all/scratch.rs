@@ -53,7 +53,7 @@ fn projects_say_what_scratch_says_on_llvm() {
 
 /// serde_json cannot read half a surrogate pair, so every escape is turned into plain text, and a string that has
 /// one is spelt with them throughout.
-fn read_state(text: &str) -> Value {
+pub fn read_state(text: &str) -> Value {
     fn respell(value: &mut Value) {
         match value {
             Value::String(text) if text.contains("<U>") => {
@@ -75,7 +75,7 @@ fn read_state(text: &str) -> Value {
     state
 }
 
-fn same(a: &Value, b: &Value, tolerance: f64) -> bool {
+pub fn same(a: &Value, b: &Value, tolerance: f64) -> bool {
     match (a, b, a.as_f64().zip(b.as_f64())) {
         (_, _, Some((a, b))) => {
             a == b || (a.fract() != 0.0 || b.fract() != 0.0) && (a - b).abs() <= tolerance * a.abs().max(1.0)

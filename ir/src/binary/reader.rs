@@ -30,12 +30,11 @@ pub fn read(bytes: &[u8]) -> Result<Module, Diagnostics> {
     if stream.len() as u64 > MAX_STREAM {
         return Err(refuse("this file unpacks to more than the limit of 1 GiB".into()).into());
     }
-    let is_whole = *version > 0 && unpacked.is_ok() && decoder.into_inner().is_empty();
+    let is_whole = *version == VERSION && unpacked.is_ok() && decoder.into_inner().is_empty();
     read_module(|builder| {
         let (ops, symbols, texts, strings, locations, values, slots, blocks) = Default::default();
         let mut reader = Reader {
             builder,
-            version: *version,
             rest: &stream,
             ops,
             symbols,
@@ -59,19 +58,9 @@ pub fn read(bytes: &[u8]) -> Result<Module, Diagnostics> {
     })
 }
 
-/// It did not tell doubles apart by their sign, or by being whole.
-fn kinds_of_version_1(bits: u16) -> Option<Kinds> {
-    use crate::Type as T;
-    let all =
-        [T::UNIT, T::FALSE, T::TRUE, T::SMALL, T::WIDE, T::FINITE, T::INFINITE, T::NAN, T::STR, T::LIST, T::RECORD];
-    let present = all.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 == 1);
-    (bits >> all.len() == 0).then(|| present.map(|(_, typ)| typ.kinds()).collect())
-}
-
 /// Each method gives None if the stream is not as the writer would have made it.
 struct Reader<'a> {
     builder: &'a mut Builder,
-    version: u8,
     rest: &'a [u8],
     /// Each operation that the writer had, or its name if we do not.
     ops: Vec<Result<Op, &'a str>>,
@@ -156,7 +145,7 @@ impl<'a> Reader<'a> {
         let bits = self.number()?;
         let shape = if bits & 1 == 1 { Some(self.symbol()?) } else { None };
         let bits = (bits >> 1).try_into().ok()?;
-        Some(Ty { kinds: if self.version == 1 { kinds_of_version_1(bits)? } else { Kinds::from_bits(bits)? }, shape })
+        Some(Ty { kinds: Kinds::from_bits(bits)?, shape })
     }
 
     #[inline]
