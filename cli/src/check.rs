@@ -108,9 +108,8 @@ impl Behaviour {
         (first_difference("output", &before.output, &self.output))
             .or_else(|| first_difference("final state", &before.state, &self.state))
             .map(|change| (Symptom::WrongResult, change))
-            // A trap leaves what native code holds.
             .or_else(|| {
-                (self.trap.is_none() && self.leaked > before.leaked)
+                (self.leaked > before.leaked)
                     .then(|| (Symptom::Leak, format!("leaks {} object(s)", self.leaked - before.leaked)))
             })
     }

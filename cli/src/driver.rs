@@ -260,7 +260,7 @@ impl Toolchain {
     pub fn generate(&self, module: Rc<Module>, backend: &dyn Backend, settings: &Settings) -> Result<Compiled> {
         let (host, code) = (self.host_of(&module)?, backend.compile(&module, settings)?);
         let live_before = HeapCounts::now().live();
-        let machine = Machine::new(module, code, host.externs()).map_err(|reason| anyhow!(reason))?;
+        let machine = Machine::new(code, host.externs()).map_err(|reason| anyhow!(reason))?;
         Ok(Compiled { machine: machine.into(), host, live_before })
     }
 
@@ -360,7 +360,7 @@ impl Compiled {
         inspect: impl FnOnce(&Machine),
     ) -> Result<Finished> {
         let Compiled { machine, host, live_before } = self;
-        // Freeing goes as deep as objects are nested, so that too happens on the large stack.
+        // The host may recurse too, as it does to draw a costume.
         irtool_runtime::on_large_stack(|| {
             let made_before = HeapCounts::now().made;
             let RunReport { trap, state, picture, recording } = host.run(&machine, options, output)?;
@@ -377,7 +377,7 @@ impl Compiled {
                 leaked: HeapCounts::now().live().saturating_sub(live_before),
                 executed,
             })
-        })
+        })?
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use irtool::backends::Backend;
 use irtool::frontends::{Pace, RunOptions, Source};
+use irtool::runtime::Plain;
 use irtool::{Pipeline, Toolchain};
 
 const CYCLES: &str = "
@@ -18,6 +19,23 @@ const CYCLES: &str = "
             i = i + 1;
             if i % 1000000 == 0 { print(i); }
         }
+    }";
+
+/// Each call holds a list and some text when the innermost traps.
+const TRAPPING: &str = "
+    func @descend(%text: str, %n: int) -> int {
+        %longer: str = concat %text, \"and some more text\"
+        %list: list = list_new
+        %0: unit = list_push %list, %longer
+        %1: int = div 1, %n
+        %m: int = sub %n, 1
+        %2: int = call @descend(%longer, %m)
+        %3: unit = print %list
+        return %2
+    }
+    func @main() -> int {
+        %0: int = call @descend(\"\", 20)
+        return %0
     }";
 
 /// What the process holds that is not a file's, in KiB.
@@ -77,6 +95,17 @@ fn main() {
             run(&source, backend, 1_000_000, &mut readings);
             readings.assert_flat(what, backend);
         }
+    }
+    for &backend in &native {
+        let toolchain = Toolchain::default();
+        let program = toolchain.load(&Source::new("a.ir", TRAPPING), None).unwrap();
+        let compiled = toolchain.compile(program, &Pipeline::level(2), backend).unwrap();
+        let (machine, main) = (compiled.machine(), compiled.machine().module().main().unwrap());
+        let thousand_runs = |_| {
+            (0..1000).for_each(|_| assert!(machine.call(main, Vec::new(), &mut Plain(&mut std::io::sink())).is_err()));
+            resident()
+        };
+        Readings((0..10).map(thousand_runs).collect()).assert_flat("ten thousand trapping runs", backend);
     }
     let small = project("scratch/semantics/infer_repeat_count_read_once.sb3");
     for &backend in &native {

@@ -15,8 +15,13 @@ pub fn to_num(value: &Value) -> f64 {
 }
 
 pub fn to_str(value: Value) -> Value {
+    if value.as_str().is_some() { value } else { text_of(&value) }
+}
+
+/// As [`to_str`], for a value that is only borrowed.
+pub fn text_of(value: &Value) -> Value {
     match value.view() {
-        View::Str(_) => value,
+        View::Str(_) => value.clone(),
         View::Num(number) => spell(number, &mut [0; 32]).into(),
         View::Int(integer) => integer.to_string().as_str().into(),
         View::Bool(truth) => if truth { "true" } else { "false" }.into(),

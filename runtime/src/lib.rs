@@ -1,25 +1,29 @@
 //! Values, and the one definition of each operation on them, shared by folding, the interpreter and native code.
 //!
 //! A [`Machine`] joins a compiled module to its globals, and a [`Host`] drives it by calling entry points and
-//! resuming [`Task`]s. `unsafe` is confined to [`value`], [`store`] and [`native`].
+//! resuming [`Task`]s. The [`Store`] checks every value that a host gives to the program. `unsafe` is confined to
+//! [`value`], [`store`] and [`native`].
 
+mod boundary;
 pub mod cast;
+mod context;
 pub mod heap;
 mod host;
 mod machine;
 pub mod native;
 pub mod ops;
+mod stack;
 pub mod store;
 mod task;
 pub mod text;
 mod trap;
 pub mod value;
 
+pub use context::Context;
 pub use heap::HeapCounts;
 pub use host::{Extern, Host, Plain, link};
-pub use machine::{
-    CodeRange, Context, Continuation, Executable, Executed, MAX_DEPTH, Machine, Outcome, on_large_stack,
-};
+pub use machine::{CodeRange, Continuation, Executable, Executed, MAX_DEPTH, Machine, Outcome};
+pub use stack::{address_space_limit, on_large_stack};
 pub use store::{Interrupter, Store};
 pub use task::{Step, Task};
 pub use trap::{Cause, Trap};

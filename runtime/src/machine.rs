@@ -4,27 +4,23 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use cranelift_entity::{EntitySet, PrimaryMap};
-use irtool_ir::analysis::Cyclic;
 use irtool_ir::text::Name;
-use irtool_ir::{Effects, ExternId, FuncId, Module};
+use irtool_ir::{ExternId, FuncId, Module};
 
+use crate::context::Linked;
 use crate::heap::{self, Budget};
-use crate::{Extern, Host, Step, Store, Task, Trap, Value, link};
+use crate::stack::{Extent, on_large_stack};
+use crate::value::Owner;
+use crate::{Context, Extern, Host, Step, Store, Task, Trap, Value, link};
 
 /// The most calls that may be under way in the interpreter, or suspended in one task.
 pub const MAX_DEPTH: usize = 4_000_000;
-/// Address space only: pages are touched as calls nest.
-const STACK_BYTES: usize = 512 << 20;
-/// Room below the limit for the frame that meets it, and for the runtime and the host.
-const STACK_RESERVE: usize = 64 << 20;
-
-/// Runs `work` on a stack that deep recursion, in a program or over one, has room on.
-pub fn on_large_stack<R>(work: impl FnOnce() -> R) -> R {
-    stacker::maybe_grow(STACK_BYTES - STACK_RESERVE, STACK_BYTES, work)
-}
 
 /// What a back end makes of a module.
 pub trait Executable {
+    /// The module that it was compiled from, and so the one that its machine has.
+    fn module(&self) -> &Rc<Module>;
+
     /// Calls an entry point or a resume function, with arguments of its parameters' types.
     fn call(&self, context: &mut Context<'_>, function: FuncId, arguments: &[Value]) -> Result<Outcome, Trap>;
 
@@ -87,60 +83,27 @@ impl std::ops::Add for Executed {
     }
 }
 
-#[derive(Clone, Copy)]
-enum Linked {
-    Body(fn(&[Value]) -> Value),
-    Hosted { index: usize, may_trap: bool },
-}
-
 pub struct Machine {
-    module: Rc<Module>,
     store: Store,
-    externs: PrimaryMap<ExternId, Linked>,
+    pub(crate) externs: PrimaryMap<ExternId, Linked>,
     roots: EntitySet<FuncId>,
     pub(crate) code: Box<dyn Executable>,
-    /// Whether the stack limit has been set for the stack that is in use.
-    entered: Cell<bool>,
+    /// The stack that the store's limit has been set for.
+    stack: Cell<Extent>,
     budget: Cell<Budget>,
 }
 
-/// What running code can reach.
-pub struct Context<'a> {
-    pub machine: &'a Machine,
-    pub host: &'a mut dyn Host,
-    /// The trap that native code is on its way out with.
-    pub(crate) trap: Option<Trap>,
-}
-
-impl Context<'_> {
-    #[inline]
-    pub fn call_extern(&mut self, id: ExternId, arguments: &[Value]) -> Result<Value, Trap> {
-        let (result, may_trap) = match self.machine.externs[id] {
-            Linked::Body(body) => (body(arguments), false),
-            Linked::Hosted { index, may_trap } => (self.host.call(index, arguments)?, may_trap),
-        };
-        // A caller is ready for a trap also wherever it may be given an object.
-        if may_trap || result.is_on_heap() {
-            heap::reserve(0)?;
-        }
-        Ok(if result.is_on_heap() { self.machine.store.watched(result) } else { result })
-    }
-}
-
 impl Machine {
-    /// Gives the globals their initial values. `code` must have been compiled from `module`.
-    pub fn new(module: Rc<Module>, code: Box<dyn Executable>, offered: &[Extern]) -> Result<Machine, String> {
+    /// Links the externs of the code's module, and gives its globals their initial values.
+    pub fn new(code: Box<dyn Executable>, offered: &[Extern]) -> Result<Machine, String> {
+        let module = code.module().clone();
         let indices = link(&module.symbols, offered)?;
-        let hosted = |index: usize| Linked::Hosted {
-            index,
-            may_trap: offered[index].effects.intersects(Effects::IO | Effects::TRAPS),
-        };
-        let externs = indices.values().map(|&index| offered[index].body.map_or(hosted(index), Linked::Body)).collect();
+        let externs = indices.values().map(|&index| Linked::new(index, &offered[index])).collect();
         let mut roots = EntitySet::new();
         roots.extend(module.roots());
         let budget = Budget { before: heap::bytes(), limit: heap::DEFAULT_LIMIT }.into();
-        let store = Store::new(&module.symbols, Cyclic::of(&module));
-        Ok(Machine { store, module, externs, roots, code, entered: false.into(), budget })
+        let owner = Owner::unique().ok_or("this process has made 2^31 machines, and can make no more")?;
+        Ok(Machine { store: Store::new(&module, owner), externs, roots, code, stack: Cell::default(), budget })
     }
 
     /// The most bytes that its objects may take, and apart from those its calls.
@@ -152,10 +115,12 @@ impl Machine {
         self.budget.update(|budget| Budget { limit, ..budget });
     }
 
+    #[inline]
     pub fn module(&self) -> &Rc<Module> {
-        &self.module
+        &self.store.module
     }
 
+    #[inline]
     pub fn store(&self) -> &Store {
         &self.store
     }
@@ -169,49 +134,59 @@ impl Machine {
     }
 
     /// Runs `work` on the program's own stack. Each resume does this if need be; a host that resumes often does
-    /// it once, around them all.
-    pub fn enter<R>(&self, work: impl FnOnce() -> R) -> R {
-        if self.entered.get() {
-            return work();
+    /// it once, around them all. It fails if the system grants no stack.
+    pub fn enter<R>(&self, work: impl FnOnce() -> R) -> Result<R, Trap> {
+        if self.stack.get().is_in_use() {
+            return Ok(work());
         }
         on_large_stack(|| {
-            let here = 0_u8;
-            let room = stacker::remaining_stack().unwrap_or(0).saturating_sub(STACK_RESERVE).min(self.memory_limit());
-            self.store.set_stack_limit((&raw const here).addr() - room);
-            self.entered.set(true);
-            let outer = heap::set_budget(Some(self.budget.get()));
-            let result = work();
-            heap::set_budget(outer);
-            self.entered.set(false);
-            result
+            let outer_stack = self.stack.replace(Extent::current());
+            let outer_limit = self.store.set_stack_limit(Extent::current().limit(self.memory_limit()));
+            let outer_budget = heap::set_budget(Some(self.budget.get()));
+            scopeguard::defer! {
+                heap::set_budget(outer_budget);
+                self.store.set_stack_limit(outer_limit);
+                self.stack.set(outer_stack);
+            }
+            work()
         })
     }
 
     /// A task that will call an entry point when it is first resumed.
     pub fn start(&self, function: FuncId, arguments: Vec<Value>) -> Result<Task, Trap> {
-        let decl = &self.module.symbols.funcs[function];
+        let symbols = &self.module().symbols;
+        let decl = &symbols.funcs[function];
+        arguments.iter().try_for_each(|argument| self.store.admit(argument))?;
         let params = &decl.signature.params;
-        let fits =
-            params.len() == arguments.len() && arguments.iter().zip(params).all(|(a, &typ)| a.typ().is_within(typ));
+        let fits = params.len() == arguments.len() && arguments.iter().zip(params).all(|(a, &typ)| a.has_type(typ));
         if fits && self.roots.contains(function) {
-            return Ok(Task::new(function, arguments.into_iter().map(|value| self.store.watched(value)).collect()));
+            return Ok(Task::new(self.store.owner, function, arguments));
         }
-        let types: Vec<String> = arguments.iter().map(|a| self.module.symbols.show(a.typ()).to_string()).collect();
+        let types: Vec<String> = arguments.iter().map(|a| symbols.show(a.typ()).to_string()).collect();
         Err(Trap::new(format!("{} is not an entry point that takes ({})", Name('@', &decl.name), types.join(", "))))
     }
 
-    /// Runs a task until it yields or ends.
+    /// Runs a task until it yields or ends. A trap ends it too.
     #[inline]
     pub fn resume(&self, task: &mut Task, host: &mut dyn Host) -> Result<Step, Trap> {
-        if !self.entered.get() {
+        if !self.stack.get().is_in_use() {
             return self.enter_and_resume(task, host);
         }
-        task.advance(&mut Context { machine: self, host, trap: None })
+        if task.owner != self.store.owner {
+            return Err(Trap::new("this task belongs to another machine"));
+        }
+        self.store.check_unlocked()?;
+        self.store.is_locked.set(true);
+        scopeguard::defer!(self.store.is_locked.set(false));
+        let step = task.advance(&mut Context::new(self, host))?;
+        let (Step::Yielded(value) | Step::Done(value)) = &step;
+        self.store.open(value);
+        Ok(step)
     }
 
     #[cold]
     fn enter_and_resume(&self, task: &mut Task, host: &mut dyn Host) -> Result<Step, Trap> {
-        self.enter(|| self.resume(task, host))
+        self.enter(|| self.resume(task, host))?
     }
 
     /// Runs an entry point to its end, resuming it at once whenever it yields.
@@ -225,6 +200,6 @@ impl Machine {
                     Step::Yielded(_) => {}
                 }
             }
-        })
+        })?
     }
 }

@@ -1,16 +1,18 @@
 //! The boundary with native code: how it is entered, and the helpers that it calls by name.
 //!
 //! Every native function and every helper takes the address of the [store](crate::store) first. A trap does not
-//! unwind: it sets a flag there, and each caller that sees the flag notes its location and returns.
+//! unwind: it sets a flag there, and each caller that sees the flag releases what it owns, notes its location and
+//! returns. A helper that traps has dropped what it was given.
 #![allow(unsafe_code)]
 
 use std::any::Any;
 use std::mem::ManuallyDrop;
+use std::rc::Rc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use irtool_ir::{ExternId, FuncId, LocId, ShapeId};
+use irtool_ir::{ExternId, FuncId, LocId, Module, ShapeId};
 
 use crate::store::{CONTEXT, TRAPPED};
 use crate::{CodeRange, Context, Executable, Outcome, Trap, Value, cast, heap, ops};
@@ -19,6 +21,7 @@ use crate::{CodeRange, Context, Executable, Outcome, Trap, Value, cast, heap, op
 type Entry = unsafe extern "C" fn(*const AtomicU64, *const Value) -> u64;
 
 pub struct NativeCode {
+    module: Rc<Module>,
     entries: SecondaryMap<FuncId, Option<Entry>>,
     map: Vec<CodeRange>,
     /// Keeps the machine code mapped.
@@ -27,9 +30,10 @@ pub struct NativeCode {
 
 impl NativeCode {
     /// # Safety
-    /// Each address is that of an entry for its function, compiled from a verified flat module whose claims are
-    /// true, and stays valid while `owner` lives. The code runs only in a machine made from that module.
+    /// Each address is that of an entry for its function, compiled from `module`, and stays valid while `owner` lives.
+    /// The module is flat and verified, and its claims are true.
     pub unsafe fn new(
+        module: Rc<Module>,
         addresses: impl IntoIterator<Item = (FuncId, usize)>,
         map: Vec<CodeRange>,
         owner: Box<dyn Any>,
@@ -39,19 +43,27 @@ impl NativeCode {
             // SAFETY: by the caller's promise.
             entries[function] = Some(unsafe { std::mem::transmute::<usize, Entry>(address) });
         }
-        NativeCode { entries, map, _owner: owner }
+        NativeCode { module, entries, map, _owner: owner }
     }
 }
 
 impl Executable for NativeCode {
+    fn module(&self) -> &Rc<Module> {
+        &self.module
+    }
+
     fn code_map(&self) -> &[CodeRange] {
         &self.map
     }
 
     #[inline]
     fn call(&self, context: &mut Context<'_>, function: FuncId, arguments: &[Value]) -> Result<Outcome, Trap> {
+        // Then the store is this module's, and only the machine itself can have made this call.
+        if !std::ptr::addr_eq(self, &*context.machine().code) {
+            return Err(Trap::new("native code runs only in the machine that was made from it"));
+        }
         let entry = self.entries[function].expect("entry points and resume functions have entries");
-        let words = context.machine.store().words();
+        let words = context.machine().store().words();
         let outer = words[CONTEXT].load(Relaxed);
         words[CONTEXT].store((&raw mut *context).expose_provenance() as u64, Relaxed);
         // SAFETY: by the promises of `new`, and the machine has checked the arguments.
@@ -93,6 +105,7 @@ from_word! {
     f64 = |word| f64::from_bits(word);
     Value = |word| Value::from_bits(word);
     Lent = |word| ManuallyDrop::new(Value::from_bits(word));
+    *const [u64; 2] = |word| std::ptr::with_exposed_provenance(word as usize);
     *const Value = |word| std::ptr::with_exposed_provenance(word as usize);
 }
 
@@ -144,7 +157,7 @@ macro_rules! helpers {
 #[cold]
 fn raise(context: &mut Context<'_>, trap: Trap) -> Value {
     context.trap = Some(trap);
-    context.machine.store().words()[TRAPPED].store(1, Relaxed);
+    context.machine().store().words()[TRAPPED].store(1, Relaxed);
     Value::UNIT
 }
 
@@ -168,29 +181,30 @@ helpers! {
         // SAFETY: a helper's result is only turned back into bits.
         Ok(unsafe { Value::from_bits(value.word_key() as u64) })
     }
-    ListNew list_new(context) { heap::reserve(0).map(|()| context.machine.store().watched(Value::list(Vec::new()))) }
+    ListNew list_new(context) { heap::reserve(0).map(|()| context.machine().store().make_list(Vec::new())) }
     ListPush list_push(_, list: Lent, item: Value) { ops::list_push(ops::list(&list), item).map(Value::from) }
     ListInsert list_insert(_, list: Lent, index: i64, item: Value) {
         ops::list_insert(ops::list(&list), index, item).map(Value::from)
     }
     ListRemove list_remove(_, list: Lent, index: i64) { Ok(ops::list_remove(ops::list(&list), index).into()) }
     ListClear list_clear(_, list: Lent) {
-        ops::list(&list).with(Vec::clear);
+        ops::list(&list).edit(Vec::clear);
         Ok(Value::UNIT)
     }
     New new(context, shape: usize, given: *const Value) {
-        heap::reserve(0)?;
         // SAFETY: native code has laid out an owned box for each field that asks for one.
         let given = (0..).map(|index| unsafe { given.add(index).read() });
-        Ok(context.machine.store().new_record(&context.machine.module().symbols, ShapeId::new(shape), given))
+        let record = context.new_record(ShapeId::new(shape), given);
+        heap::reserve(0).map(|()| record)
     }
     /// A record with so many fields, which the caller fills before anything else sees it.
     Allocate allocate(context, shape: usize, fields: usize) {
         heap::reserve(0)?;
+        let store = context.machine().store();
         // SAFETY: native code does fill them.
-        Ok(context.machine.store().watched(unsafe { Value::blank_record(ShapeId::new(shape), fields) }))
+        Ok(store.watched(unsafe { Value::blank_record(store.owner, ShapeId::new(shape), fields) }))
     }
-    Run run(context, frames: Lent) { context.run_frames(ops::list(&frames)) }
+    Run run(context, frames: Lent) { context.run_own_frames(ops::list(&frames)) }
     CallExtern call_extern(context, id: usize, arguments: *const Value, count: usize) {
         // SAFETY: native code has laid out that many boxes.
         context.call_extern(ExternId::new(id), unsafe { std::slice::from_raw_parts(arguments, count) })
@@ -199,15 +213,29 @@ helpers! {
 
     Trap trap(_, message: Lent) { Err(Trap::new(message.to_string())) }
     DivisionByZero division_by_zero(_) { Err(Trap::division_by_zero()) }
-    FailedCast failed_cast(context, value: Lent) { Err(Trap::failed_cast(&value, &context.machine.module().symbols)) }
+    FailedCast failed_cast(context, value: Lent) { Err(Trap::failed_cast(&value, &context.machine().module().symbols)) }
     /// For a stack pointer below the limit.
     OverLimit over_limit(context) {
-        Err(if context.machine.store().is_interrupted() { Trap::interrupted() } else { Trap::too_deep() })
+        Err(if context.machine().store().is_interrupted() { Trap::interrupted() } else { Trap::too_deep() })
+    }
+    /// Gives up a reference on the way out after a trap.
+    Release release(_, value: Value) {
+        drop(value);
+        Ok(Value::UNIT)
+    }
+    /// The same for a table, in which each row is a count and then a box that is owned so many times.
+    ReleaseTable release_table(_, table: *const [u64; 2], rows: usize) {
+        for row in (0..rows).map(|index| table.wrapping_add(index).cast::<u64>()) {
+            // SAFETY: native code has set each count, and the box of each row whose count is not zero.
+            unsafe { (0..row.read()).for_each(|_| drop(Value::from_bits(row.add(1).read()))) };
+        }
+        Ok(Value::UNIT)
     }
     /// Adds a location to the backtrace, unless it is negative.
     Unwind unwind(context, location: i64) {
+        let symbols = &context.machine().module().symbols;
         if let Some(trap) = &mut context.trap {
-            trap.pass(&context.machine.module().symbols, usize::try_from(location).ok().map(LocId::new));
+            trap.pass(symbols, usize::try_from(location).ok().map(LocId::new));
         }
         Ok(Value::UNIT)
     }

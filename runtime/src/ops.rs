@@ -44,13 +44,17 @@ pub fn make_room_for_text(length: usize) -> Result<(), Trap> {
 
 /// What `print` shows: the value as text, or for a list its items between commas.
 pub fn printed(value: &Value) -> Result<Value, Trap> {
-    value.as_list().map_or_else(|| Ok(value.clone()), |list| list.with(|items| cast::join(items, &[u16::from(b',')])))
+    match value.view() {
+        View::List(list) => list.with(|items| cast::join(items, &[u16::from(b',')])),
+        View::Record(_) => Ok(cast::text_of(value)),
+        _ => Ok(value.clone()),
+    }
 }
 
-pub fn list_insert(list: List<'_>, index: i64, item: Value) -> Result<bool, Trap> {
-    list.with(|items| {
+pub(crate) fn list_insert(list: List<'_>, index: i64, item: Value) -> Result<bool, Trap> {
+    list.edit(|items| {
         if items.len() >= MAX_LIST {
-            return Err(Trap::exhausted(format!("a list would have more than {MAX_LIST} items")));
+            return Err(too_many_items());
         }
         if items.len() == items.capacity() {
             heap::reserve(size_of_val(&items[..]))?;
@@ -59,18 +63,30 @@ pub fn list_insert(list: List<'_>, index: i64, item: Value) -> Result<bool, Trap
     })
 }
 
-pub fn list_push(list: List<'_>, item: Value) -> Result<(), Trap> {
-    list_insert(list, list.with(|items| items.len()) as i64, item).map(drop)
+pub(crate) fn too_many_items() -> Trap {
+    Trap::exhausted(format!("a list would have more than {MAX_LIST} items"))
 }
 
-pub fn list_remove(list: List<'_>, index: i64) -> bool {
-    list.with(|items| within(index, items.len()).map(|index| items.remove(index))).is_some()
+pub(crate) fn list_push(list: List<'_>, item: Value) -> Result<(), Trap> {
+    list_insert(list, list.len() as i64, item).map(drop)
 }
 
-/// Works on an item that is claimed to exist.
-pub fn list_item(list: List<'_>, index: i64, work: impl FnOnce(&mut Value) -> Value) -> Result<Value, Trap> {
-    let result = list.with(|items| within(index, items.len()).map(|at| work(&mut items[at])));
-    result.ok_or_else(|| Trap::new(format!("the item at index {index} is claimed to exist, and does not")))
+pub(crate) fn list_remove(list: List<'_>, index: i64) -> bool {
+    list.edit(|items| within(index, items.len()).map(|index| items.remove(index))).is_some()
+}
+
+/// Replaces an item that is claimed to exist, and gives it.
+pub(crate) fn list_put(list: List<'_>, index: i64, item: Value) -> Result<Value, Trap> {
+    let old = list.edit(|items| within(index, items.len()).map(|at| std::mem::replace(&mut items[at], item)));
+    old.ok_or_else(|| missing_item(index))
+}
+
+fn list_get(list: List<'_>, index: i64) -> Option<Value> {
+    list.with(|items| within(index, items.len()).map(|at| items[at].clone()))
+}
+
+fn missing_item(index: i64) -> Trap {
+    Trap::new(format!("the item at index {index} is claimed to exist, and does not"))
 }
 
 fn within(index: i64, length: usize) -> Option<usize> {
@@ -91,7 +107,8 @@ pub(crate) fn list(value: &Value) -> List<'_> {
 
 /// Applies an operation to operands of the types that the table asks for, and may take the ones it is given.
 ///
-/// None for the operations that need more than values: those with symbols, claims, control or the host.
+/// None for the operations that need more than values: those with symbols, claims, control or the host, and those
+/// that make or change a list, for which see [`Context::eval`](crate::Context::eval).
 pub fn eval(op: Op, operands: &mut [Value]) -> Option<Result<Value, Trap>> {
     use std::mem::take;
     Some(Ok(match (op, operands) {
@@ -110,22 +127,10 @@ pub fn eval(op: Op, operands: &mut [Value]) -> Option<Result<Value, Trap>> {
         (Op::StrAt, [text, index]) => {
             within(int(index), units(text).len()).map_or(Value::EMPTY, |index| units(text)[index..=index].into())
         }
-        (Op::ListNew, []) => Value::list(Vec::new()),
-        (Op::ListLen, [items]) => (list(items).with(|items| items.len()) as i64).into(),
-        (Op::ListGet, [items, index, fallback]) => list(items)
-            .with(|items| within(int(index), items.len()).map_or_else(|| take(fallback), |at| items[at].clone())),
-        (Op::ListSet, [items, index, item]) => {
-            list(items).with(|items| within(int(index), items.len()).map(|at| items[at] = take(item))).is_some().into()
-        }
-        (Op::ListAt, [items, index]) => return Some(list_item(list(items), int(index), |item| item.clone())),
-        (Op::ListPush, [items, item]) => return Some(list_push(list(items), take(item)).map(Value::from)),
-        (Op::ListInsert, [items, index, item]) => {
-            return Some(list_insert(list(items), int(index), take(item)).map(Value::from));
-        }
-        (Op::ListRemove, [items, index]) => list_remove(list(items), int(index)).into(),
-        (Op::ListClear, [items]) => {
-            list(items).with(Vec::clear);
-            Value::UNIT
+        (Op::ListLen, [items]) => (list(items).len() as i64).into(),
+        (Op::ListGet, [items, index, fallback]) => list_get(list(items), int(index)).unwrap_or_else(|| take(fallback)),
+        (Op::ListAt, [items, index]) => {
+            return Some(list_get(list(items), int(index)).ok_or_else(|| missing_item(int(index))));
         }
         (_, [a]) => unary(op, a)?,
         (_, [a, b]) => match (a.view(), b.view()) {
@@ -138,6 +143,24 @@ pub fn eval(op: Op, operands: &mut [Value]) -> Option<Result<Value, Trap>> {
         },
         _ => return None,
     }))
+}
+
+/// Applies an operation that changes a list, given the operands after that. None for any other operation.
+pub(crate) fn edit_list(op: Op, list: List<'_>, operands: &mut [Value]) -> Option<Result<Value, Trap>> {
+    use std::mem::take;
+    Some(match (op, operands) {
+        (Op::ListSet, [index, item]) => {
+            Ok(list.edit(|items| within(int(index), items.len()).map(|at| items[at] = take(item))).is_some().into())
+        }
+        (Op::ListPush, [item]) => list_push(list, take(item)).map(Value::from),
+        (Op::ListInsert, [index, item]) => list_insert(list, int(index), take(item)).map(Value::from),
+        (Op::ListRemove, [index]) => Ok(list_remove(list, int(index)).into()),
+        (Op::ListClear, []) => {
+            list.edit(Vec::clear);
+            Ok(Value::UNIT)
+        }
+        _ => return None,
+    })
 }
 
 fn unary(op: Op, operand: &Value) -> Option<Value> {

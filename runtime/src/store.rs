@@ -2,18 +2,20 @@
 //! globals, then its string constants.
 #![allow(unsafe_code)]
 
+use std::cell::Cell;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use cranelift_entity::EntityRef;
 use irtool_ir::analysis::Cyclic;
-use irtool_ir::{Const, GlobalId, Init, ShapeId, Symbols, TextId};
+use irtool_ir::{Const, GlobalId, Init, Module, ShapeId, Symbols, TextId};
 
-use crate::value::collect_cycles;
-use crate::{Trap, Value};
+use crate::value::{Owner, collect_cycles};
+use crate::{Trap, Value, stack};
 
 /// The address of the [`Context`](crate::Context) of the call under way.
 pub const CONTEXT: usize = 0;
@@ -37,8 +39,16 @@ pub fn text_word(symbols: &Symbols, id: TextId) -> usize {
     FIRST_VALUE + symbols.globals.len() + id.index()
 }
 
-/// Each word from `FIRST_VALUE` on owns a box. Other threads touch only the stack limit.
+/// A program's state. Compiled code relies on what that holds, so each method that writes it checks the value first.
 pub struct Store {
+    pub(crate) module: Rc<Module>,
+    /// Marks the lists and records of this machine.
+    pub(crate) owner: Owner,
+    /// Whether code is running that expects nothing else to write: always, but within an extern that `writes`.
+    pub(crate) is_locked: Cell<bool>,
+    /// What the stack limit's word holds unless the run is interrupted.
+    stack_limit: Cell<usize>,
+    /// Each word from `FIRST_VALUE` on owns a box. Other threads touch only the stack limit.
     words: Arc<[AtomicU64]>,
     values: PhantomData<Value>,
     cyclic: Cyclic,
@@ -56,10 +66,15 @@ impl Interrupter {
 }
 
 impl Store {
-    pub(crate) fn new(symbols: &Symbols, cyclic: Cyclic) -> Store {
+    pub(crate) fn new(module: &Rc<Module>, owner: Owner) -> Store {
+        let (symbols, cyclic) = (&module.symbols, Cyclic::of(module));
         let length = FIRST_VALUE + symbols.globals.len() + symbols.texts().len();
         // Zero is the box of the number 0.
         let store = Store {
+            module: module.clone(),
+            owner,
+            is_locked: Cell::new(false),
+            stack_limit: Cell::new(0),
             words: (0..length).map(|_| AtomicU64::new(0)).collect(),
             values: PhantomData,
             is_acyclic: cyclic.is_none(),
@@ -70,43 +85,60 @@ impl Store {
             store.replace(text_word(symbols, id), Value::of_const(Const::Str(id), symbols));
         }
         for (id, global) in &symbols.globals {
-            store.set_global(id, global.init.as_ref().map_or(Value::UNIT, |init| store.initial(symbols, init)));
+            store.replace(global_word(id), global.init.as_ref().map_or(Value::UNIT, |init| store.initial(init)));
         }
         store
     }
 
-    pub fn constant(&self, symbols: &Symbols, constant: Const) -> Value {
+    #[inline]
+    pub(crate) fn symbols(&self) -> &Symbols {
+        &self.module.symbols
+    }
+
+    pub fn constant(&self, constant: Const) -> Value {
         match constant {
-            Const::Str(id) => self.get(text_word(symbols, id)),
-            _ => Value::of_const(constant, symbols),
+            Const::Str(id) => self.get(text_word(self.symbols(), id)),
+            _ => Value::of_const(constant, self.symbols()),
         }
     }
 
-    fn initial(&self, symbols: &Symbols, init: &Init) -> Value {
+    fn initial(&self, init: &Init) -> Value {
         match init {
-            Init::Const(constant) => self.constant(symbols, *constant),
-            Init::List(items) => {
-                self.watched(Value::list(items.iter().map(|&item| self.constant(symbols, item)).collect()))
-            }
-            Init::Record(shape) => self.new_record(symbols, *shape, std::iter::empty()),
+            Init::Const(constant) => self.constant(*constant),
+            Init::List(items) => self.make_list(items.iter().map(|&item| self.constant(item)).collect()),
+            Init::Record(shape) => self.make_record(*shape, std::iter::empty()),
         }
+    }
+
+    /// A list of the program's own.
+    #[inline]
+    pub(crate) fn make_list(&self, items: Vec<Value>) -> Value {
+        let list = Value::list(items);
+        list.set_owner(self.owner);
+        self.watched(list)
     }
 
     /// The operation `new`.
-    pub fn new_record(&self, symbols: &Symbols, shape: ShapeId, mut given: impl Iterator<Item = Value>) -> Value {
+    pub(crate) fn make_record(&self, shape: ShapeId, mut given: impl Iterator<Item = Value>) -> Value {
+        let symbols = self.symbols();
         let fields = symbols.shapes[shape].fields.iter().map(|&field| match &symbols.fields[field].cell.init {
-            Some(init) => self.initial(symbols, init),
+            Some(init) => self.initial(init),
             None => given.next().expect("verified: a value for each such field"),
         });
-        self.watched(Value::record(shape, fields))
+        self.watched(Value::record(self.owner, shape, fields))
     }
 
     /// Has the collector of cycles watch a new value, if it is of a kind that the program can make a cycle of.
     #[inline]
-    pub fn watched(&self, value: Value) -> Value {
-        if self.is_acyclic {
-            return value;
+    pub(crate) fn watched(&self, value: Value) -> Value {
+        if !self.is_acyclic {
+            self.watch(&value);
         }
+        value
+    }
+
+    #[inline]
+    pub(crate) fn watch(&self, value: &Value) {
         let is_cyclic = match value.as_record() {
             Some(record) => self.cyclic.shapes.contains(record.shape()),
             None => self.cyclic.lists,
@@ -114,24 +146,14 @@ impl Store {
         if is_cyclic {
             value.watch();
         }
-        value
     }
 
-    pub fn global(&self, id: GlobalId) -> Value {
-        self.get(global_word(id))
-    }
-
-    /// Compiled code relies on the global's declared type, so keep to it.
-    pub fn set_global(&self, id: GlobalId, value: Value) {
-        self.replace(global_word(id), value);
-    }
-
-    fn get(&self, word: usize) -> Value {
+    pub(crate) fn get(&self, word: usize) -> Value {
         // SAFETY: the word owns a box, and keeps it.
         Value::clone(&ManuallyDrop::new(unsafe { Value::from_bits(self.words[word].load(Relaxed)) }))
     }
 
-    fn replace(&self, word: usize, value: Value) {
+    pub(crate) fn replace(&self, word: usize, value: Value) {
         let old = self.words[word].load(Relaxed);
         self.words[word].store(value.into_bits(), Relaxed);
         // SAFETY: the word owned that box, and no longer does.
@@ -148,22 +170,23 @@ impl Store {
 
     /// What native code tests on entry to a function that calls another.
     pub(crate) fn check_stack(&self) -> Result<(), Trap> {
-        let here = 0_u8;
         match self.words[STACK_LIMIT].load(Relaxed) {
             INTERRUPTED => Err(Trap::interrupted()),
-            limit if ((&raw const here).addr() as u64) < limit => Err(Trap::too_deep()),
+            limit if (stack::pointer() as u64) < limit => Err(Trap::too_deep()),
             _ => Ok(()),
         }
     }
 
-    /// Lets code run again after an interruption, for a host to read the final state with. Not while any runs.
+    /// Lets code run again after an interruption, for a host to read the final state with.
     pub fn clear_interruption(&self) {
-        self.words[STACK_LIMIT].store(0, Relaxed);
+        self.words[STACK_LIMIT].store(self.stack_limit.get() as u64, Relaxed);
     }
 
-    pub(crate) fn set_stack_limit(&self, address: usize) {
+    /// Gives the one that it replaces.
+    pub(crate) fn set_stack_limit(&self, address: usize) -> usize {
         let _ = self.words[STACK_LIMIT]
             .fetch_update(Relaxed, Relaxed, |old| (old != INTERRUPTED).then_some(address as u64));
+        self.stack_limit.replace(address)
     }
 
     pub(crate) fn words(&self) -> &[AtomicU64] {

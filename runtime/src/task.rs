@@ -2,10 +2,12 @@
 
 use irtool_ir::{FuncId, Symbols, frame};
 
+use crate::value::Owner;
 use crate::{Context, Continuation, List, MAX_DEPTH, Outcome, Trap, Value};
 
 /// A task of the host's. One that a program has spawned is only a list of frames.
 pub struct Task {
+    pub(crate) owner: Owner,
     /// What to do before any frame is resumed.
     pending: Option<Pending>,
     /// The frames of the calls under way. A resume goes straight to the last.
@@ -23,8 +25,8 @@ pub enum Step {
 }
 
 impl Task {
-    pub(crate) fn new(function: FuncId, arguments: Vec<Value>) -> Task {
-        Task { pending: Some(Pending::Call(function, arguments)), frames: Vec::new() }
+    pub(crate) fn new(owner: Owner, function: FuncId, arguments: Vec<Value>) -> Task {
+        Task { owner, pending: Some(Pending::Call(function, arguments)), frames: Vec::new() }
     }
 
     #[inline]
@@ -40,12 +42,12 @@ impl Task {
     /// None if the call turns out to be a state machine, whose frame is then ready to resume.
     fn begin(&mut self, context: &mut Context<'_>) -> Result<Option<Step>, Trap> {
         let outcome = match self.pending.take() {
-            Some(Pending::Call(function, arguments)) => context.machine.code.call(context, function, &arguments)?,
+            Some(Pending::Call(function, arguments)) => context.machine().code.call(context, function, &arguments)?,
             Some(Pending::Continue(continuation)) => continuation.resume(context)?,
             None => return Ok(None),
         };
         Ok(match outcome {
-            Outcome::Returned(frame) if resumer_of(&frame, context).is_some() => {
+            Outcome::Returned(frame) if resumer_of(&frame, &context.machine().module().symbols).is_some() => {
                 self.frames.push(frame);
                 None
             }
@@ -61,31 +63,39 @@ impl Task {
 impl Context<'_> {
     /// The operation `run`. While it lasts the list looks empty to the program.
     pub fn run_frames(&mut self, frames: List<'_>) -> Result<Value, Trap> {
-        self.machine.store().check_stack()?;
-        let (Step::Yielded(value) | Step::Done(value)) = frames.with(|frames| run(frames, self))?;
+        self.assert_writable(frames.value());
+        self.run_own_frames(frames)
+    }
+
+    /// For native code, which has only its own machine's lists.
+    #[inline]
+    pub(crate) fn run_own_frames(&mut self, frames: List<'_>) -> Result<Value, Trap> {
+        self.machine().store().check_stack()?;
+        let (Step::Yielded(value) | Step::Done(value)) = frames.edit(|frames| run(frames, self))?;
         Ok(value)
     }
 }
 
 #[inline]
-fn resumer_of(frame: &Value, context: &Context<'_>) -> Option<FuncId> {
-    context.machine.module().symbols.shapes[frame.as_record()?.shape()].resume
+fn resumer_of(frame: &Value, symbols: &Symbols) -> Option<FuncId> {
+    symbols.shapes[frame.as_record()?.shape()].resume
 }
 
 #[inline]
 fn run(frames: &mut Vec<Value>, context: &mut Context<'_>) -> Result<Step, Trap> {
-    step(frames, context).map_err(|trap| unwind(frames, &context.machine.module().symbols, trap))
+    step(frames, context).map_err(|trap| unwind(frames, &context.machine().module().symbols, trap))
 }
 
 #[inline]
 fn step(frames: &mut Vec<Value>, context: &mut Context<'_>) -> Result<Step, Trap> {
+    let symbols = &context.machine().module().symbols;
     let mut result = None;
     while let Some(frame) = frames.last() {
-        let resume = resumer_of(frame, context).ok_or_else(|| Trap::new("what is resumed is not a frame"))?;
+        let resume = resumer_of(frame, symbols).ok_or_else(|| Trap::new("what is resumed is not a frame"))?;
         if let Some(result) = result.take() {
             swap_mail(frame, result);
         }
-        let signal = context.machine.code.resume(context, resume, frame)?;
+        let signal = context.machine().code.resume(context, resume, frame)?;
         let mail = swap_mail(frame, Value::UNIT);
         match signal {
             frame::YIELDED => return Ok(Step::Yielded(mail)),
@@ -101,13 +111,20 @@ fn step(frames: &mut Vec<Value>, context: &mut Context<'_>) -> Result<Step, Trap
 }
 
 /// Adds the suspended callers to a backtrace. The innermost frame was running, and has added itself.
+///
+/// That frame is now in none of its states, so the task ends, and can never be resumed.
 #[cold]
-fn unwind(frames: &[Value], symbols: &Symbols, mut trap: Trap) -> Trap {
+fn unwind(frames: &mut Vec<Value>, symbols: &Symbols, mut trap: Trap) -> Trap {
     for record in frames.iter().rev().skip(1).filter_map(Value::as_record) {
         let shape = &symbols.shapes[record.shape()];
         let state = (frame::STATE < shape.fields.len()).then(|| record.get(frame::STATE).as_int()).flatten();
         trap.pass(symbols, state.and_then(|state| *shape.suspensions.get(usize::try_from(state).ok()?)?));
     }
+    // The cycle collector relies on a mailbox being emptied as soon as its resume function returns.
+    if let Some(frame) = frames.last().filter(|frame| resumer_of(frame, symbols).is_some()) {
+        swap_mail(frame, Value::UNIT);
+    }
+    frames.clear();
     trap
 }
 

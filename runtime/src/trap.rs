@@ -91,6 +91,8 @@ impl From<std::io::Error> for Trap {
     }
 }
 
+impl std::error::Error for Trap {}
+
 /// The message, and then a line for each call that was under way.
 impl fmt::Display for Trap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

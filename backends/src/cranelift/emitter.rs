@@ -47,6 +47,7 @@ pub(super) struct ClifEmitter<'a> {
 }
 
 impl<'a> ClifEmitter<'a> {
+    /// Gives the helpers that the function calls through their shields.
     pub fn build(
         function: &'a mut ir::Function,
         context: &'a mut FunctionBuilderContext,
@@ -54,7 +55,7 @@ impl<'a> ClifEmitter<'a> {
         declared: &'a Declared,
         callee: Callee,
         marks: bool,
-    ) {
+    ) -> Vec<Helper> {
         let mut builder = FunctionBuilder::new(function, context);
         let entry = builder.create_block();
         builder.append_block_params_for_function_params(entry);
@@ -71,6 +72,8 @@ impl<'a> ClifEmitter<'a> {
         }
         emitter.builder.seal_all_blocks();
         emitter.builder.finalize(declared.isa.frontend_config());
+        let shielded = |callee| if let Callee::Shielded(helper) = callee { Some(helper) } else { None };
+        emitter.imported.into_keys().filter_map(shielded).collect()
     }
 
     fn flags(&mut self, region: Region) -> MemFlagsData {

@@ -4,6 +4,7 @@ mod disassembly;
 mod emitter;
 
 use std::rc::Rc;
+use std::sync::Mutex;
 
 use anyhow::{Result, anyhow};
 use cranelift_codegen::Context;
@@ -18,7 +19,7 @@ use emitter::{ClifEmitter, signature};
 use irtool_ir::{FuncId, Module};
 use irtool_runtime::native::{Helper, NativeCode};
 use irtool_runtime::{CodeRange, Executable};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::effort::straight_functions;
 use crate::lower::{Ty, Unit};
@@ -39,26 +40,26 @@ impl Backend for Cranelift {
     fn compile(&self, module: &Rc<Module>, settings: &Settings) -> Result<Box<dyn Executable>> {
         let (mut jit, declared) = declare(module, settings.level)?;
         let mut sizes = Vec::new();
-        let keep = |_, id, context: Context| {
+        let keep = |callee, id, context: Context| {
             let code = context.compiled_code().expect("it has been compiled");
             let relocations = code.buffer.relocs().iter().map(|it| ModuleReloc::from_mach_reloc(it, &context.func, id));
-            Ok((id, code.buffer.alignment, code.code_buffer().to_vec(), relocations.collect::<Vec<_>>()))
+            Ok((callee, id, code.buffer.alignment, code.code_buffer().to_vec(), relocations.collect::<Vec<_>>()))
         };
-        for (id, alignment, bytes, relocations) in compile_all(module, &declared, false, keep)? {
+        for (callee, id, alignment, bytes, relocations) in compile_all(module, &declared, false, keep)? {
             jit.module().define_function_bytes(id, alignment.into(), &bytes, &relocations)?;
-            sizes.push(bytes.len());
+            sizes.push((callee, bytes.len()));
         }
         jit.module().finalize_definitions()?;
         let mut address = |callee| jit.module().get_finalized_function(declared.ids[&callee]).addr();
         let entries: Vec<_> =
             module.roots().into_iter().map(|root| (root, address(Callee::Unit(Unit::Entry(root))))).collect();
-        let range = |(&callee, size): (&Callee, usize)| {
+        let range = |(callee, size): (Callee, usize)| {
             let name = if let Callee::Unit(unit) = callee { unit.title(module) } else { callee.symbol(module) };
             CodeRange { name, address: address(callee), size }
         };
-        let map = declared.defined.iter().zip(sizes).filter(|_| settings.code_map).map(range).collect();
+        let map = sizes.into_iter().filter(|_| settings.code_map).map(range).collect();
         // SAFETY: these are the entries that the shared lowering made, and `jit` keeps them mapped.
-        Ok(Box::new(unsafe { NativeCode::new(entries, map, Box::new(jit)) }))
+        Ok(Box::new(unsafe { NativeCode::new(module.clone(), entries, map, Box::new(jit)) }))
     }
 
     fn list(&self, module: &Module, level: u8, listing: Listing) -> Result<String> {
@@ -126,8 +127,7 @@ impl Callee {
 
 struct Declared {
     isa: OwnedTargetIsa,
-    /// What must be compiled, in order.
-    defined: Vec<Callee>,
+    units: Vec<Unit>,
     ids: FxHashMap<Callee, cranelift_module::FuncId>,
 }
 
@@ -161,10 +161,10 @@ fn declare(module: &Module, level: u8) -> Result<(Jit, Declared)> {
     builder.symbols(Helper::ALL.iter().map(|helper| (helper.name(), helper.address())));
     let mut jit = Jit(Some(JITModule::new(builder)));
 
-    let units = Unit::all(module)?.into_iter().map(Callee::Unit);
-    let defined = units.chain(Helper::ALL.iter().map(|&helper| Callee::Shielded(helper))).collect();
-    let mut declared = Declared { isa, defined, ids: FxHashMap::default() };
-    for callee in declared.defined.clone().into_iter().chain(Helper::ALL.iter().map(|&helper| Callee::Helper(helper))) {
+    let mut declared = Declared { isa, units: Unit::all(module)?, ids: FxHashMap::default() };
+    let units = declared.units.clone().into_iter().map(Callee::Unit);
+    let helpers = [Callee::Shielded, Callee::Helper].into_iter().flat_map(|kind| Helper::ALL.iter().copied().map(kind));
+    for callee in units.chain(helpers) {
         let linkage = if let Callee::Helper(_) = callee { Linkage::Import } else { Linkage::Local };
         let id = jit.module().declare_function(&callee.symbol(module), linkage, &declared.signature(module, callee))?;
         declared.ids.insert(callee, id);
@@ -173,6 +173,8 @@ fn declare(module: &Module, level: u8) -> Result<(Jit, Declared)> {
 }
 
 /// Compiles on every core. A context is many times the size of its code, so only what `keep` takes from it stays.
+///
+/// A helper's shield is compiled only if something calls it.
 fn compile_all<T: Send>(
     module: &Module,
     declared: &Declared,
@@ -181,12 +183,14 @@ fn compile_all<T: Send>(
 ) -> Result<Vec<T>> {
     use rayon::prelude::*;
     let (straight, hasty) = (straight_functions(module), host_isa("none", "single_pass")?);
+    let shields = Mutex::new(FxHashSet::default());
     let compile = |builder_context: &mut FunctionBuilderContext, &callee: &Callee| {
         let id = declared.ids[&callee];
         let function =
             ir::Function::with_name_signature(UserFuncName::user(0, id.as_u32()), declared.signature(module, callee));
         let mut context = Context::for_function(function);
-        ClifEmitter::build(&mut context.func, builder_context, module, declared, callee, disassemble);
+        let called = ClifEmitter::build(&mut context.func, builder_context, module, declared, callee, disassemble);
+        shields.lock().expect("no thread panics with the lock").extend(called);
         context.set_disasm(disassemble);
         let is_straight = matches!(callee, Callee::Unit(Unit::Body(id)) if straight.contains(id));
         context
@@ -194,5 +198,12 @@ fn compile_all<T: Send>(
             .map_err(|error| anyhow!("Cranelift: {:?}", error.inner))?;
         keep(callee, id, context)
     };
-    declared.defined.par_iter().map_init(FunctionBuilderContext::new, compile).collect()
+    let compile_each = |callees: Vec<Callee>| -> Result<Vec<T>> {
+        callees.par_iter().map_init(FunctionBuilderContext::new, compile).collect()
+    };
+    let mut kept = compile_each(declared.units.iter().copied().map(Callee::Unit).collect())?;
+    let called = std::mem::take(&mut *shields.lock().expect("no thread panics with the lock"));
+    let is_called = |helper: &&Helper| called.contains(*helper);
+    kept.extend(compile_each(Helper::ALL.iter().filter(is_called).copied().map(Callee::Shielded).collect())?);
+    Ok(kept)
 }

@@ -98,6 +98,10 @@ impl Layout {
 struct Code(Rc<Program>);
 
 impl Executable for Code {
+    fn module(&self) -> &Rc<Module> {
+        &self.0.module
+    }
+
     fn call(&self, context: &mut Context<'_>, function: FuncId, arguments: &[Value]) -> Result<Outcome, Trap> {
         Box::new(Thread::new(self.0.clone(), function, arguments)).resume(context)
     }

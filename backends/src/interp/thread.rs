@@ -80,7 +80,7 @@ impl State {
 
     fn is_full(&self, context: &Context<'_>) -> bool {
         let bytes = size_of_val(&self.calls[..]) + size_of_val(&self.registers[..]);
-        self.calls.len() >= MAX_DEPTH || bytes > context.machine.memory_limit().min(MAX_STACK)
+        self.calls.len() >= MAX_DEPTH || bytes > context.machine().memory_limit().min(MAX_STACK)
     }
 
     /// Starts a call, with the operands as its arguments.
@@ -104,7 +104,7 @@ impl State {
                     let held = &mut self.registers[base + register.offset];
                     if register.read_once { take(held) } else { held.clone() }
                 }
-                Atom::Const(constant) => context.machine.store().constant(&program.module.symbols, constant),
+                Atom::Const(constant) => context.machine().store().constant(constant),
                 Atom::Symbol(_) => continue,
             });
         }
@@ -164,7 +164,7 @@ impl State {
 
     fn go_to(&mut self, program: &Program, context: &Context<'_>, target: BlockId) -> Result<(), Trap> {
         let &mut Call { function: id, at, base, .. } = self.current();
-        if context.machine.store().is_interrupted() && program.layouts[id].stops.contains(target) {
+        if context.machine().store().is_interrupted() && program.layouts[id].stops.contains(target) {
             return Err(Trap::interrupted());
         }
         let function = &program.module.bodies[id];
@@ -201,7 +201,7 @@ impl State {
         context: &mut Context<'_>,
         statement: &Statement,
     ) -> Result<Option<Pause>, Trap> {
-        let (symbols, store) = (&program.module.symbols, context.machine.store());
+        let (symbols, store) = (&program.module.symbols, context.machine().store());
         let (op, atoms) = statement.as_op().expect("phis are run on the way into their block");
         let base = self.current().base;
         self.executed.calls += u64::from(op == Op::Call);
@@ -228,7 +228,7 @@ impl State {
             (Op::Is, Some(Symbol::Type(typ)), [value]) => value.typ().is_within(typ).into(),
             (Op::ListPut, Some(Symbol::Type(typ)), [list, index, item]) => {
                 let (list, index) = list.as_list().zip(index.as_int()).expect("verified: a list and an index");
-                match ops::list_item(list, index, |old| std::mem::replace(old, take(item)))? {
+                match context.list_put(list, index, take(item))? {
                     old if old.typ().is_within(typ) => Value::UNIT,
                     old => return Err(Trap::failed_cast(&old, symbols)),
                 }
@@ -236,11 +236,11 @@ impl State {
             (Op::Load, Some(Symbol::Slot(slot)), _) => self.registers[base + slot.index()].clone(),
             (Op::Load, Some(Symbol::Global(id)), _) => store.global(id),
             (Op::Store, Some(Symbol::Global(id)), [value]) => {
-                store.set_global(id, take(value));
+                context.set_global(id, take(value));
                 Value::UNIT
             }
             (Op::New | Op::Local, Some(Symbol::Shape(shape)), given) => {
-                let record = store.new_record(symbols, shape, given.iter_mut().map(take));
+                let record = context.new_record(shape, given.iter_mut().map(take));
                 if op == Op::Local {
                     self.executed.locals += 1;
                     let call = self.current();
@@ -258,14 +258,13 @@ impl State {
                 let (record, index) = (holder.as_record().expect("verified: a record"), symbols.fields[field].index);
                 match stored {
                     [value] => {
-                        record.replace(index, take(value));
+                        context.set_field(record, index, take(value));
                         Value::UNIT
                     }
                     _ => record.get(index),
                 }
             }
-            (Op::ListNew, ..) => store.watched(Value::list(Vec::new())),
-            (_, _, operands) => ops::eval(op, operands).expect("verified: operands that fit")?,
+            (_, _, operands) => context.eval(op, operands).expect("verified: operands that fit")?,
         };
         if result.is_on_heap() {
             heap::reserve(0)?;

@@ -1,6 +1,7 @@
 //! The back end for the fastest code, at many times Cranelift's compile time.
 
 mod emitter;
+mod failures;
 mod jit;
 mod lines;
 mod plan;
@@ -52,7 +53,7 @@ impl Backend for Llvm {
         let sizes = objects.iter().flat_map(|object| &object.sizes);
         let map = sizes.filter(|_| settings.code_map).map(range).collect::<Result<_>>()?;
         // SAFETY: these are the entries that the shared lowering made, and `jit` keeps them mapped.
-        Ok(Box::new(unsafe { NativeCode::new(entries, map, Box::new(jit)) }))
+        Ok(Box::new(unsafe { NativeCode::new(module.clone(), entries, map, Box::new(jit)) }))
     }
 
     fn list(&self, module: &Module, level: u8, listing: Listing) -> Result<String> {

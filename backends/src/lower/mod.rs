@@ -2,15 +2,17 @@
 //!
 //! A native function takes the address of the store and then its parameters, each in the representation of its
 //! type. One that calls others first tests the stack pointer against the store's limit. After a call that can trap,
-//! it tests the store's flag, and if that is set it notes its location and returns a meaningless value.
+//! it tests the store's flag, and if that is set it [unwinds](unwind) and returns a meaningless value.
 
 mod arithmetic;
 mod boxes;
 mod emitter;
 mod memory;
+mod owned;
 mod records;
 mod statements;
 mod text;
+mod unwind;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 pub use emitter::{Binary, Comparison, Edge, Emitter, Region, Ty, Unary};
@@ -20,6 +22,7 @@ use irtool_ir::{Atom, BlockId, FuncId, LocId, Module, Op, Repr, Scope, SsaId, Sy
 use irtool_runtime::native::Helper;
 use irtool_runtime::store;
 use smallvec::SmallVec;
+use unwind::Unwinding;
 
 /// This bounds a frame, which must fit the reserve below the stack's limit.
 const MAX_OPERANDS: usize = 3_000_000;
@@ -85,7 +88,7 @@ impl Unit {
             locals: None,
             values: SecondaryMap::new(),
             blocks: SecondaryMap::new(),
-            unwind: None,
+            unwinding: Unwinding::default(),
             location: None,
             cold: false,
             in_loop: false,
@@ -113,8 +116,7 @@ struct Lowering<'a, E: Emitter> {
     locals: Option<(E::Value, u64)>,
     values: SecondaryMap<SsaId, Option<E::Value>>,
     blocks: SecondaryMap<BlockId, Option<E::Block>>,
-    /// The way out after a trap. It takes the location.
-    unwind: Option<E::Block>,
+    unwinding: Unwinding<'a, E>,
     location: Option<LocId>,
     /// Whether the code now being made runs rarely.
     cold: bool,
@@ -146,6 +148,7 @@ impl<E: Emitter> Lowering<'_, E> {
             let params: Vec<Ty> = function.phis(block).map(|phi| function.def(phi).typ.repr().into()).collect();
             self.blocks[block] = Some(self.e.block(&params, function.is_cold(block)));
         }
+        self.plan_unwinding(&cfg);
         self.prologue();
 
         let (cyclic, loops) = (cfg.cyclic_blocks(), Loops::new(&cfg, &Dominators::new(&cfg)));
@@ -158,16 +161,10 @@ impl<E: Emitter> Lowering<'_, E> {
             for id in function.statements(block).filter(|&id| !function[id].is_phi()) {
                 self.location = function.location(id);
                 self.e.mark(id);
-                self.statement(block, &function[id], &loops);
+                self.with_unwinding(id, |this| this.statement(block, &function[id], &loops));
             }
         }
-
-        if let Some(unwind) = self.unwind {
-            let location = self.e.enter(unwind)[0];
-            self.helper(Helper::Unwind, &[location]);
-            let meaningless = self.zero(self.scope.symbols.funcs[function.id].signature.result.repr());
-            self.e.ret(meaningless);
-        }
+        self.finish_unwinding();
     }
 
     fn prologue(&mut self) {
@@ -255,36 +252,5 @@ impl<E: Emitter> Lowering<'_, E> {
         self.arm(fast, false, join, |this| Some(usually(this)));
         self.arm(slow, true, join, |this| Some(rarely(this)));
         self.e.enter(join)[0]
-    }
-
-    /// The edge that leaves the function after a trap at the current statement.
-    fn way_out(&mut self) -> (E::Block, [E::Value; 1]) {
-        let block = *self.unwind.get_or_insert_with(|| self.e.block(&[Ty::Word], true));
-        (block, [self.word(self.location.map_or(u64::MAX, |id| id.index() as u64))])
-    }
-
-    /// `raise` calls a helper that always traps.
-    fn trap_if(&mut self, condition: E::Value, raise: impl FnOnce(&mut Self) -> E::Value) {
-        let (trap, next) = (self.block(&[], true), self.block(&[], false));
-        self.e.branch(condition, (trap, &[]), (next, &[]));
-        self.e.enter(trap);
-        raise(self);
-        let (unwind, location) = self.way_out();
-        self.e.jump((unwind, &location));
-        self.e.enter(next);
-    }
-
-    fn leave_if_trapped(&mut self) {
-        let flag = self.e.load(Ty::Word, Region::Runtime, self.store, offset(store::TRAPPED));
-        let trapped = self.compare_word(Comparison::Ne, flag, 0);
-        let ((unwind, location), next) = (self.way_out(), self.block(&[], false));
-        self.e.branch(trapped, (unwind, &location), (next, &[]));
-        self.e.enter(next);
-    }
-
-    fn helper_that_can_trap(&mut self, helper: Helper, words: &[E::Value]) -> E::Value {
-        let result = self.helper(helper, words);
-        self.leave_if_trapped();
-        result
     }
 }

@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntityRef;
 use irtool_ir::analysis::Loops;
-use irtool_ir::{Atom, BlockId, Effects, ExternId, Op, Place, Repr, Statement, Symbol, Type};
+use irtool_ir::{Atom, BlockId, ExternId, Op, Place, Repr, Statement, Symbol, Type};
 use irtool_runtime::native::Helper;
 use irtool_runtime::store;
 use smallvec::SmallVec;
@@ -52,13 +52,19 @@ impl<E: Emitter> Lowering<'_, E> {
             Statement::Trap(message) => {
                 let message = self.boxed_operand(*message);
                 self.helper(Helper::Trap, &[message]);
-                let (unwind, location) = self.way_out();
-                self.e.jump((unwind, &location));
+                self.leave();
             }
         }
     }
 
     fn edge(&mut self, from: BlockId, to: BlockId) -> (E::Block, Values<E>) {
+        match self.counting_edge(from, to) {
+            Some(block) => (block, SmallVec::new()),
+            None => self.direct_edge(from, to),
+        }
+    }
+
+    pub(super) fn direct_edge(&mut self, from: BlockId, to: BlockId) -> (E::Block, Values<E>) {
         let function = self.scope.function;
         let arguments =
             function.phi_inputs(from, to).map(|(phi, input)| self.operand_as(input, function.type_of(phi))).collect();
@@ -125,10 +131,10 @@ impl<E: Emitter> Lowering<'_, E> {
             (ListInsert | ListRemove, &[list, index, ref item @ ..], _) => {
                 let mut words = vec![self.boxed_operand(list), self.operand_as(index, Type::INT)];
                 words.extend(item.iter().map(|&item| self.boxed_operand(item)));
-                let done = self.helper_that_can_trap(
-                    if op == ListInsert { Helper::ListInsert } else { Helper::ListRemove },
-                    &words,
-                );
+                let done = match op {
+                    ListInsert => self.helper_that_can_trap(Helper::ListInsert, &words),
+                    _ => self.helper(Helper::ListRemove, &words),
+                };
                 self.unbox(done, Type::BOOL)
             }
             _ => {
@@ -151,10 +157,15 @@ impl<E: Emitter> Lowering<'_, E> {
                     self.count(boxed, self.type_of(value), if op == Op::Retain { 1 } else { -1 });
                 }
             }
-            (Op::Print | Op::ListClear, &[value], _) => {
+            (Op::Print, &[value], _) => {
                 let boxed = self.boxed_operand(value);
-                self.helper_that_can_trap(if op == Op::Print { Helper::Print } else { Helper::ListClear }, &[boxed]);
+                self.helper(Helper::Print, &[boxed]);
                 self.drop_temporary(value, boxed);
+                self.leave_if_trapped();
+            }
+            (Op::ListClear, &[list], _) => {
+                let list = self.boxed_operand(list);
+                self.helper(Helper::ListClear, &[list]);
             }
             (Op::Poll, [], _) => {
                 let is_stopping = self.is_stopping();
@@ -174,7 +185,9 @@ impl<E: Emitter> Lowering<'_, E> {
         let fails = self.e.unary(Unary::Not, fits);
         self.trap_if(fails, |this| {
             let boxed = this.boxed_operand(value);
-            this.helper(Helper::FailedCast, &[boxed])
+            let nothing = this.helper(Helper::FailedCast, &[boxed]);
+            this.drop_temporary(value, boxed);
+            nothing
         });
         self.operand_as(value, typ)
     }
@@ -219,10 +232,9 @@ impl<E: Emitter> Lowering<'_, E> {
         let (array, boxes) = self.lay_out(arguments);
         let words = [self.word(id.index() as u64), array, self.word(arguments.len() as u64)];
         let boxed = self.helper(Helper::CallExtern, &words);
-        if declared.effects.intersects(Effects::IO | Effects::TRAPS) || declared.signature.result.overlaps(Type::HEAP) {
-            self.leave_if_trapped();
-        }
         arguments.iter().zip(boxes).for_each(|(&argument, boxed)| self.drop_temporary(argument, boxed));
+        // Whatever effects it declares, the host may fail, or give a result of the wrong type.
+        self.leave_if_trapped();
         let result = self.unbox(boxed, declared.signature.result);
         if declared.signature.result.repr() == Repr::Int {
             self.count(boxed, declared.signature.result, -1);

@@ -30,7 +30,7 @@ pub fn exercise(program: Program) {
         let options =
             RunOptions { pace: Pace::Deterministic, frames: Some(3), wants_state: true, ..RunOptions::default() };
         let finished = compiled.run(&options, &mut std::io::sink());
-        assert!(!finished.is_ok_and(|finished| finished.trap.is_none() && finished.leaked > 0), "it leaks");
+        assert!(!finished.is_ok_and(|finished| finished.leaked > 0), "it leaks");
     }
 }
 

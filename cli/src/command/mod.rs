@@ -28,6 +28,10 @@ use crate::{Program, Toolchain, files, profile, workbench};
 ///
 /// `reduce` and `eval` start the same binary again, with other arguments.
 pub fn main(toolchain: &Toolchain) -> ExitCode {
+    crate::allocator::within_address_space_limit(|| run_command(toolchain))
+}
+
+fn run_command(toolchain: &Toolchain) -> ExitCode {
     let command = Arguments::parse().command;
     let _bound = watchdog::bound_memory(if let Command::Run(run) = &command { run.max_memory } else { None });
     let result = match command {
@@ -43,6 +47,7 @@ pub fn main(toolchain: &Toolchain) -> ExitCode {
         Command::Trial(arguments) => workbench::trial(toolchain, &arguments),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };
+    crate::allocator::silence_other_threads();
     match error.downcast_ref() {
         Some(Failure::Rendered(text)) => tell(text),
         _ => tell(format_args!("error: {error:#}")),

@@ -42,11 +42,11 @@ impl Way<'_> {
         compiled.unwrap_or_else(|error| panic!("{self}: {error:#}\n{}", program.module))
     }
 
-    /// What the program prints, and how it ends. Unless it traps, it must leak nothing.
+    /// What the program prints, and how it ends. It must leak nothing, even if it traps.
     pub fn run(&self, program: &Program, options: &RunOptions) -> (String, Ending) {
         let mut output = Vec::new();
         let finished = self.compile(program).run(options, &mut output).unwrap_or_else(|error| panic!("{error:#}"));
-        assert!(finished.trap.is_some() || finished.leaked == 0, "{self} leaks\n{}", program.module);
+        assert!(finished.leaked == 0, "{self} leaks\n{}", program.module);
         let trap = finished.trap.map(|trap| trap.to_string());
         (
             String::from_utf8_lossy(&output).into(),

@@ -12,12 +12,12 @@ use crate::sb3::{project, say, zip};
 
 /// In 7 GB of address space and a minute of processor time.
 fn capped(name: &str, bytes: &[u8], line: &str) -> Outcome {
-    capped_at(7, name, bytes, line)
+    capped_at(7000, name, bytes, line)
 }
 
-fn capped_at(gigabytes: u32, name: &str, bytes: &[u8], line: &str) -> Outcome {
+fn capped_at(megabytes: u32, name: &str, bytes: &[u8], line: &str) -> Outcome {
     let (folder, script) =
-        (Folder::with(&[(name, bytes)]), format!("ulimit -v {gigabytes}000000; ulimit -t 60; exec \"$0\" {line}"));
+        (Folder::with(&[(name, bytes)]), format!("ulimit -v {megabytes}000; ulimit -t 60; exec \"$0\" {line}"));
     let mut command = Command::new("sh");
     Outcome::of(
         command.args(["-c", &script, env!("CARGO_BIN_EXE_irtool")]).current_dir(folder.path("")).output().unwrap(),
@@ -149,10 +149,10 @@ fn what_cannot_trap_is_bounded_too() {
     let huge = program(
         "kept = \"ab\"; let xs = []; while true { kept = kept + kept; if len(kept) > 1e8 { while true { push(xs, kept + \"!\"); } } }",
     );
-    let outcome = capped_at(3, "a.tiny", &huge, "run a.tiny --max-memory 1TB");
+    let outcome = capped_at(3000, "a.tiny", &huge, "run a.tiny --max-memory 1TB");
     assert_eq!(
         (outcome.status, outcome.errors.as_str()),
-        (1, "error: the input needs more memory than the system allows\n")
+        (1, "error: irtool needs more memory than the system allows\n")
     );
 }
 
@@ -315,5 +315,32 @@ fn a_full_disk_is_an_error() {
     {
         let outcome = capped("a.ir", HELLO.as_bytes(), line);
         assert!(outcome.status == 1 && outcome.errors.contains("No space left on device"), "{line}: {outcome:?}");
+    }
+}
+
+/// Those in which irtool has at least started, up to well past the 1 GiB that its allocator likes to reserve.
+fn address_space_limits() -> impl Iterator<Item = u32> {
+    (130..300).step_by(17).chain([400, 700, 1200, 1250, 1700])
+}
+
+#[test]
+fn under_any_limit_on_address_space_a_command_works_or_gives_one_line() {
+    let runs = backends().map(|backend| format!("run a.tiny --time-limit 30 --backend {backend}"));
+    let others = ["verify a.tiny", "opt -O2 --emit asm a.tiny", "check -O0 a.tiny", "explain a.tiny"];
+    for line in runs.chain(others.map(String::from)) {
+        for megabytes in address_space_limits() {
+            let Outcome { status, errors, .. } = capped_at(megabytes, "a.tiny", b"fn main() { print(1); }", &line);
+            let is_refused = status == 1 && errors.starts_with("error: ") && errors.lines().count() == 1;
+            assert!(status == 0 || (is_refused && megabytes < 700), "{line} in {megabytes} MB: {status}: {errors}");
+        }
+    }
+}
+
+#[test]
+fn a_smaller_stack_still_ends_endless_recursion_in_a_trap() {
+    let text = b"fn f(n) { return f(n + 1) + 1; } fn main() { f(0); }";
+    for backend in backends().filter(|&backend| backend != "interp") {
+        let Outcome { status, errors, .. } = capped_at(700, "a.tiny", text, &format!("run a.tiny --backend {backend}"));
+        assert!(status == 1 && errors.contains("calls are nested too deeply"), "{backend}: {status}: {errors}");
     }
 }

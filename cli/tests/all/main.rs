@@ -3,6 +3,7 @@
 mod analyses;
 mod appending;
 mod blocks;
+mod boundary;
 mod bril;
 mod builder;
 mod command;
@@ -28,3 +29,4 @@ mod stored;
 mod support;
 mod terminal;
 mod tiny;
+mod traps;

@@ -73,7 +73,7 @@ impl Frontend for Scratch {
 
     fn lower(&self, source: &Source) -> Result<Module> {
         // Blocks are nested as deeply as `sb3::MAX_NESTING`, and are walked by recursion.
-        on_large_stack(|| lower::lower(&sb3::read(source, self.table())?, self.name()))
+        on_large_stack(|| lower::lower(&sb3::read(source, self.table())?, self.name()))?
     }
 
     fn warnings(&self, module: &Module) -> Vec<String> {
@@ -81,7 +81,7 @@ impl Frontend for Scratch {
     }
 
     fn outline(&self, source: &Source, module: &Module) -> Result<Outline> {
-        on_large_stack(|| Ok(outline::outline(&sb3::read(source, self.table())?, &host::manifest(module)?)))
+        on_large_stack(|| Ok(outline::outline(&sb3::read(source, self.table())?, &host::manifest(module)?)))?
     }
 
     fn mend_host(&self, module: &mut Module) {

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::sync::LazyLock;
 
 use irtool_ir::{Effects, Symbols, Type};
-use irtool_runtime::{Extern, Host, Plain, Trap, Value, View, cast, ops};
+use irtool_runtime::{Extern, Host, List, Plain, Trap, Value, View, cast, ops};
 use rustc_hash::FxHashSet;
 
 fn number(value: &Value) -> f64 {
@@ -131,7 +131,7 @@ impl TinyHost<'_> {
                 (["{", "}"], fields.map(|field| (label(&field.cell.name), record.get(field.index))).collect())
             }
             _ => {
-                let items = value.as_list().map(|list| list.with(|items| items.clone())).unwrap_or_default();
+                let items = value.as_list().map(List::to_vec).unwrap_or_default();
                 (["[", "]"], items.into_iter().map(|item| (String::new(), item)).collect())
             }
         };

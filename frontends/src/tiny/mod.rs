@@ -45,7 +45,7 @@ impl Frontend for Tiny {
     fn lower(&self, source: &Source) -> Result<Module> {
         let text = source.text()?;
         // Both recurse as deeply as the program is nested.
-        Ok(on_large_stack(|| lower::lower(&parser::parse(text)?, self.name()))?)
+        Ok(on_large_stack(|| lower::lower(&parser::parse(text)?, self.name()))??)
     }
 
     fn outline(&self, source: &Source, module: &Module) -> Result<Outline> {

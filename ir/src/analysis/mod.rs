@@ -9,6 +9,7 @@ mod dominators;
 mod liveness;
 mod loops;
 mod nesting;
+mod references;
 mod writes;
 
 pub use cache::{Analyses, Analysis};
@@ -20,4 +21,5 @@ pub use dominators::Dominators;
 pub use liveness::{Liveness, SlotUsage};
 pub use loops::Loops;
 pub use nesting::Nesting;
+pub use references::{Origin, References};
 pub use writes::{Memory, Writes};

@@ -11,8 +11,8 @@ use smallvec::SmallVec;
 
 use super::flow::value_name;
 use super::{Report, Rule};
-use crate::analysis::{Cfg, Liveness, Memory, Writes};
-use crate::{Atom, BlockId, Const, Op, Place, Scope, SsaId, Statement, StmtId, Type};
+use crate::analysis::{Cfg, Liveness, Memory, Origin, References, Writes};
+use crate::{Atom, BlockId, Op, Scope, SsaId, Statement, StmtId};
 
 /// What a loan depends on.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -30,19 +30,10 @@ struct Holdings {
     lent: IndexMap<Atom, Loan, FxBuildHasher>,
 }
 
-/// What a counted value is.
-#[derive(Clone, Copy, Default)]
-struct Origin {
-    /// The value that it is another name for, or itself. None if it is never on the heap.
-    root: Option<Atom>,
-    /// Whether it is alive for the whole call.
-    is_pinned: bool,
-}
-
 struct Checker<'a> {
     scope: Scope<'a>,
     writes: &'a Writes,
-    origins: SecondaryMap<SsaId, Origin>,
+    references: References<'a>,
 }
 
 type Breach = (Rule, StmtId, String);
@@ -50,56 +41,20 @@ type Breach = (Rule, StmtId, String);
 /// Reports only the first breach, since the others would follow from it.
 pub(super) fn check(writes: &Writes, report: &mut Report<'_, '_>) {
     let cfg = Cfg::new(report.scope.function);
-    if let Err((rule, id, message)) = Checker::new(report.scope, writes, &cfg).settle(&cfg) {
+    let checker = Checker { scope: report.scope, writes, references: References::new(report.scope, &cfg) };
+    if let Err((rule, id, message)) = checker.settle(&cfg) {
         report.error(rule, id, message);
     }
 }
 
-impl<'a> Checker<'a> {
-    fn new(scope: Scope<'a>, writes: &'a Writes, cfg: &Cfg) -> Checker<'a> {
-        let (function, mut checker) = (scope.function, Checker { scope, writes, origins: SecondaryMap::new() });
-        for &param in function.params().iter().filter(|&&param| function.type_of(param).is_counted()) {
-            checker.origins[param] = Origin { root: Some(param.into()), is_pinned: true };
-        }
-        for statement in cfg.order().iter().flat_map(|&block| function.statements(block)).map(|id| &function[id]) {
-            let Some(def) = statement.as_def().filter(|def| def.typ.is_counted()) else { continue };
-            checker.origins[def.id] = match statement.as_op() {
-                Some((Op::Box, &[value])) if !function.type_of(value).overlaps(Type::WIDE) => Origin::default(),
-                Some((Op::Cast | Op::Assume, &[value])) => checker.origin(value),
-                _ => {
-                    let lasts = |atom| checker.origin(atom).root.is_none() || checker.origin(atom).is_pinned;
-                    Origin {
-                        root: Some(def.id.into()),
-                        is_pinned: checker.reads_const(statement) && statement.operands().all(lasts),
-                    }
-                }
-            };
-        }
-        checker
-    }
-
-    fn origin(&self, atom: Atom) -> Origin {
-        match atom {
-            Atom::Value(value) => self.origins[value],
-            Atom::Const(Const::Str(text)) if self.scope.symbols.texts()[text].len() > 1 => {
-                Origin { root: Some(atom), is_pinned: true }
-            }
-            _ => Origin::default(),
-        }
-    }
-
-    fn reads_const(&self, statement: &Statement) -> bool {
-        let place = statement.as_op().and_then(|(op, operands)| Place::accessed_by(op, operands));
-        place.is_some_and(|place| self.scope.symbols.is_const(place))
-    }
-
+impl Checker<'_> {
     fn name(&self, atom: Atom) -> String {
         atom.as_value()
             .map_or("a string constant".into(), |value| format!("`{}`", value_name(self.scope.function, value)))
     }
 
     fn settle(&self, cfg: &Cfg) -> Result<(), Breach> {
-        let can_die = |value: SsaId| self.origins[value].root.is_some() && !self.origins[value].is_pinned;
+        let can_die = |value: SsaId| self.references.root(value).is_some() && !self.references.origin(value).is_pinned;
         let (liveness, mut entering) = (Liveness::new(self.scope.function, cfg, can_die), SecondaryMap::new());
         while self.walk(cfg, &liveness, &mut entering)? {}
         Ok(())
@@ -121,18 +76,18 @@ impl<'a> Checker<'a> {
             let later = liveness.live_out(function, block).into_iter().map(|value| (value, end));
             last_uses.clear();
             last_uses.shrink_to(64);
-            last_uses.extend(uses.chain(later).filter_map(|(value, id)| Some((self.origins[value].root?, id))));
+            last_uses.extend(uses.chain(later).filter_map(|(value, id)| Some((self.references.root(value)?, id))));
             for id in function.statements(block).filter(|&id| !function[id].is_phi()) {
                 self.step(id, &mut held)?;
                 let result = function[id].as_def().map(|def| def.id);
-                for root in function[id].uses().chain(result).filter_map(|value| self.origins[value].root) {
+                for root in function[id].uses().chain(result).filter_map(|value| self.references.root(value)) {
                     if id != end && last_uses.get(&root).is_none_or(|&last| last == id) {
                         held.lent.swap_remove(&root);
                     }
                 }
             }
             for next in function.distinct_successors(block) {
-                let live = liveness.live_in(next).iter().filter_map(|&value| self.origins[value].root).collect();
+                let live = liveness.live_in(next).iter().filter_map(|&value| self.references.root(value)).collect();
                 let arriving = self.cross(block, next, held.clone(), &live)?;
                 match &mut entering[next] {
                     Some(first) => is_stale |= self.meet(first, &arriving, end)? && cfg.is_back_edge(block, next),
@@ -144,7 +99,7 @@ impl<'a> Checker<'a> {
     }
 
     fn require_alive(&self, atom: Atom, held: &Holdings, id: StmtId) -> Result<(), Breach> {
-        let Origin { root: Some(root), is_pinned: false } = self.origin(atom) else { return Ok(()) };
+        let Origin { root: Some(root), is_pinned: false } = self.references.origin(atom) else { return Ok(()) };
         if held.owned.contains_key(&root) || held.lent.contains_key(&root) {
             return Ok(());
         }
@@ -152,7 +107,7 @@ impl<'a> Checker<'a> {
     }
 
     fn give(&self, atom: Atom, held: &mut Holdings, id: StmtId) -> Result<(), Breach> {
-        let Some(root) = self.origin(atom).root else { return Ok(()) };
+        let Some(root) = self.references.root(atom) else { return Ok(()) };
         match held.owned.get_mut(&root) {
             None => {
                 return Err((
@@ -173,7 +128,7 @@ impl<'a> Checker<'a> {
     fn step(&self, id: StmtId, held: &mut Holdings) -> Result<(), Breach> {
         let statement = &self.scope.function[id];
         let operands = || statement.operands().zip(self.scope.expected(statement));
-        let has_counted = statement.operands().any(|operand| self.origin(operand).root.is_some());
+        let has_counted = statement.operands().any(|operand| self.references.root(operand).is_some());
         for (given, _) in has_counted.then(operands).into_iter().flatten().filter(|operand| operand.1.is_given()) {
             self.give(given, held, id)?;
         }
@@ -185,10 +140,10 @@ impl<'a> Checker<'a> {
         for (lent, _) in has_counted.then(operands).into_iter().flatten().filter(|operand| !operand.1.is_given()) {
             self.require_alive(lent, held, id)?;
         }
-        let result = statement.as_def().map(|def| (Atom::from(def.id), self.origins[def.id]));
+        let result = statement.as_def().map(|def| (Atom::from(def.id), self.references.origin(def.id)));
         match (statement.as_op(), result.filter(|(own, origin)| origin.root == Some(*own) && !origin.is_pinned)) {
             (Some((Op::Retain, &[value])), _) => {
-                self.origin(value).root.into_iter().for_each(|root| *held.owned.entry(root).or_default() += 1)
+                self.references.root(value).into_iter().for_each(|root| *held.owned.entry(root).or_default() += 1)
             }
             (Some((op, _)), Some((own, _))) if op.lends_result() => {
                 _ = held.lent.insert(own, self.loan(statement, held))
@@ -205,11 +160,11 @@ impl<'a> Checker<'a> {
     }
 
     fn loan(&self, read: &Statement, held: &Holdings) -> Loan {
-        let memory = Memory::accessed_by(read).filter(|_| !self.reads_const(read));
+        let memory = Memory::accessed_by(read).filter(|_| !self.references.reads_const(read));
         let mut loan: Loan = memory.map(Support::Unwritten).into_iter().collect();
         for source in read
             .operands()
-            .map(|atom| self.origin(atom))
+            .map(|atom| self.references.origin(atom))
             .filter(|origin| !origin.is_pinned)
             .filter_map(|origin| origin.root)
         {
@@ -229,7 +184,7 @@ impl<'a> Checker<'a> {
         live: &FxHashSet<Atom>,
     ) -> Result<Holdings, Breach> {
         let (function, end) = (self.scope.function, self.scope.function.terminator(from));
-        let phis = || function.phi_inputs(from, to).filter(|input| self.origins[input.0].root.is_some());
+        let phis = || function.phi_inputs(from, to).filter(|input| self.references.root(input.0).is_some());
         phis().try_for_each(|(_, input)| self.give(input, &mut held, end))?;
         held.lent.retain(|root, _| live.contains(root));
         for (phi, _) in phis() {

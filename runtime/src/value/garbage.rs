@@ -21,6 +21,7 @@ thread_local! {
 }
 
 impl Value {
+    #[inline]
     fn is_container(&self) -> bool {
         matches!(self.tag(), LIST | RECORD)
     }
@@ -30,7 +31,8 @@ impl Value {
     }
 
     /// The header of a list or record.
-    fn container(&self) -> Option<&Header> {
+    #[inline]
+    pub(super) fn container(&self) -> Option<&Header> {
         self.header().filter(|_| self.is_container())
     }
 
@@ -62,7 +64,7 @@ impl Value {
 
     /// The items of a list, or the fields of a record. They stay where they are only while nothing changes it.
     #[inline]
-    fn contents(&self) -> *mut [Value] {
+    pub(super) fn contents(&self) -> *mut [Value] {
         // SAFETY: the tag says what the object is, and the caller has it as a list or record.
         unsafe {
             match self.tag() {

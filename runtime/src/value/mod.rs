@@ -1,6 +1,7 @@
 //! A value of any type in eight bytes. Cloning and dropping one counts references, as with an `Rc`.
 #![allow(unsafe_code)]
 
+mod containers;
 mod garbage;
 pub mod layout;
 mod object;
@@ -9,13 +10,14 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 
-use cranelift_entity::EntityRef;
+pub use containers::{List, Record};
+pub(crate) use containers::{Owner, is_any_list_borrowed};
 pub(crate) use garbage::collect_cycles;
-use irtool_ir::{Const, ShapeId, Symbols, Type};
+use irtool_ir::{Const, Kinds, Symbols, Type};
 use layout::*;
 use object::{Header, ListHead, Object, RecordHead, TextHead};
 
-use crate::{cast, heap, text};
+use crate::{cast, text};
 
 /// Text is made with room for this many more units, since most is made to be added to.
 const ROOM: usize = 7;
@@ -50,28 +52,6 @@ impl Value {
         Value(tag | object.expose_provenance() as u64, PhantomData)
     }
 
-    pub fn list(items: Vec<Value>) -> Value {
-        heap::note_resized(0, size_of::<Value>() * items.capacity());
-        Value::boxed(LIST, ListObject::allocate(items.into(), 0))
-    }
-
-    pub(crate) fn record(shape: ShapeId, fields: impl ExactSizeIterator<Item = Value>) -> Value {
-        let object = RecordObject::allocate(shape.index() as u64, fields.len());
-        // SAFETY: the object is new, and has room for them all, so it stays where it is.
-        unsafe { (*RecordObject::extend(object, fields)).header.capacity.set(garbage::UNWATCHED) };
-        Value::boxed(RECORD, object)
-    }
-
-    /// # Safety
-    /// Each field is written, without reading it, before the record is used or dropped.
-    #[inline]
-    pub(crate) unsafe fn blank_record(shape: ShapeId, fields: usize) -> Value {
-        let object = RecordObject::allocate(shape.index() as u64, fields);
-        // SAFETY: the object is new, and has that much room.
-        unsafe { (*object).header = Header { count: 1.into(), length: fields, capacity: garbage::UNWATCHED.into() } };
-        Value::boxed(RECORD, object)
-    }
-
     /// One text after the other.
     pub fn joined(left: &[u16], right: &[u16]) -> Value {
         match (left, right) {
@@ -85,7 +65,7 @@ impl Value {
                     let start = TextObject::tail(object).cast::<u16>();
                     start.copy_from_nonoverlapping(left.as_ptr(), left.len());
                     start.add(left.len()).copy_from_nonoverlapping(right.as_ptr(), right.len());
-                    (*object).header.length = left.len() + right.len();
+                    (*object).header.length.set(left.len() + right.len());
                 }
                 Value::boxed(TEXT, object)
             }
@@ -197,6 +177,20 @@ impl Value {
         }
     }
 
+    /// Whether [`Value::typ`] lies within `typ`. The common cases take only a few instructions.
+    #[inline]
+    pub fn has_type(&self, typ: Type) -> bool {
+        let kind = match self.0 {
+            UNIT => Kinds::UNIT,
+            FALSE => Kinds::FALSE,
+            TRUE => Kinds::TRUE,
+            LETTER..LIST => Kinds::TEXT,
+            bits if !f64::from_bits(bits).is_nan() && typ.kinds().contains(Type::ORDERED.kinds()) => return true,
+            _ => return self.typ().is_within(typ),
+        };
+        typ.kinds().contains(kind)
+    }
+
     pub fn is_true(&self) -> bool {
         self.0 == TRUE
     }
@@ -269,9 +263,14 @@ fn remembered(memo: Option<&std::cell::Cell<u64>>, compute: impl FnOnce() -> u64
     })
 }
 
+/// A clone is another reference to the same object. Only a record on native code's stack, which an extern may be lent,
+/// is copied instead, so that no Rust code can hold it once its function has returned.
 impl Clone for Value {
     #[inline]
     fn clone(&self) -> Value {
+        if self.is_on_stack() {
+            return self.copy_to_heap();
+        }
         self.header().inspect(|header| header.count.set(header.count.get() + 1));
         Value(self.0, PhantomData)
     }
@@ -336,64 +335,6 @@ impl From<&str> for Value {
 /// As `to_str` writes it, with U+FFFD for half a surrogate pair.
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&String::from_utf16_lossy(cast::to_str(self.clone()).as_str().unwrap_or_default()))
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct List<'a>(&'a Value);
-
-impl List<'_> {
-    /// Lends the items. Meanwhile the list looks empty to anything else, which is what makes this safe.
-    #[inline]
-    pub fn with<R>(self, work: impl FnOnce(&mut Vec<Value>) -> R) -> R {
-        let object: *mut ListObject = self.0.pointer();
-        // SAFETY: the object is a live list, and no reference into it lasts beyond this line.
-        let mut items = unsafe { (*object).head.take() };
-        let (room, result) = (items.capacity(), work(&mut items));
-        // SAFETY: as above.
-        let mut meanwhile = std::mem::replace(unsafe { &mut (*object).head }, items.into());
-        // SAFETY: as above.
-        let new_room = unsafe { (*object).head.capacity };
-        if (room, meanwhile.capacity) != (new_room, 0) {
-            heap::note_resized(
-                size_of::<Value>() * (room + meanwhile.take().capacity()),
-                size_of::<Value>() * new_room,
-            );
-        }
-        result
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct Record<'a>(&'a Value);
-
-impl Record<'_> {
-    pub fn shape(self) -> ShapeId {
-        // SAFETY: the object is a live record.
-        ShapeId::new(unsafe { (*self.0.pointer::<RecordObject>()).head } as usize)
-    }
-
-    fn with<R>(self, work: impl FnOnce(&mut [Value]) -> R) -> R {
-        // SAFETY: the object is a live record, and no caller's `work` reaches its fields in another way.
-        work(unsafe { &mut *RecordObject::tail(self.0.pointer()) })
-    }
-
-    /// The field at an index within its shape.
-    pub fn get(self, index: usize) -> Value {
-        self.with(|fields| fields[index].clone())
-    }
-
-    /// Gives the old value. Compiled code relies on the field's declared type, so keep to it.
-    #[inline]
-    pub fn replace(self, index: usize, value: Value) -> Value {
-        self.with(|fields| std::mem::replace(&mut fields[index], value))
-    }
-
-    /// Another record of the same shape, with the same values and its own copy of each list.
-    pub fn duplicate(self) -> Value {
-        let copy =
-            |field: Value| field.as_list().map(|list| Value::list(list.with(|items| items.clone()))).unwrap_or(field);
-        Value::record(self.shape(), self.with(|fields| fields.to_vec()).into_iter().map(copy))
+        f.write_str(&String::from_utf16_lossy(cast::text_of(self).as_str().unwrap_or_default()))
     }
 }

@@ -11,8 +11,8 @@ use crate::heap;
 #[repr(C)]
 pub(super) struct Header {
     pub count: Cell<usize>,
-    /// How much of the tail is in use.
-    pub length: usize,
+    /// How much of the tail is in use. A list or record has its [`Owner`](super::Owner) in the upper half.
+    pub length: Cell<usize>,
     /// For a list or record, which never grows in place, this says instead whether it is watched or on the stack.
     pub capacity: Cell<usize>,
 }
@@ -85,7 +85,7 @@ impl<Head, Item> Object<Head, Item> {
                 alloc::handle_alloc_error(layout);
             }
             object.write(Object {
-                header: Header { count: Cell::new(1), length: 0, capacity: Cell::new(capacity) },
+                header: Header { count: Cell::new(1), length: Cell::new(0), capacity: Cell::new(capacity) },
                 head,
                 tail: [],
             });
@@ -97,7 +97,12 @@ impl<Head, Item> Object<Head, Item> {
     /// `object` is alive.
     pub unsafe fn tail(object: *mut Self) -> *mut [Item] {
         // SAFETY: by the caller's promise.
-        unsafe { ptr::slice_from_raw_parts_mut((&raw mut (*object).tail).cast(), (*object).header.length) }
+        unsafe {
+            ptr::slice_from_raw_parts_mut(
+                (&raw mut (*object).tail).cast(),
+                (*object).header.length.get() as u32 as usize,
+            )
+        }
     }
 
     /// Adds to the tail. The object moves if it runs out of room.
@@ -108,7 +113,7 @@ impl<Head, Item> Object<Head, Item> {
     pub unsafe fn extend(mut object: *mut Self, items: impl ExactSizeIterator<Item = Item>) -> *mut Self {
         // SAFETY: by the caller's promise, and no more items are written than there is room for.
         unsafe {
-            let (length, capacity) = ((*object).header.length, (*object).header.capacity.get());
+            let (length, capacity) = ((*object).header.length.get(), (*object).header.capacity.get());
             let added = items.len();
             if length + added > capacity {
                 let larger = Self::layout(2 * (length + added));
@@ -121,7 +126,7 @@ impl<Head, Item> Object<Head, Item> {
             }
             let end = Self::tail(object).cast::<Item>().add(length);
             let written = (0..added).zip(items).map(|(index, item)| end.add(index).write(item)).count();
-            (*object).header.length += written;
+            (*object).header.length.set(length + written);
             object
         }
     }

@@ -79,7 +79,7 @@ fn show(script: &mut Script<'_, '_>, node: &Node, visible: bool) -> Result<Arg> 
 }
 
 fn with_items<R>(list: &Value, work: impl FnOnce(&[Value]) -> R) -> R {
-    list.as_list().expect("verified: a list").with(|items| work(items))
+    list.as_list().expect("verified: a list").with(work)
 }
 
 fn search(arguments: &[Value]) -> Option<usize> {

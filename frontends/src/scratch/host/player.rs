@@ -5,7 +5,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result, anyhow, ensure};
 use image::RgbaImage;
 use irtool_ir::{Access, Module, Place, Type};
-use irtool_runtime::{Machine, Value};
+use irtool_runtime::{List, Machine, Record, Value};
 
 use super::input::Input;
 use super::link::{manifest, place_named};
@@ -62,7 +62,7 @@ impl Player {
             world.start_frame();
             inputs.for_each(|input| world.take(input));
             world.step_frame()
-        });
+        })?;
         self.has_trapped = stepped.is_err();
         stepped.map_err(|trap| anyhow!("trap: {trap}"))?;
         Ok(self.world.events.replace(Vec::new()).unwrap_or_default())
@@ -122,18 +122,16 @@ impl Player {
 
     pub fn list(&self, sprite: &str, name: &str) -> Result<Vec<Value>> {
         let (target, place) = self.find(sprite, name, true)?;
-        Ok(self.world.read(target, place).as_list().map(|list| list.with(|items| items.clone())).unwrap_or_default())
+        Ok(self.world.read(target, place).as_list().map(List::to_vec).unwrap_or_default())
     }
 
     pub fn set_variable(&mut self, sprite: &str, name: &str, value: impl Into<Value>) -> Result<()> {
         let (value, machine) = (value.into(), &self.world.machine);
         let (target, place) = self.writable(sprite, name, false, std::slice::from_ref(&value))?;
         ensure!(value.typ().is_within(machine.module().symbols.cell(place).typ), "{name:?} cannot hold {value}");
-        match (place, self.world.stage[target].instance.as_record()) {
-            (Place::Global(global), _) => machine.store().set_global(global, value),
-            (Place::Field(field), record) => {
-                record.map(|record| record.replace(machine.module().symbols.fields[field].index, value));
-            }
+        match place {
+            Place::Global(global) => machine.store().set_global(global, value)?,
+            Place::Field(field) => machine.store().set_field(self.instance(target), field, value)?,
         }
         Ok(())
     }
@@ -141,8 +139,16 @@ impl Player {
     pub fn set_list(&mut self, sprite: &str, name: &str, items: Vec<Value>) -> Result<()> {
         ensure!(items.len() <= MAX_ITEMS, "a list holds at most {MAX_ITEMS} items");
         let (target, place) = self.writable(sprite, name, true, &items)?;
-        self.world.read(target, place).as_list().map(|list| list.with(|old| std::mem::replace(old, items)));
-        Ok(())
+        let store = self.world.machine.store();
+        let list = match place {
+            Place::Global(global) => store.global(global),
+            Place::Field(field) => store.field(self.instance(target), field)?,
+        };
+        Ok(store.splice(list.as_list().expect("`find` has seen a list"), .., items)?)
+    }
+
+    fn instance(&self, target: usize) -> Record<'_> {
+        self.world.stage[target].instance.as_record().expect("linking has seen a record")
     }
 
     /// Those that are visible.
@@ -152,7 +158,7 @@ impl Player {
 
     /// 480 by 360.
     pub fn picture(&mut self) -> Result<RgbaImage> {
-        irtool_runtime::on_large_stack(|| self.world.picture())
+        irtool_runtime::on_large_stack(|| self.world.picture())?
     }
 
     /// A file of the project, such as the sound that an [`Event`] names.

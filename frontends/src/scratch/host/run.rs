@@ -45,7 +45,7 @@ pub fn run(
         }
         report.state = options.wants_state.then(|| world.state(stopped)).transpose()?;
         Ok(report)
-    })
+    })?
 }
 
 impl World<'_> {

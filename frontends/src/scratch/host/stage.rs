@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use irtool_ir::{FuncId, Place};
-use irtool_runtime::ops::round;
+use irtool_runtime::{Store, ops::round};
 use irtool_runtime::{Value, cast};
 use rustc_hash::FxHashMap;
 
@@ -279,13 +279,13 @@ impl Stage {
     }
 
     /// None for the stage, or if there are too many.
-    pub fn add_clone(&mut self, parent: usize) -> Option<usize> {
+    pub fn add_clone(&mut self, parent: usize, store: &Store) -> Option<usize> {
         if parent == self.stage || self.clones.len() >= MAX_CLONES {
             return None;
         }
         let (old, original) = (&self[parent], &self[self[parent].sprite]);
         let clone = Target {
-            instance: old.instance.as_record()?.duplicate(),
+            instance: store.duplicate(old.instance.as_record()?).ok()?,
             pose: Pose { volume: 100.0, ..old.pose },
             effects: old.effects,
             // Scratch takes these from the original, whoever the parent is.

@@ -111,7 +111,7 @@ impl World<'_> {
                     None => self.machine.clone().call(entry, vec![self.stage[spec.target].instance.clone()], self),
                 };
                 let value = value.map_err(|trap| anyhow!("a monitor has trapped: {}", trap.message()))?;
-                let value = value.as_list().map(|list| Value::list(list.with(|items| items.clone()))).unwrap_or(value);
+                let value = value.as_list().map(|list| Value::list(list.to_vec())).unwrap_or(value);
                 let shows_zero = &mut self.monitors[index].spec.shows_zero;
                 let value = if *shows_zero && value.as_num() == Some(0.0) { 0.0.into() } else { value };
                 *shows_zero = value.as_num().is_some_and(|number| number.to_bits() == 0);

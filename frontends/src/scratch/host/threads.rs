@@ -240,7 +240,7 @@ impl World<'_> {
     }
 
     pub fn create_clone(&mut self, parent: usize) {
-        if let Some(clone) = self.stage.add_clone(parent) {
+        if let Some(clone) = self.stage.add_clone(parent, self.machine.store()) {
             self.start_hats(&Hat::Cloned, Some(clone));
         }
     }

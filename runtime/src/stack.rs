@@ -1,0 +1,84 @@
+//! The large stack on which programs run, and on which front ends recurse over them.
+
+use std::cell::Cell;
+
+use bytesize::ByteSize;
+use corosensei::stack::{DefaultStack, Stack};
+
+use crate::Trap;
+
+/// Address space only: pages are touched as calls nest.
+const MOST_BYTES: usize = 512 << 20;
+/// Holds the reserve, and the deepest nesting that a front end accepts.
+const LEAST_BYTES: usize = 96 << 20;
+/// Room below a program's limit for the frame that meets it, and for the runtime and the host.
+const RESERVE: usize = 64 << 20;
+
+/// The addresses of a stack. The default holds none.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Extent {
+    lowest: usize,
+    bytes: usize,
+}
+
+thread_local! {
+    static CURRENT: Cell<Extent> = const { Cell::new(Extent { lowest: 0, bytes: 0 }) };
+}
+
+impl Extent {
+    /// Of the large stack that this thread has switched to last.
+    pub fn current() -> Extent {
+        CURRENT.get()
+    }
+
+    #[inline]
+    pub fn is_in_use(self) -> bool {
+        pointer().wrapping_sub(self.lowest) < self.bytes
+    }
+
+    /// The lowest address that calls from here may reach, if they may take at most so many bytes.
+    pub fn limit(self, most: usize) -> usize {
+        pointer().saturating_sub(most).max(self.lowest + RESERVE)
+    }
+}
+
+#[inline]
+pub(crate) fn pointer() -> usize {
+    let here = 0_u8;
+    (&raw const here).addr()
+}
+
+/// Runs `work` on a stack that deep recursion, in a program or over one, has room on. It fails if the system grants none.
+pub fn on_large_stack<R>(work: impl FnOnce() -> R) -> Result<R, Trap> {
+    if Extent::current().is_in_use() {
+        return Ok(work());
+    }
+    let stack = allocate()?;
+    let lowest = stack.limit().get();
+    let outer = CURRENT.replace(Extent { lowest, bytes: stack.base().get() - lowest });
+    let _restore = scopeguard::guard(outer, |outer| CURRENT.set(outer));
+    Ok(corosensei::on_stack(stack, work))
+}
+
+fn allocate() -> Result<DefaultStack, Trap> {
+    // Under a limit, most of the address space is left for the heap.
+    let mut bytes = address_space_limit().map_or(MOST_BYTES, |limit| (limit / 4).clamp(LEAST_BYTES, MOST_BYTES));
+    loop {
+        match DefaultStack::new(bytes) {
+            Ok(stack) => return Ok(stack),
+            Err(_) if bytes > LEAST_BYTES => bytes = LEAST_BYTES.max(bytes / 2),
+            Err(error) => {
+                let least = ByteSize(LEAST_BYTES as u64);
+                return Err(Trap::exhausted(format!("the system refuses a stack of {least}: {error}")));
+            }
+        }
+    }
+}
+
+/// What `ulimit -v` has set, in bytes.
+pub fn address_space_limit() -> Option<usize> {
+    cfg_select! {
+        unix => rustix::process::getrlimit(rustix::process::Resource::As).current.map(|bytes| bytes as usize),
+        _ => None,
+    }
+}
