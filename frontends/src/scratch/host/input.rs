@@ -4,27 +4,16 @@ use std::collections::VecDeque;
 use std::io::{BufRead, Write};
 use std::sync::mpsc::{Receiver, TryRecvError, sync_channel};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail};
 use irtool_runtime::Value;
-use serde::Deserialize;
 
 use super::World;
 use super::devices::{NAMED_KEYS, key_name};
+use super::input_file::{self, Event};
 use super::stage::Stage;
 use crate::scratch::manifest::Hat;
 use crate::scratch::render::{Point, Rect};
-use crate::{Pace, RunOptions, Source};
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Line {
-    frame: u64,
-    key: Option<String>,
-    mouse: Option<[i32; 2]>,
-    down: Option<bool>,
-    click: Option<String>,
-    answer: Option<String>,
-}
+use crate::{Pace, RunOptions};
 
 /// Something that the user does.
 pub enum Input {
@@ -34,10 +23,15 @@ pub enum Input {
 }
 
 impl Input {
+    /// A key's name may be in any case, and an arrow may be spelt as browsers do (`ArrowLeft`) or by its direction alone.
     pub fn key(key: &str, down: bool) -> Result<Input> {
-        let known = key.encode_utf16().count() == 1 || NAMED_KEYS.contains(&key);
-        ensure!(known, "a key is one character, or one of {NAMED_KEYS:?}");
-        Ok(Input::Key(key_name(&key.into()), down))
+        let letters = |name: &str| name.to_lowercase().replace([' ', '_', '-'], "").replace("arrow", "");
+        let name = match NAMED_KEYS.into_iter().find(|name| letters(name) == letters(key)) {
+            Some(name) => name,
+            None if key.encode_utf16().count() == 1 => key,
+            None => bail!("there is no key {key:?}: a key is one character, or one of {NAMED_KEYS:?}"),
+        };
+        Ok(Input::Key(key_name(&name.into()), down))
     }
 }
 
@@ -69,11 +63,6 @@ impl World<'_> {
     }
 }
 
-enum Event {
-    Input(Input),
-    Answer(Value),
-}
-
 pub struct User {
     /// By frame, and within one as in the file.
     events: VecDeque<(u64, Event)>,
@@ -83,7 +72,7 @@ pub struct User {
 
 impl User {
     pub fn new(options: &RunOptions, stage: &Stage) -> Result<User> {
-        let events = options.input.as_ref().map(|file| read(file, stage)).transpose()?.unwrap_or_default();
+        let events = options.input.as_ref().map(|file| input_file::read(file, stage)).transpose()?.unwrap_or_default();
         let terminal = (options.pace != Pace::Deterministic).then(Terminal::default);
         Ok(User { events: events.into(), answers: VecDeque::new(), terminal })
     }
@@ -107,45 +96,6 @@ impl User {
             world.answer(answer);
         }
     }
-}
-
-fn read(file: &Source, stage: &Stage) -> Result<Vec<(u64, Event)>> {
-    let text = std::str::from_utf8(&file.bytes).with_context(|| format!("{} is not UTF-8 text", file.name))?;
-    let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines()).filter(|(_, line)| !line.trim().is_empty());
-    let events =
-        lines.map(|(number, line)| event(line, stage).with_context(|| format!("{}, line {number}", file.name)));
-    let mut events: Vec<(u64, Event)> = events.collect::<Result<_>>()?;
-    events.sort_by_key(|event| event.0);
-    Ok(events)
-}
-
-fn event(text: &str, stage: &Stage) -> Result<(u64, Event)> {
-    let line: Line = serde_json::from_str(text).map_err(|error| {
-        // The position that serde_json adds is within this one line.
-        let message = error.to_string().replace("u64", "a whole number from 0").replace("i32", "a whole number");
-        anyhow::anyhow!(
-            "{} at column {}",
-            message.rsplit_once(" at line").map_or(message.as_str(), |parts| parts.0),
-            error.column()
-        )
-    })?;
-    let event = match (line.key, line.mouse, line.click, line.answer) {
-        (Some(key), None, None, None) => {
-            Event::Input(Input::key(&key, line.down.context("a key needs \"down\": true or false")?)?)
-        }
-        (None, Some([x, y]), None, None) => {
-            ensure!(x.unsigned_abs() <= 240 && y.unsigned_abs() <= 180, "the mouse is off the stage");
-            Event::Input(Input::Mouse([x.into(), y.into()], line.down))
-        }
-        (None, None, Some(name), None) => {
-            let target =
-                stage.original_named(&name).with_context(|| format!("there is no sprite {name:?} to click"))?;
-            Event::Input(Input::Click(target))
-        }
-        (None, None, None, Some(answer)) => Event::Answer(answer.as_str().into()),
-        _ => bail!("an event has exactly one of \"key\", \"mouse\", \"click\" and \"answer\""),
-    };
-    Ok((line.frame, event))
 }
 
 /// Asks on standard error and reads standard input, without holding up the other scripts.

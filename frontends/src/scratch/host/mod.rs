@@ -4,6 +4,7 @@ mod clock;
 mod devices;
 mod event;
 mod input;
+mod input_file;
 mod link;
 mod pen;
 mod player;
