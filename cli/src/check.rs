@@ -1,4 +1,7 @@
-//! Finds the first pass or back end that changes what a program does.
+//! Differential testing of the compiler: finds the first pass or back end that changes what a program does.
+//!
+//! The reference is the unoptimised program on the interpreter. The program runs again after each pass that changes it,
+//! and then on each native back end. Its output, printed values, trap, final state and leaks are compared.
 
 use std::fmt;
 use std::rc::Rc;
@@ -88,7 +91,9 @@ impl fmt::Display for Verdict {
 }
 
 struct Behaviour {
-    output: String,
+    output: Vec<u8>,
+    /// A line for each value that was printed, which tells apart values that print alike, such as 0 and -0.
+    printed_values: String,
     /// With its backtrace.
     trap: Option<String>,
     state: String,
@@ -106,7 +111,10 @@ impl Behaviour {
             return Some((Symptom::WrongEnding, change));
         }
         (first_difference("output", &before.output, &self.output))
-            .or_else(|| first_difference("final state", &before.state, &self.state))
+            .or_else(|| {
+                first_difference("printed values", before.printed_values.as_bytes(), self.printed_values.as_bytes())
+            })
+            .or_else(|| first_difference("final state", before.state.as_bytes(), self.state.as_bytes()))
             .map(|change| (Symptom::WrongResult, change))
             .or_else(|| {
                 (self.leaked > before.leaked)
@@ -115,10 +123,16 @@ impl Behaviour {
     }
 }
 
-fn first_difference(what: &str, before: &str, after: &str) -> Option<String> {
-    let lines = |text| str::split_inclusive(text, '\n').map(Some).chain([None]);
+fn first_difference(what: &str, before: &[u8], after: &[u8]) -> Option<String> {
+    let lines = |text| <[u8]>::split_inclusive(text, |&byte| byte == b'\n').map(Some).chain([None]);
     let (number, (old, new)) = (1..).zip(lines(before).zip(lines(after))).find(|(_, (old, new))| old != new)?;
-    let show = |line: Option<&str>| line.map_or("its end".to_owned(), |line| format!("{:?}", line.trim_ascii()));
+    // Indentation is noise, unless it is the difference.
+    let differs_in_spaces = old.map(<[u8]>::trim_ascii) == new.map(<[u8]>::trim_ascii);
+    let show = |line: Option<&[u8]>| match line.map(|line| if differs_in_spaces { line } else { line.trim_ascii() }) {
+        None => "its end".to_owned(),
+        Some(line) => std::str::from_utf8(line)
+            .map_or_else(|_| format!("\"{}\"", line.escape_ascii()), |text| format!("{text:?}")),
+    };
     Some(format!("changes the {what} at line {number}\nbefore: {}\nafter: {}", show(old), show(new)))
 }
 
@@ -248,14 +262,19 @@ impl Checker<'_> {
         });
 
         let mut output = Vec::new();
-        let finished = compiled.run(&self.options, &mut output).context("it cannot be run")?;
+        let mut printed_values = String::new();
+        compiled.machine().print_log().start();
+        let finished = compiled
+            .run_and_inspect(&self.options, &mut output, |machine| printed_values = machine.print_log().take())
+            .context("it cannot be run")?;
         Ok(match finished.trap {
             Some(trap) if trap.cause() == Cause::Interruption => {
                 Err(format!("still running after {} s", limit.as_secs()))
             }
             Some(trap) if trap.cause() == Cause::Exhaustion => Err(trap.message().to_owned()),
             trap => Ok(Behaviour {
-                output: String::from_utf8_lossy(&output).into_owned(),
+                output,
+                printed_values,
                 trap: trap.map(|trap| trap.to_string()),
                 state: finished.state.unwrap_or_default(),
                 leaked: finished.leaked,

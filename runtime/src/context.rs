@@ -98,6 +98,12 @@ impl<'a> Context<'a> {
         Trap::new(format!("the result of the extern {name} is refused: {reason}"))
     }
 
+    /// The operation `print`.
+    pub fn print(&mut self, value: &Value) -> Result<(), Trap> {
+        self.machine.print_log().record(value);
+        self.host.print(&ops::printed(value)?)
+    }
+
     /// The operation `store`.
     pub fn set_global(&self, id: GlobalId, value: Value) {
         self.machine.store().replace(global_word(id), value);

@@ -11,7 +11,7 @@ use crate::context::Linked;
 use crate::heap::{self, Budget};
 use crate::stack::{Extent, on_large_stack};
 use crate::value::Owner;
-use crate::{Context, Extern, Host, Step, Store, Task, Trap, Value, link};
+use crate::{Context, Extern, Host, PrintLog, Step, Store, Task, Trap, Value, link};
 
 /// The most calls that may be under way in the interpreter, or suspended in one task.
 pub const MAX_DEPTH: usize = 4_000_000;
@@ -91,6 +91,7 @@ pub struct Machine {
     /// The stack that the store's limit has been set for.
     stack: Cell<Extent>,
     budget: Cell<Budget>,
+    print_log: PrintLog,
 }
 
 impl Machine {
@@ -103,7 +104,15 @@ impl Machine {
         roots.extend(module.roots());
         let budget = Budget { before: heap::bytes(), limit: heap::DEFAULT_LIMIT }.into();
         let owner = Owner::unique().ok_or("this process has made 2^31 machines, and can make no more")?;
-        Ok(Machine { store: Store::new(&module, owner), externs, roots, code, stack: Cell::default(), budget })
+        Ok(Machine {
+            store: Store::new(&module, owner),
+            externs,
+            roots,
+            code,
+            stack: Cell::default(),
+            budget,
+            print_log: PrintLog::default(),
+        })
     }
 
     /// The most bytes that its objects may take, and apart from those its calls.
@@ -123,6 +132,10 @@ impl Machine {
     #[inline]
     pub fn store(&self) -> &Store {
         &self.store
+    }
+
+    pub fn print_log(&self) -> &PrintLog {
+        &self.print_log
     }
 
     pub fn executed(&self) -> Option<Executed> {

@@ -209,7 +209,7 @@ helpers! {
         // SAFETY: native code has laid out that many boxes.
         context.call_extern(ExternId::new(id), unsafe { std::slice::from_raw_parts(arguments, count) })
     }
-    Print print(context, value: Lent) { context.host.print(&ops::printed(&value)?).map(Value::from) }
+    Print print(context, value: Lent) { context.print(&value).map(Value::from) }
 
     Trap trap(_, message: Lent) { Err(Trap::new(message.to_string())) }
     DivisionByZero division_by_zero(_) { Err(Trap::division_by_zero()) }

@@ -221,7 +221,7 @@ impl State {
                 return self.complete(program, Value::UNIT).map(|()| Some(Pause::Yielded(yielded)));
             }
             (Op::Call, Some(Symbol::Extern(id)), arguments) => context.call_extern(id, arguments)?,
-            (Op::Print, _, [value]) => context.host.print(&ops::printed(value)?)?.into(),
+            (Op::Print, _, [value]) => context.print(value)?.into(),
             (Op::Poll | Op::Retain | Op::Release, ..) => Value::UNIT,
             (Op::Stopping, ..) => store.is_interrupted().into(),
             (Op::Cast | Op::Assume, _, [value]) => take(value),
