@@ -1,4 +1,5 @@
-//! mimalloc, and one line of error in the place of an abort or a panic when the system refuses memory.
+//! The binary's global allocator, which is mimalloc. When the system refuses memory, the command prints one line of
+//! error instead of aborting or panicking.
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};

@@ -1,4 +1,5 @@
-//! Takes a file through a front end, the passes and a back end.
+//! The compiler driver. A [`Toolchain`] holds the front ends, passes and back ends, and takes a source file through
+//! them to a program that is ready to run.
 
 use std::io::Write;
 use std::path::Path;
@@ -334,7 +335,8 @@ pub struct Finished {
     pub trap: Option<Trap>,
     pub state: Option<String>,
     pub picture: Option<Vec<u8>>,
-    pub recording: Option<Vec<u8>>,
+    /// Whether [`RunOptions::recording`] holds a complete GIF.
+    pub has_recorded: bool,
     pub allocations: u64,
     /// The objects that are left once the program's state is dropped.
     pub leaked: u64,
@@ -363,7 +365,7 @@ impl Compiled {
         // The host may recurse too, as it does to draw a costume.
         irtool_runtime::on_large_stack(|| {
             let made_before = HeapCounts::now().made;
-            let RunReport { trap, state, picture, recording } = host.run(&machine, options, output)?;
+            let RunReport { trap, state, picture, has_recorded } = host.run(&machine, options, output)?;
             let executed = machine.executed();
             let allocations = HeapCounts::now().made - made_before - executed.map_or(0, |executed| executed.locals);
             inspect(&machine);
@@ -372,7 +374,7 @@ impl Compiled {
                 trap,
                 state,
                 picture,
-                recording,
+                has_recorded,
                 allocations,
                 leaked: HeapCounts::now().live().saturating_sub(live_before),
                 executed,

@@ -23,8 +23,11 @@
 mod allocator;
 mod check;
 mod command;
+mod console;
 mod driver;
+mod failure;
 mod files;
+mod options;
 pub mod profile;
 pub mod scratch;
 pub mod testing;

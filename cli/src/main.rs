@@ -1,4 +1,4 @@
-//! The `irtool` command.
+//! The `irtool` binary, which is the command line with the built-in front ends, passes and back ends.
 
 #[global_allocator]
 static ALLOCATOR: irtool::Allocator = irtool::Allocator;

@@ -1,4 +1,4 @@
-//! Profiles as files. `docs/passes.md` has the format.
+//! Reads and writes the profile files of profile-guided optimisation. `docs/passes.md` describes the format.
 
 use std::collections::BTreeMap;
 

@@ -90,6 +90,11 @@ pub trait Frontend {
     /// Gives a verified module.
     fn lower(&self, source: &Source) -> Result<Module>;
 
+    /// The other files that it may read for this source, such as assets or included files. No command overwrites them.
+    fn dependencies(&self, _source: &Source) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
     /// What a user should know about one of its modules, though it can be run.
     fn warnings(&self, _module: &Module) -> Vec<String> {
         Vec::new()

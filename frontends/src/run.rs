@@ -1,6 +1,8 @@
 //! What a run is given and what it gives back, and how a module with no host section runs.
 
+use std::fs::File;
 use std::io::Write;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use irtool_ir::{Cell, Module, Type};
@@ -33,7 +35,8 @@ pub struct RunOptions {
     pub assets: Option<Source>,
     pub wants_state: bool,
     pub wants_picture: bool,
-    pub wants_recording: bool,
+    /// The file that a GIF of the run is written to, frame by frame.
+    pub recording: Option<Arc<File>>,
 }
 
 #[derive(Debug, Default)]
@@ -41,9 +44,10 @@ pub struct RunReport {
     pub trap: Option<Trap>,
     /// The final state as JSON, if it was asked for and the program has not failed.
     pub state: Option<String>,
-    /// On the same terms, the stage at the end as a PNG, and throughout as a GIF.
+    /// On the same terms, the stage at the end as a PNG.
     pub picture: Option<Vec<u8>>,
-    pub recording: Option<Vec<u8>>,
+    /// Whether [`RunOptions::recording`] holds a complete GIF. It does not if the program has failed.
+    pub has_recorded: bool,
 }
 
 /// Reads the arguments by the types of `@main`'s parameters, and runs it with a host that only prints.
@@ -71,7 +75,7 @@ pub fn call_main(
     let module = machine.module();
     ensure!(options.input.is_none(), "--input is for Scratch projects");
     ensure!(
-        !options.wants_picture && !options.wants_recording,
+        !options.wants_picture && options.recording.is_none(),
         "only a Scratch project has a stage to take pictures of"
     );
     let ending = machine.call(module.main().context("there is no @main to run")?, arguments, host);
@@ -108,7 +112,11 @@ fn describe(value: &Value, module: &Module, depth: usize) -> serde_json::Value {
         }
         View::Num(number) => format!("num {number:?}").into(),
         View::Int(_) => format!("int {value}").into(),
-        View::Str(_) => format!("str {value}").into(),
+        View::Str(units) => match String::from_utf16(units) {
+            Ok(text) => format!("str {text}").into(),
+            // U+FFFD in the place of each lone surrogate would make different strings look alike.
+            Err(_) => format!("utf16 {units:04x?}").into(),
+        },
         View::Bool(truth) => truth.into(),
         View::Unit => serde_json::Value::Null,
     }

@@ -1,12 +1,16 @@
-//! `irtool completions`.
+//! `irtool completions`: prints a completion script for a shell.
+
+use std::any::TypeId;
 
 use anyhow::Result;
 use clap::builder::PossibleValuesParser;
-use clap::{Arg, CommandFactory};
+use clap::{Arg, CommandFactory, ValueHint};
 use clap_complete::Shell;
 
 use super::arguments::Arguments;
-use crate::{Toolchain, files};
+use crate::Toolchain;
+use crate::console::terminal;
+use crate::files::{InputPath, OutputPath};
 
 /// The names that it offers are those of this toolchain, and so a plug-in's too.
 pub fn print(toolchain: &Toolchain, shell: Shell) -> Result<()> {
@@ -18,6 +22,7 @@ pub fn print(toolchain: &Toolchain, shell: Shell) -> Result<()> {
             "backend" => toolchain.backends.iter().map(|it| it.name()).collect(),
             "from" => toolchain.frontends.iter().map(|it| it.name()).collect(),
             "print-analysis" => toolchain.views.iter().map(|it| it.name).collect(),
+            _ if is_path(&option) => return option.value_hint(ValueHint::AnyPath),
             _ => return option,
         };
         option.value_parser(PossibleValuesParser::new(names))
@@ -30,5 +35,10 @@ pub fn print(toolchain: &Toolchain, shell: Shell) -> Result<()> {
 
     let (binary, mut script) = (std::env::current_exe()?, Vec::new());
     clap_complete::generate(shell, &mut command, binary.file_stem().unwrap_or_default().to_string_lossy(), &mut script);
-    files::write("-".as_ref(), &script)
+    terminal::print(script)
+}
+
+fn is_path(option: &Arg) -> bool {
+    let value_type = option.get_value_parser().type_id();
+    value_type == TypeId::of::<InputPath>() || value_type == TypeId::of::<OutputPath>()
 }

@@ -1,72 +1,156 @@
-//! `irtool opt`.
+//! `irtool opt`: runs passes on a program, and writes the result as IR, as a graph or as a back end's code.
 
 use std::io::IsTerminal;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
+use clap::{Args, ValueEnum};
 use irtool_backends::Listing;
 
-use super::arguments::{Emit, Opt};
 use super::watch::Watcher;
-use super::{Failure, load_for};
-use crate::{Form, Toolchain, files};
+use crate::failure::Failure;
+use crate::files::{self, FileId, OutputPath};
+use crate::options::{Input, Passes, Watch};
+use crate::{Form, Toolchain};
 
-enum Output<'a> {
+#[derive(Args)]
+#[command(mut_arg("file", |file| file.required(false).required_unless_present("list_passes")))]
+pub struct Opt {
+    #[command(flatten)]
+    input: Option<Input>,
+    #[command(flatten)]
+    passes: Passes,
+    /// List the passes, their options and the analyses, and do nothing else
+    #[arg(long)]
+    list_passes: bool,
+    /// Write to this file instead of standard output. Its extension picks the format: .ir, .irb, .json, .dot, .ll, .clif or .s
+    #[arg(short, long, value_name = "OUT", default_value = "-", hide_default_value = true)]
+    output: OutputPath,
+    /// Write this format [default: the one that OUT's extension names, otherwise ir]
+    #[arg(long, value_enum)]
+    emit: Option<Emit>,
+    /// Print the IR with the results of this analysis as comments. --list-passes lists the analyses
+    #[arg(long, value_name = "NAME", conflicts_with = "emit")]
+    print_analysis: Option<String>,
+    /// In text IR, also print the source line of each statement
+    #[arg(long)]
+    locations: bool,
+    /// Take the assembly from this back end: cranelift or llvm
+    #[arg(long, value_name = "NAME", default_value = "cranelift")]
+    backend: String,
+    #[command(flatten)]
+    watch: Watch,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Emit {
+    /// irtool's IR as text
+    Ir,
+    /// irtool's IR in binary
+    Irb,
+    /// irtool's IR as JSON
+    Json,
+    /// Control-flow graphs for Graphviz
+    Dot,
+    /// LLVM IR
+    Llvm,
+    /// Cranelift IR
+    Clif,
+    /// The assembly that --backend generates
+    Asm,
+}
+
+const EXTENSIONS: [(&str, Emit); 7] = [
+    ("ir", Emit::Ir),
+    ("irb", Emit::Irb),
+    ("json", Emit::Json),
+    ("dot", Emit::Dot),
+    ("ll", Emit::Llvm),
+    ("clif", Emit::Clif),
+    ("s", Emit::Asm),
+];
+
+enum Format<'a> {
     Module(Form),
-    Native(&'a str, Listing),
+    Native { backend: &'a str, listing: Listing },
+}
+
+impl Opt {
+    /// Refuses an extension that would make the file pass for something that it is not.
+    fn emit(&self, toolchain: &Toolchain) -> Result<Emit> {
+        let extension = self.output.format();
+        let named = EXTENSIONS.iter().find(|(known, _)| *known == extension).map(|&(_, emit)| emit);
+        if named.is_none() && toolchain.frontend_for(&self.output).is_some() {
+            let writable = EXTENSIONS.map(|(extension, _)| format!(".{extension}")).join(", ");
+            bail!("irtool reads .{extension} files but cannot write them. It writes {writable}");
+        }
+        if self.print_analysis.is_some() && named.is_some_and(|emit| emit != Emit::Ir) {
+            bail!("--print-analysis writes text IR, and not a .{extension} file");
+        }
+        Ok(self.emit.or(named).unwrap_or(Emit::Ir))
+    }
+
+    fn format(&self, emit: Emit) -> Format<'_> {
+        match emit {
+            Emit::Ir if self.locations => Format::Module(Form::TextWithLines),
+            Emit::Ir => Format::Module(Form::Text),
+            Emit::Irb => Format::Module(Form::Binary),
+            Emit::Json => Format::Module(Form::Json),
+            Emit::Dot => Format::Module(Form::Dot),
+            Emit::Llvm => Format::Native { backend: "llvm", listing: Listing::OwnIr },
+            Emit::Clif => Format::Native { backend: "cranelift", listing: Listing::OwnIr },
+            Emit::Asm => Format::Native { backend: &self.backend, listing: Listing::Assembly },
+        }
+    }
+
+    /// The input, if it is IR that is to be rewritten in place, in the form that it already has.
+    pub fn input_to_rewrite(&self, toolchain: &Toolchain) -> Option<&Path> {
+        let input = self.input.as_ref().filter(|input| !self.list_passes && !files::is_standard(&input.file))?;
+        if !self.output.is_regular_file() || FileId::of_path(&self.output)? != FileId::of_path(&input.file)? {
+            return None;
+        }
+        let source = files::read(&input.file).ok()?;
+        let reader = input.chosen_frontend(toolchain).ok()?.unwrap_or_else(|| toolchain.reader_of(&source));
+        let is_same_form = matches!(
+            (reader.name(), self.emit(toolchain).ok()?),
+            ("ir", Emit::Ir) | ("irb", Emit::Irb) | ("json", Emit::Json)
+        );
+        is_same_form.then_some(&*input.file)
+    }
 }
 
 pub fn opt(toolchain: &Toolchain, arguments: &Opt) -> Result<()> {
+    let emit = arguments.emit(toolchain).map_err(Failure::Usage)?;
     let Some(input) = arguments.input.as_ref().filter(|_| !arguments.list_passes) else {
-        return files::write(&arguments.output, list_passes(toolchain).as_bytes());
+        return arguments.output.write(list_passes(toolchain));
     };
+    if emit == Emit::Irb && arguments.output.is_stdout() && std::io::stdout().is_terminal() {
+        return Err(Failure::Usage(anyhow!("binary IR is not for a terminal: write it to a file with -o")).into());
+    }
     let pipeline = arguments.passes.pipeline(0);
     toolchain.validate(&pipeline).map_err(Failure::Usage)?;
+    let view =
+        arguments.print_analysis.as_ref().map(|name| toolchain.view(name)).transpose().map_err(Failure::Usage)?;
     let mut watcher = Watcher::new(toolchain, &arguments.watch)?;
     let name = || files::name_of(&input.file);
-    let bytes = match output(arguments) {
-        _ if let Some(view) = &arguments.print_analysis => {
-            let view = toolchain.view(view).map_err(Failure::Usage)?;
-            let mut module = load_for(&arguments.passes, toolchain, input)?.0.module;
-            toolchain.optimise(&mut module, &pipeline, &mut watcher).with_context(name)?;
-            toolchain.annotate(module, view).with_context(name)?.into()
+    let bytes = match arguments.format(emit) {
+        Format::Module(form) => {
+            let (mut program, _) = input.load_for(&arguments.passes, toolchain)?;
+            toolchain.optimise(&mut program.module, &pipeline, &mut watcher).with_context(name)?;
+            match view {
+                Some(view) => toolchain.annotate(program.module, view).with_context(name)?.into(),
+                None => form.write(&program.module),
+            }
         }
-        Output::Module(Form::Binary) if arguments.output == Path::new("-") && std::io::stdout().is_terminal() => {
-            return Err(Failure::Usage(anyhow!("binary IR is not for a terminal: write it to a file with -o")).into());
-        }
-        Output::Module(form) => {
-            let mut module = load_for(&arguments.passes, toolchain, input)?.0.module;
-            toolchain.optimise(&mut module, &pipeline, &mut watcher).with_context(name)?;
-            form.write(&module)
-        }
-        Output::Native(backend, listing) => {
+        Format::Native { backend, listing } => {
             let backend = toolchain.backend(backend).map_err(Failure::Usage)?;
-            let module =
-                toolchain.prepare(load_for(&arguments.passes, toolchain, input)?.0, &pipeline, backend, &mut watcher);
-            module
-                .and_then(|module| backend.list(&module, pipeline.settings().level, listing))
-                .with_context(name)?
-                .into()
+            let (program, _) = input.load_for(&arguments.passes, toolchain)?;
+            let module = toolchain.prepare(program, &pipeline, backend, &mut watcher).with_context(name)?;
+            backend.list(&module, pipeline.settings().level, listing).with_context(name)?.into()
         }
     };
     watcher.finish();
-    files::write(&arguments.output, &bytes)
-}
-
-fn output(arguments: &Opt) -> Output<'_> {
-    let extension = arguments.output.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-    let form =
-        |form| Output::Module(if form == Form::Text && arguments.locations { Form::TextWithLines } else { form });
-    let Some(emit) = arguments.emit else { return form(Form::named(&extension).unwrap_or(Form::Text)) };
-    match emit {
-        Emit::Ir => form(Form::Text),
-        Emit::Irb => form(Form::Binary),
-        Emit::Json => form(Form::Json),
-        Emit::Dot => form(Form::Dot),
-        Emit::Llvm => Output::Native("llvm", Listing::OwnIr),
-        Emit::Clif => Output::Native("cranelift", Listing::OwnIr),
-        Emit::Asm => Output::Native(&arguments.backend, Listing::Assembly),
-    }
+    arguments.output.write(bytes)
 }
 
 fn list_passes(toolchain: &Toolchain) -> String {

@@ -1,32 +1,40 @@
-//! `irtool run`.
+//! `irtool run`: compiles a program, runs it until it ends or is stopped, and writes its state, statistics and pictures.
 
-use std::io::{BufWriter, IsTerminal, Write};
-use std::path::PathBuf;
+use std::io::{Seek, Write};
 use std::rc::Rc;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
 use irtool_backends::Settings;
-use irtool_frontends::{Frontend, Pace, RunOptions, Scratch, Source};
-use irtool_ir::{Function, Module};
+use irtool_frontends::{Pace, RunOptions};
+use irtool_ir::Function;
 use irtool_passes::{Counters, Tally};
 use irtool_runtime::{Cause, CodeRange, Interrupter, Machine};
 use serde_json::json;
 
-use super::arguments::{Input, Play, Run};
 use super::watch::Watcher;
-use super::watchdog::deadline;
-use super::{Failure, INTERRUPTED, load_for};
-use crate::{Finished, Pipeline, Toolchain, files, profile};
+use crate::console::program_output::ProgramOutput;
+use crate::console::signals::{self, SIGINT};
+use crate::console::watchdog::deadline;
+use crate::failure::{Failure, INTERRUPTED};
+use crate::files::{self, OutputPath};
+use crate::options::Run;
+use crate::{Finished, Pipeline, Toolchain, profile};
 
 /// A limit that is meant to cut a run short is not meant for compiling it.
 const LEAST_COMPILE_TIME: Duration = Duration::from_secs(10);
 /// How long a run has to stop by itself, and to make its state and pictures.
 const GRACE: Duration = Duration::from_secs(5);
+/// `timeout` and `cargo run` deliver one signal twice, within this time.
+const ECHO_TIME: Duration = Duration::from_millis(500);
 
 pub fn run(toolchain: &Toolchain, arguments: &Run) -> Result<()> {
-    let pipeline = Pipeline { trusts_external: arguments.trust, ..arguments.passes.pipeline(2) };
+    let pipeline = Pipeline {
+        trusts_external: arguments.trust,
+        external_claims_hold: arguments.external_claims_hold,
+        ..arguments.passes.pipeline(2)
+    };
     let backend = arguments.backend.as_deref().unwrap_or(if arguments.trace { "interp" } else { "cranelift" });
     let backend = toolchain.validate(&pipeline).and_then(|()| toolchain.backend(backend)).map_err(Failure::Usage)?;
     if (arguments.trace && backend.needs_flat()) || (arguments.perf_map && !backend.needs_flat()) {
@@ -41,7 +49,7 @@ pub fn run(toolchain: &Toolchain, arguments: &Run) -> Result<()> {
             format!("{name}: still compiling after {} s, which is past the time limit", limit.as_secs_f64()),
         )
     });
-    let (program, load_time) = timed(|| load_for(&arguments.passes, toolchain, &arguments.input));
+    let (program, load_time) = timed(|| arguments.input.load_for(&arguments.passes, toolchain));
     let (mut program, source) = program?;
     let counting =
         arguments.profile_out.as_ref().map(|_| (Counters::add_to(&mut program.module), profile::fingerprint(&source)));
@@ -55,8 +63,8 @@ pub fn run(toolchain: &Toolchain, arguments: &Run) -> Result<()> {
     let options = RunOptions {
         wants_state: arguments.state.is_some(),
         wants_picture: arguments.screenshot.is_some(),
-        wants_recording: arguments.record.is_some(),
-        ..options(&arguments.input, &program.module, &arguments.play, pace, own_assets)?
+        recording: arguments.record.as_ref().map(OutputPath::spool).transpose()?.map(Arc::new),
+        ..arguments.play.run_options(&arguments.input, &program.module, pace, own_assets)?
     };
     let code_map = arguments.perf_map || arguments.stats.is_some();
     let (settings, mut tally) = (Settings { code_map, trace: arguments.trace, ..pipeline.settings() }, None);
@@ -80,9 +88,7 @@ pub fn run(toolchain: &Toolchain, arguments: &Run) -> Result<()> {
         let reason = format!("{name}: still in one operation well past the time limit of {} s", limit.as_secs_f64());
         deadline(limit.saturating_add(GRACE), reason)
     });
-    let stdout = std::io::stdout().lock();
-    let is_watched = stdout.is_terminal() || arguments.trace;
-    let mut output: Box<dyn Write> = if is_watched { Box::new(stdout) } else { Box::new(BufWriter::new(stdout)) };
+    let mut output = ProgramOutput::new(arguments.trace)?;
     let (mut counts, mut measures) = (None, Measures::default());
     let read_counts = |machine: &Machine| {
         measures = Measures {
@@ -94,27 +100,28 @@ pub fn run(toolchain: &Toolchain, arguments: &Run) -> Result<()> {
     };
     let (finished, run_time) = timed(|| compiled.run_and_inspect(&options, &mut output, read_counts));
     drop(running);
-    let flushed = files::unless_closed(output.flush());
-    drop(output);
+    let flushed = output.finish();
     let finished = finished.with_context(|| name.clone())?;
 
     let outputs = [
         (&arguments.stats, Some(statistics(&finished, &measures, [load_time, compile_time, run_time]).into_bytes())),
         (&arguments.state, finished.state.map(String::into_bytes)),
         (&arguments.screenshot, finished.picture),
-        (&arguments.record, finished.recording),
         (&arguments.profile_out, counts),
     ];
     // One that cannot be written does not cost the others.
-    let written: Vec<Result<()>> =
-        outputs.iter().filter_map(|(path, bytes)| Some(files::write(path.as_ref()?, bytes.as_ref()?))).collect();
+    let mut written: Vec<Result<()>> =
+        outputs.iter().filter_map(|(path, bytes)| Some(path.as_ref()?.write(bytes.as_ref()?))).collect();
+    if let (true, Some(path), Some(mut spool)) = (finished.has_recorded, &arguments.record, options.recording) {
+        written.push(spool.rewind().map_err(Into::into).and_then(|()| path.write_from(&*spool)));
+    }
     written.into_iter().collect::<Result<()>>()?;
     match (finished.trap, stop.get()) {
         (Some(trap), _) if trap.cause() != Cause::Interruption => bail!("{name}: trap: {trap}"),
         (Some(_), Some(Stop::TimeLimit(limit))) => {
             bail!("{name}: still running at the time limit of {} s", limit.as_secs_f64())
         }
-        (Some(_), Some(Stop::CtrlC)) => Err(Failure::Interrupted.into()),
+        (Some(_), Some(Stop::Signal)) => Err(Failure::Interrupted.into()),
         _ => flushed,
     }
 }
@@ -122,32 +129,6 @@ pub fn run(toolchain: &Toolchain, arguments: &Run) -> Result<()> {
 fn timed<R>(work: impl FnOnce() -> R) -> (R, Duration) {
     let start = Instant::now();
     (work(), start.elapsed())
-}
-
-pub fn events_beside(input: &Input, module: &Module) -> Option<PathBuf> {
-    let takes_events = module.host.as_ref().is_some_and(|host| host.name == Scratch::STANDARD.name());
-    Some(input.file.with_extension("input.jsonl")).filter(|path| takes_events && path.exists())
-}
-
-/// `own_assets` is the input, unless that is IR.
-pub fn options(
-    input: &Input,
-    module: &Module,
-    play: &Play,
-    pace: Pace,
-    own_assets: Option<Source>,
-) -> Result<RunOptions> {
-    let beside = events_beside(input, module).filter(|_| pace == Pace::Deterministic);
-    let input = play.events.as_ref().or(beside.as_ref()).map(|path| files::read(path)).transpose()?;
-    Ok(RunOptions {
-        arguments: play.arguments.clone(),
-        pace,
-        frames: play.frames,
-        seed: play.seed,
-        input,
-        assets: play.assets.as_deref().map(files::read).transpose()?.or(own_assets),
-        ..RunOptions::default()
-    })
 }
 
 /// Linux's perf looks for this file under this name, whatever the temporary folder is.
@@ -164,10 +145,10 @@ fn write_perf_map(ranges: &[CodeRange]) -> Result<()> {
 
 enum Stop {
     TimeLimit(Duration),
-    CtrlC,
+    Signal,
 }
 
-/// Lets Ctrl-C and the time limit stop the run, and gives where the first of them will say so.
+/// Lets a signal or the time limit stop the run. The result will hold whichever comes first.
 fn listen(interrupter: Interrupter, limit: Option<Duration>) -> Result<Arc<OnceLock<Stop>>> {
     let reason = Arc::new(OnceLock::new());
     let noted = reason.clone();
@@ -181,15 +162,20 @@ fn listen(interrupter: Interrupter, limit: Option<Duration>) -> Result<Arc<OnceL
             stop(Stop::TimeLimit(limit))
         });
     }
-    let mut first = None;
-    let on_ctrl_c = move || {
-        stop(Stop::CtrlC);
-        // A second one gets out even of a write that is blocked. `timeout` and `cargo run` send one press twice.
-        if first.get_or_insert_with(Instant::now).elapsed() > Duration::from_millis(500) {
+    let mut first_signal = None;
+    let mut last_resort = None;
+    signals::listen(move |signal| {
+        stop(Stop::Signal);
+        // A second signal gets out even of a write that is blocked.
+        if first_signal.get_or_insert_with(Instant::now).elapsed() > ECHO_TIME {
             std::process::exit(INTERRUPTED.into());
         }
-    };
-    ctrlc::set_handler(on_ctrl_c).context("cannot listen for Ctrl-C")?;
+        // After `kill` or a hang-up, there may be nobody to send a second one.
+        if signal != SIGINT {
+            let reason = format!("the run has not stopped {} s after the signal", GRACE.as_secs());
+            last_resort.get_or_insert_with(|| deadline(GRACE, reason));
+        }
+    })?;
     Ok(reason)
 }
 

@@ -1,4 +1,4 @@
-//! The dumps, times, remarks and bisection that the command line can ask of the passes.
+//! Observes the pass manager for `opt` and `run`: prints IR dumps, timings and remarks, and skips passes for bisection.
 
 use std::time::Duration;
 
@@ -8,9 +8,10 @@ use irtool_ir::text::Name;
 use irtool_passes::{Observer, Pass, Remark};
 use similar::TextDiff;
 
-use super::arguments::{Changes, Watch};
-use super::progress::Progress;
-use super::{Failure, tell};
+use crate::console::progress::Progress;
+use crate::console::terminal::tell;
+use crate::failure::Failure;
+use crate::options::{Changes, Steps, Watch};
 use crate::{Pipeline, Toolchain};
 
 /// After this long a difference is still right, but may not be the shortest.
@@ -27,12 +28,12 @@ pub struct Watcher<'a> {
 
 impl<'a> Watcher<'a> {
     pub fn new(toolchain: &Toolchain, asked: &'a Watch) -> Result<Watcher<'a>> {
-        let passes = asked.print_before.iter().chain(&asked.print_after).map(|name| name.as_str().into()).collect();
+        let passes = [Steps::concat(&asked.print_before), Steps::concat(&asked.print_after)].concat();
         toolchain.validate(&Pipeline { passes, ..Pipeline::default() }).map_err(Failure::Usage)?;
         Ok(Watcher { asked, previous: String::new(), times: Vec::new(), numbered: 0, progress: Progress::default() })
     }
 
-    /// Unless something else is to be told meanwhile.
+    /// Starts the progress line, unless dumps or remarks would be mixed up with it.
     pub fn show_progress(&mut self) {
         let Watch { print_before, print_after, print_after_all, print_changed, remarks, bisect_limit, .. } = self.asked;
         let prints = !print_before.is_empty() || !print_after.is_empty() || *print_after_all || print_changed.is_some();
@@ -43,6 +44,11 @@ impl<'a> Watcher<'a> {
 
     pub fn finish(mut self) {
         drop(self.progress);
+        for step in [Steps::concat(&self.asked.print_before), Steps::concat(&self.asked.print_after)].concat() {
+            if self.times.iter().all(|(name, ..)| *name != step.name) {
+                tell(format_args!("warning: no IR was printed for `{}`, because that pass did not run", step.name));
+            }
+        }
         if self.asked.time_passes {
             self.times.sort_by_key(|row| std::cmp::Reverse(row.2));
             let total =
@@ -54,6 +60,10 @@ impl<'a> Watcher<'a> {
             }
         }
     }
+}
+
+fn lists(option: &[Steps], pass: &Pass) -> bool {
+    option.iter().any(|Steps(steps)| steps.iter().any(|step| step.name == pass.name))
 }
 
 impl Observer for Watcher<'_> {
@@ -72,7 +82,7 @@ impl Observer for Watcher<'_> {
 
     fn before(&mut self, pass: &Pass, module: &Module) {
         self.progress.tell(format_args!("running the pass `{}`", pass.name));
-        if self.asked.print_before.iter().any(|name| name == pass.name) {
+        if lists(&self.asked.print_before, pass) {
             tell(format_args!("; *** before {} ***\n{module}", pass.name));
         }
         if self.asked.print_changed.is_some() {
@@ -94,7 +104,7 @@ impl Observer for Watcher<'_> {
             tell(format_args!("remark[{}]: {place}{}", pass.name, remark.message));
         }
 
-        let is_wanted = self.asked.print_after_all || self.asked.print_after.iter().any(|name| name == pass.name);
+        let is_wanted = self.asked.print_after_all || lists(&self.asked.print_after, pass);
         if !is_wanted && self.asked.print_changed.is_none() {
             return;
         }

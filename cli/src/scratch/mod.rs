@@ -1,4 +1,5 @@
-//! Scratch from Rust: running a project frame by frame, adding blocks, and testing them. See `docs/scratch-api.md`.
+//! The Rust API for Scratch: embeds a project and steps it frame by frame, adds blocks, and tests them.
+//! `docs/scratch-api.md` is its manual.
 
 pub mod testing;
 

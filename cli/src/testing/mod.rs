@@ -1,7 +1,7 @@
-//! The harness for golden-file tests, ours and a plug-in's. `testdata/README.md` says how to write them.
+//! The harness for golden-file tests, both irtool's and a plug-in's. `testdata/README.md` says how to write them.
 //!
-//! Each function takes a folder of tests, and panics at the first that fails, or if there is none. Snapshots are
-//! insta's, so `INSTA_UPDATE=always cargo test` rewrites them.
+//! Each function takes a folder of tests. It panics at the first test that fails, or if the folder has none. Snapshots
+//! are kept by insta, so `INSTA_UPDATE=always cargo test` rewrites them.
 
 mod ways;
 
@@ -12,8 +12,8 @@ use irtool_ir::{Diagnostic, Diagnostics, text};
 use irtool_runtime::{HeapCounts, Plain, Value};
 pub use ways::{Ending, Way};
 
-use crate::command::arguments::{Arguments, Check, Command};
-use crate::command::check::Request;
+use crate::files::InputPath;
+use crate::options::{self, CheckFlags, CheckRequest, Input};
 use crate::{Pipeline, Program, Toolchain, files};
 
 /// Each program's `opt:` line says which passes to run. The result must be its snapshot, and each `run:` line must
@@ -49,20 +49,18 @@ pub fn passes(toolchain: &Toolchain, folder: impl AsRef<Path>) {
 }
 
 /// Reads options as `irtool check` does. The files that they name lie beside the test.
-fn as_check(path: &Path, options: &str) -> Check {
+fn as_check(path: &Path, options: &str) -> CheckFlags {
     let words = shlex::split(options).unwrap_or_else(|| panic!("{path:?}: a quote is not closed in `{options}`"));
-    match Arguments::read(["check".into(), path.display().to_string()].into_iter().chain(words)) {
-        Ok(Command::Check(mut check)) => {
-            let named = [&mut check.play.events, &mut check.play.assets].into_iter().flatten();
-            named.for_each(|file| *file = path.with_file_name("").join(&*file));
-            check
-        }
-        other => panic!("{path:?}: {}", other.err().expect("the command is `check`")),
+    let mut flags: CheckFlags = options::parse(words).unwrap_or_else(|error| panic!("{path:?}: {error}"));
+    for InputPath(file) in [&mut flags.play.events, &mut flags.play.assets].into_iter().flatten() {
+        *file = path.with_file_name("").join(&*file);
     }
+    flags
 }
 
 fn assert_agrees(toolchain: &Toolchain, path: &Path, options: &str) {
-    let verdict = Request::of(toolchain, &as_check(path, options), 0)
+    let input = Input { file: InputPath(path.to_owned()), from: None };
+    let verdict = CheckRequest::of(toolchain, &input, &as_check(path, options), 0)
         .and_then(|request| toolchain.check(request.program, &request.pipeline, &request.options))
         .unwrap_or_else(|error| panic!("{path:?}: {error:#}"));
     assert!(verdict.culprit.is_none() && verdict.inconclusive.is_empty(), "{path:?}: {verdict}");

@@ -1,4 +1,5 @@
-//! The ways to run a program, all of which must agree.
+//! The configurations in which a test runs a program. Each is a back end with a pipeline, and all of them must give the
+//! same result.
 
 use std::fmt;
 

@@ -1,37 +1,25 @@
-//! The commands for studying a compiler. `docs/workbench.md` describes them.
+//! The commands for studying a compiler: `reduce`, `explain`, `report` and `eval`. `docs/workbench.md` describes them.
 
-mod child;
 mod eval;
 mod explain;
 mod reduce;
 mod report;
 
-use std::path::{Path, PathBuf};
-
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 pub use eval::{Eval, eval};
 pub use explain::{Explain, explain};
 use irtool_frontends::Outline;
 pub use reduce::{Reduce, Trial, reduce, trial};
 pub use report::{Report, report};
 
-use crate::command::arguments::{Input, Passes};
-use crate::command::{Failure, load_for};
-use crate::{Program, Toolchain, files};
+use crate::options::{Input, Passes};
+use crate::{Program, Toolchain};
 
 fn load_with_outline(toolchain: &Toolchain, input: &Input, passes: &Passes) -> Result<(Program, Outline)> {
-    let (program, source) = load_for(passes, toolchain, input)?;
-    let frontend = input.from.as_ref().map_or(Ok(toolchain.reader_of(&source)), |name| toolchain.frontend(name))?;
+    let (program, source) = input.load_for(passes, toolchain)?;
+    let frontend = input.chosen_frontend(toolchain)?.unwrap_or_else(|| toolchain.reader_of(&source));
     let outline = frontend.outline(&source, &program.module).context(source.name)?;
     Ok((program, outline))
-}
-
-/// Refuses, before any work is done, an output that cannot be written or that would replace an input.
-fn check_output<'a>(output: &Path, mut inputs: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
-    if inputs.any(|input| files::are_same(input, output) || files::are_same(&input.join("project.json"), output)) {
-        return Err(Failure::Usage(anyhow!("{} is an input, which would be lost", output.display())).into());
-    }
-    files::can_write(output)
 }
 
 /// 1234567 as 1,234,567.

@@ -58,6 +58,14 @@ impl Folder {
         command
     }
 
+    /// Runs a shell script in the folder, with `irtool` on its path.
+    pub fn shell(&self, script: &str) -> Outcome {
+        let binaries = std::path::Path::new(env!("CARGO_BIN_EXE_irtool")).parent().unwrap();
+        let search_path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
+        let mut shell = Command::new("sh");
+        Outcome::of(shell.args(["-c", script]).env("PATH", search_path).current_dir(&self.0).output().unwrap())
+    }
+
     pub fn feed(&self, line: &str, input: &[u8]) -> Outcome {
         let mut child = self.command(line).spawn().unwrap();
         child.stdin.take().unwrap().write_all(input).unwrap();

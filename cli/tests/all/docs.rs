@@ -138,6 +138,25 @@ fn the_lower_layers_name_no_source_language() {
     }
 }
 
+#[test]
+fn nothing_imports_the_command_line_and_only_that_imports_the_workbench() {
+    let sources = root().join("cli/src");
+    for entry in walkdir::WalkDir::new(&sources) {
+        let path = entry.unwrap().into_path();
+        let inner = path.strip_prefix(&sources).unwrap();
+        if inner.starts_with("command") || inner == Path::new("lib.rs") || !inner.to_string_lossy().ends_with(".rs") {
+            continue;
+        }
+        let text = std::fs::read_to_string(&path).unwrap();
+        for import in text.lines().filter(|line| line.contains("crate::")) {
+            let names = |module| {
+                import.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|word| word == module)
+            };
+            assert!(!names("command") && (inner.starts_with("workbench") || !names("workbench")), "{path:?}: {import}");
+        }
+    }
+}
+
 fn pages() -> Vec<PathBuf> {
     let docs = root().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
     docs.filter(|path| path.extension().is_some_and(|found| found == "md")).chain([root().join("README.md")]).collect()

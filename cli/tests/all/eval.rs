@@ -97,3 +97,33 @@ fn an_unzipped_project_gets_the_events_beside_its_folder() {
     assert_eq!(unzipped["name"], "b");
     assert_eq!(zipped["results"][0]["instructions"], unzipped["results"][0]["instructions"]);
 }
+
+#[test]
+fn an_external_pass_is_charged_only_for_what_it_changes() {
+    let primes = std::fs::read(crate::support::root().join("testdata/scratch/primes.sb3")).unwrap();
+    let folder = Folder::with(&[("a.sb3", &primes), ("rename.sed", br#"s/"entry"\([],]\)/"start"\1/g"#)]);
+    let renaming = "--pass 'exec:sed -f rename.sed'";
+    assert_ne!(folder.shell(&format!("irtool opt a.sb3 {renaming}")).output, folder.output("opt a.sb3"));
+    let options = format!("--baseline -O2 --pipeline '--pass exec:cat' --pipeline \"{renaming}\"");
+    let outcome = folder.shell(&format!("irtool eval a.sb3 --runs 1 --json out.json {options}"));
+    assert_eq!(outcome.status, 0, "{outcome:?}");
+    let results = &folder.json("out.json")["programs"][0]["results"];
+    let count = |pipeline: usize, metric: &str| results[pipeline][metric].as_u64().unwrap();
+    for metric in ["instructions", "allocations", "statements"] {
+        assert_eq!([count(1, metric), count(2, metric)], [count(0, metric); 2], "{metric}");
+    }
+    assert_eq!(count(1, "code_bytes"), count(0, "code_bytes"));
+
+    // `run` has not seen the claims hold, and so still tests them.
+    folder.shell(&format!("irtool run a.sb3 {renaming} --deterministic --count-instructions --stats s.json"));
+    assert!(folder.json("s.json")["instructions"].as_u64().unwrap() > count(0, "instructions"));
+}
+
+#[test]
+fn a_false_claim_of_an_external_pass_is_a_failure_and_is_never_trusted() {
+    let program = "shared @g: any = 1\nfunc @main() -> unit {\n%0: any = load @g\n%1: int = cast %0\n%2: unit = print 1\nreturn\n}";
+    let folder =
+        Folder::with(&[("a.ir", program.as_bytes()), ("lie.sed", br#"s/"int","op":"cast"/"list","op":"assume"/"#)]);
+    let outcome = folder.shell("irtool eval a.ir --runs 1 --pipeline \"-O0 --pass 'exec:sed -f lie.sed'\"");
+    assert!(outcome.status == 1 && outcome.output.contains("is not of the type that is needed"), "{outcome:?}");
+}

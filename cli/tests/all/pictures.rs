@@ -74,6 +74,67 @@ fn a_recording_lasts_as_long_as_the_run_and_holds_only_what_changes() {
     );
 }
 
+/// The picture that a viewer shows at the end of an animation.
+fn last_frame(folder: &Folder, name: &str) -> RgbImage {
+    use image::AnimationDecoder;
+    let file = std::io::BufReader::new(std::fs::File::open(folder.path(name)).unwrap());
+    let frame = image::codecs::gif::GifDecoder::new(file).unwrap().into_frames().last().unwrap().unwrap();
+    image::DynamicImage::from(frame.into_buffer()).to_rgb8()
+}
+
+#[test]
+fn the_last_frame_of_a_recording_looks_like_the_screenshot() {
+    let cases = ["recording/small_gradient", "states/picture_effects", "states/picture_pen", "states/motion_glide"];
+    for case in cases {
+        let folder =
+            Folder::with(&[("p.sb3", &std::fs::read(root().join(format!("testdata/scratch/{case}.sb3"))).unwrap())]);
+        folder.output("run p.sb3 --deterministic --frames 20 --record a.gif --screenshot a.png");
+        let (recorded, screenshot) = (last_frame(&folder, "a.gif"), picture(&folder, "a.png"));
+        let worst = recorded.iter().zip(screenshot.iter()).map(|(a, b)| a.abs_diff(*b)).max().unwrap();
+        assert!(worst <= 16, "{case}: a channel is off by {worst}");
+    }
+}
+
+/// What is in the file is not in memory.
+#[test]
+fn a_recording_is_streamed_while_the_project_runs() {
+    use std::sync::Arc;
+
+    use irtool::frontends::{Pace, RunOptions};
+    use irtool::{Pipeline, Toolchain};
+
+    /// Notes the length of the recording whenever the project says something.
+    struct Probe {
+        recording: Arc<std::fs::File>,
+        length: u64,
+    }
+    impl std::io::Write for Probe {
+        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+            self.length = self.recording.metadata()?.len();
+            Ok(bytes.len())
+        }
+
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+
+    let blocks = irtool::blocks! {
+        control_repeat(TIMES: 60, SUBSTACK: { motion_turnright(DEGREES: 7); motion_movesteps(STEPS: 9) });
+        looks_say(MESSAGE: "done")
+    };
+    let program =
+        crate::support::lower("project.json", &irtool::scratch::testing::Test::new(blocks).project().to_string());
+    let toolchain = Toolchain::default();
+    let compiled = toolchain.compile(program, &Pipeline::level(0), toolchain.backend("interp").unwrap()).unwrap();
+    let file = Arc::new(tempfile::tempfile().unwrap());
+    let options = RunOptions { pace: Pace::Deterministic, recording: Some(file.clone()), ..RunOptions::default() };
+    let mut probe = Probe { recording: file.clone(), length: 0 };
+    assert!(compiled.run(&options, &mut probe).unwrap().has_recorded);
+    let (before_the_end, whole) = (probe.length, file.metadata().unwrap().len());
+    assert!(before_the_end > whole * 3 / 4, "{before_the_end} of {whole} bytes");
+}
+
 #[test]
 fn a_project_may_be_a_folder_or_a_bare_file_and_its_ir_takes_pictures_from_either() {
     let folder = Folder::with(&[("project.json", with_backdrop("red.svg").as_bytes()), ("red.svg", RED.as_bytes())]);

@@ -15,6 +15,7 @@ mod values;
 mod wording;
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -74,6 +75,10 @@ impl Frontend for Scratch {
     fn lower(&self, source: &Source) -> Result<Module> {
         // Blocks are nested as deeply as `sb3::MAX_NESTING`, and are walked by recursion.
         on_large_stack(|| lower::lower(&sb3::read(source, self.table())?, self.name()))?
+    }
+
+    fn dependencies(&self, source: &Source) -> Vec<PathBuf> {
+        sb3::loose_assets(source)
     }
 
     fn warnings(&self, module: &Module) -> Vec<String> {

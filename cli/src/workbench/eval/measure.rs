@@ -1,4 +1,5 @@
-//! Measures by calling `irtool run`, so that any figure can be had again by hand.
+//! Takes the measurements. Each is a call of `irtool run` in a child process, so a user can reproduce any figure by
+//! hand.
 
 use std::time::Duration;
 
@@ -7,14 +8,27 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use super::Eval;
-use super::programs::Subject;
-use crate::workbench::child::{self, Printed};
+use crate::console::child::{self, Printed};
+use crate::files::programs::FoundProgram;
 
 #[derive(Clone)]
 pub struct Contender {
     pub name: String,
     /// Options of `irtool run`.
     pub words: Vec<String>,
+    pub has_external_pass: bool,
+}
+
+/// What a run is made for. Counting and writing the state take time, so timed runs do neither.
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    /// To find out whether the claims of `exec:` passes hold, by running with each of them checked.
+    ///
+    /// Those checks are no part of what such a pass is worth, and a built-in pass has none. Every run is deterministic
+    /// and has the same input, so the other runs can safely leave them out once this one has passed.
+    CheckClaims,
+    Count,
+    Time,
 }
 
 #[derive(Serialize)]
@@ -65,14 +79,20 @@ impl Meter {
     /// The contenders take turns, so that a change in the machine's speed falls on all alike.
     pub fn measure(
         &self,
-        program: &Subject,
+        program: &FoundProgram,
         contenders: &[Contender],
         announce: &dyn Fn(&str),
     ) -> Result<Vec<Outcome>> {
         let (mut outcomes, mut expected) = (Vec::new(), None);
         for contender in contenders {
             announce(&contender.name);
-            outcomes.push(self.run(program, contender, true)?.and_then(|(counted, results)| {
+            if contender.has_external_pass
+                && let Err(reason) = self.run(program, contender, Purpose::CheckClaims)?
+            {
+                outcomes.push(Err(reason));
+                continue;
+            }
+            outcomes.push(self.run(program, contender, Purpose::Count)?.and_then(|(counted, results)| {
                 let (reference, wanted) = expected.get_or_insert_with(|| (&contender.name, results.clone()));
                 match (results.output == wanted.output, results.state == wanted.state) {
                     (false, _) => Err(format!("its output differs from that of `{reference}`")),
@@ -84,7 +104,7 @@ impl Meter {
         for (index, contender) in (0..self.runs).flat_map(|_| contenders.iter().enumerate()) {
             let Ok(measurement) = &mut outcomes[index] else { continue };
             announce(&contender.name);
-            match self.run(program, contender, false)? {
+            match self.run(program, contender, Purpose::Time)? {
                 Ok((_, results)) if expected.as_ref().is_some_and(|it| it.1.output != results.output) => {
                     outcomes[index] = Err("its output differs from one run to the next".into());
                 }
@@ -95,17 +115,20 @@ impl Meter {
         Ok(outcomes)
     }
 
-    /// Counting and writing the state take time, and so they have a run of their own.
     fn run(
         &self,
-        program: &Subject,
+        program: &FoundProgram,
         contender: &Contender,
-        counts: bool,
+        purpose: Purpose,
     ) -> Result<Result<(Statistics, Results), String>> {
         let [statistics, state] = ["stats.json", "state.json"].map(|name| self.folder.path().join(name));
         let mut command = child::own_command("run")?;
-        command.arg(&program.path).args(&contender.words).args(["--deterministic", "--stats"]).arg(&statistics);
+        // An absolute path cannot be taken for an option.
+        let path = std::path::absolute(&program.path)?;
+        command.arg(&path).args(&contender.words).args(["--deterministic", "--stats"]).arg(&statistics);
         command.args(self.frames.map(|frames| format!("--frames={frames}"))).env("TMPDIR", self.folder.path());
+        command.args((purpose != Purpose::CheckClaims).then_some("--external-claims-hold"));
+        let counts = purpose == Purpose::Count;
         if counts {
             // A front end may have no state to write.
             std::fs::write(&state, "")?;
@@ -113,7 +136,7 @@ impl Meter {
         }
         let ended = child::run(command.arg("--").args(&program.arguments), self.time_limit)?;
         let said = ended.errors.start.lines().find(|line| line.starts_with("error")).map(|line| {
-            line.trim_start_matches("error: ").trim_start_matches(&format!("{}: ", program.path.display())).to_owned()
+            line.trim_start_matches("error: ").trim_start_matches(&format!("{}: ", path.display())).to_owned()
         });
         Ok(match ended.status {
             None => Err(format!("still running after {} s", self.time_limit.as_secs_f64())),

@@ -1,11 +1,11 @@
-//! An evaluation as a picture: for each metric and pipeline, a dot for each program and a bar for their mean.
+//! Plots an evaluation as SVG. Each metric and pipeline has a dot for each program, and a bar for their geometric mean.
 
 use svg::node::element::{Circle, Group, Line, Rectangle, Text, Title};
 use svg::{Document, Node};
 
 use super::summary::{Evaluation, METRICS, Metric};
 use super::table::ratio;
-use crate::command::terminal::inert;
+use crate::console::terminal::inert;
 
 const PANEL: f64 = 190.0;
 const GAP: f64 = 36.0;

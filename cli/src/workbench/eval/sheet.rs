@@ -1,4 +1,4 @@
-//! An evaluation as CSV: a row for each program and pipeline.
+//! Writes an evaluation as CSV, with a row for each program and pipeline.
 
 use anyhow::Result;
 

@@ -1,4 +1,5 @@
-//! Measurements as ratios to the baseline's, and their means. As JSON this is the output of `--json`.
+//! Turns measurements into ratios to the baseline, and computes their geometric means. `--json` writes these types as
+//! they are.
 
 use indexmap::IndexMap;
 use serde::Serialize;

@@ -1,10 +1,10 @@
-//! An evaluation as tables for the terminal.
+//! Formats an evaluation as tables for the terminal.
 
 use anstyle::Style;
 
 use super::measure::Measurement;
 use super::summary::{Evaluation, METRICS, Metric, median, spread};
-use crate::command::terminal::{BAD, BOLD, inert, styled};
+use crate::console::terminal::{BAD, BOLD, inert, styled};
 use crate::workbench::grouped;
 
 /// With `only_means`, the largest effect of each pipeline stands for the rows of each program.

@@ -1,4 +1,4 @@
-//! Types, values and their origins in the words of the source.
+//! Describes types, values and the origins of types in the terms of the source language.
 
 use irtool_frontends::Outline;
 use irtool_ir::{Atom, Const, FuncId, Module, Op, Place, Symbol, Type};

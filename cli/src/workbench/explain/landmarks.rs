@@ -1,4 +1,5 @@
-//! What passes blur, and so is noted before any has run: where each loop starts, and each variable is assigned.
+//! Records where each loop starts and where each variable is assigned. This happens before any pass runs, because the
+//! passes move and merge those statements.
 
 use irtool_frontends::Outline;
 use irtool_ir::analysis::{Analyses, Loops};

@@ -1,7 +1,8 @@
-//! `irtool explain`: what stays boxed or dynamic after the passes, and why, in the terms of the source.
+//! `irtool explain`: reports which values stay boxed or dynamically typed after the passes, and why, in the terms of
+//! the source.
 //!
-//! [`survey`] gathers an [`Explanation`] from the optimised module, [`causes`] puts each origin of a type into words,
-//! and [`text`] lays it out.
+//! [`survey`] gathers an [`Explanation`] from the optimised module, [`causes`] describes where each type comes from,
+//! and [`text`] formats the result.
 
 mod causes;
 mod landmarks;
@@ -12,8 +13,9 @@ use anyhow::{Context, Result};
 use clap::Args;
 use serde::Serialize;
 
-use crate::command::arguments::{Input, Passes};
-use crate::command::{Failure, terminal};
+use crate::console::terminal;
+use crate::failure::Failure;
+use crate::options::{Input, Passes};
 use crate::{Toolchain, files};
 
 /// They copy code for what is only likely, and a copy would hide what cannot be proved.
@@ -25,7 +27,7 @@ pub struct Explain {
     input: Input,
     #[command(flatten)]
     passes: Passes,
-    /// Write JSON, and not text
+    /// Print the explanation as JSON instead of text
     #[arg(long)]
     json: bool,
 }
@@ -109,7 +111,7 @@ pub fn explain(toolchain: &Toolchain, arguments: &Explain) -> Result<()> {
         .with_context(|| files::name_of(&arguments.input.file))?;
     let explanation = survey::survey(&program.module, &outline, &landmarks);
     match arguments.json {
-        true => files::write("-".as_ref(), (serde_json::to_string_pretty(&explanation)? + "\n").as_bytes()),
+        true => terminal::print(serde_json::to_string_pretty(&explanation)? + "\n"),
         false => terminal::show(&text::layout(&explanation)),
     }
 }

@@ -1,5 +1,5 @@
-//! Walks an optimised module, and sorts what it finds by the loops and functions of the source. Inlining and
-//! specialising make several copies of one, which are put together again.
+//! Walks an optimised module, and groups its boxed values, allocations and calls by the loops and functions of the
+//! source. Inlining and specialisation clone a loop or a function, so the findings for its clones are merged.
 
 use std::cmp::Reverse;
 

@@ -1,9 +1,9 @@
-//! An explanation as text. Each cause is told once, where it first matters.
+//! Formats an explanation as text for the terminal. Each cause is printed once, at the first variable that it affects.
 
 use rustc_hash::FxHashSet;
 
 use super::{Explanation, Held, Loop, Variable};
-use crate::command::terminal::{BAD, BOLD, DIM, DOUBTFUL, GOOD, inert, styled};
+use crate::console::terminal::{BAD, BOLD, DIM, DOUBTFUL, GOOD, inert, styled};
 use crate::workbench::grouped;
 
 /// Longer names and types push their own line to the right, and no other.

@@ -1,9 +1,9 @@
-//! A module, and all that it takes to make it fail.
+//! A test case for the reducer: a module, with the passes and options under which it fails.
 
 use irtool_ir::{Function, Module};
 use irtool_passes::Step;
 
-use crate::command::arguments::Play;
+use crate::options::Play;
 use crate::{Pipeline, Program};
 
 #[derive(Clone)]

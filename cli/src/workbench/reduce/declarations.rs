@@ -1,4 +1,5 @@
-//! Drops declarations. Ids name them throughout a module, so this goes by way of its JSON form, where names do.
+//! Removes declarations from a module. Ids refer to them throughout a module and would all shift, so the edit is made
+//! on the JSON form, which refers to them by name.
 
 use irtool_ir::{Module, json};
 use rustc_hash::FxHashSet;

@@ -1,4 +1,5 @@
-//! Edits that make a module smaller. Each tries to keep it valid, so that many can be made at once.
+//! The edits that make a module smaller. Each aims to keep the module valid, so that many can be applied in one
+//! attempt.
 
 use cranelift_entity::EntitySet;
 use irtool_ir::analysis::Analyses;

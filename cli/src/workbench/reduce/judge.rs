@@ -1,4 +1,5 @@
-//! Decides whether a case still fails as the first did. Each is tried in a new process, as the text that users get.
+//! The interestingness test: decides whether a case still fails in the same way as the input. Each case is written as
+//! the text IR that the user will get, and is tried in a new process.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,9 +12,10 @@ use tempfile::TempDir;
 
 use super::case::{Case, Way, pass_list};
 use super::trial::{Event, gist};
-use crate::command::arguments::Play;
-use crate::command::terminal::inert;
-use crate::workbench::child::{self, Ended};
+use crate::console::child::{self, Ended};
+use crate::console::terminal::inert;
+use crate::files::InputPath;
+use crate::options::Play;
 
 /// A case that takes this much longer than three times the best has most likely been made to loop for ever.
 const SLACK: Duration = Duration::from_secs(2);
@@ -138,12 +140,10 @@ impl Judge {
     /// For the file `path`.
     pub fn golden_test(&self, Case { module, way }: &Case, path: &Path) -> String {
         let (mut way, folder) = (way.clone(), std::path::absolute(path).unwrap_or_default().with_file_name(""));
-        for file in [&mut way.play.events, &mut way.play.assets].into_iter().flatten() {
-            *file = folder
-                .canonicalize()
-                .ok()
-                .and_then(|folder| pathdiff::diff_paths(&file, folder))
-                .unwrap_or(file.clone());
+        for InputPath(file) in [&mut way.play.events, &mut way.play.assets].into_iter().flatten() {
+            if let Some(relative) = folder.canonicalize().ok().and_then(|folder| pathdiff::diff_paths(&file, folder)) {
+                *file = relative;
+            }
         }
         let story = match &self.script {
             Some(words) => format!("This succeeds on it: {}", quoted(words)),

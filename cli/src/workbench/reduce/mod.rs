@@ -1,7 +1,7 @@
-//! `irtool reduce`: delta debugging (Zeller and Hildebrandt, 2002) on IR that stays valid.
+//! `irtool reduce`: test-case reduction by delta debugging (Zeller and Hildebrandt, 2002), on IR that stays valid.
 //!
-//! A [`Case`] is a module and the way to try it. [`search`] proposes simpler cases, with the [`edits`] and
-//! [`declarations`], and keeps each that the [`Judge`] finds to fail as the first did.
+//! A [`Case`] is a module with the options under which it fails. [`search`] proposes smaller cases, using [`edits`] and
+//! [`declarations`], and keeps each one that the [`Judge`] finds to fail in the same way as the input.
 
 mod case;
 mod declarations;
@@ -16,69 +16,73 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use case::Case;
 use clap::Args;
+use irtool_frontends::Pace;
 use judge::Judge;
 use search::Search;
 pub use trial::{Trial, trial};
 
-use super::child;
-use crate::command::Failure;
-use crate::command::arguments::{Check, seconds};
-use crate::command::check::Request;
-use crate::command::progress::Progress;
-use crate::command::run::events_beside;
-use crate::command::terminal::tell;
-use crate::{Form, Toolchain, files};
+use crate::console::child;
+use crate::console::progress::Progress;
+use crate::console::terminal::tell;
+use crate::failure::Failure;
+use crate::files::{self, InputPath, OutputPath};
+use crate::options::CheckRequest;
+use crate::options::{CheckFlags, CommandLine, Input, Play, seconds};
+use crate::{Form, Toolchain};
 
 #[derive(Args)]
 pub struct Reduce {
     #[command(flatten)]
-    check: Check,
-    /// Write here, each time that it has got smaller, and not to standard output
+    input: Input,
+    #[command(flatten)]
+    check: CheckFlags,
+    /// Write to this file instead of standard output. The file always holds the smallest case so far
     #[arg(short, long, value_name = "OUT.ir", default_value = "-", hide_default_value = true)]
-    output: PathBuf,
-    /// Keep what this command succeeds on, and not what `check` finds. It is given an .ir file as its last argument, and the passes in $IRTOOL_PASSES
+    output: OutputPath,
+    /// Use this command as the interestingness test instead of `check`. It gets an .ir file as its last argument and the passes in $IRTOOL_PASSES, and exits with 0 to keep the case
     #[arg(long, value_name = "CMD")]
-    test: Option<String>,
-    /// Take a pass or back end that compiles for longer to hang. With --test, give up on the command after this long
+    test: Option<CommandLine>,
+    /// Treat a pass or back end that compiles for longer than this as hung. With --test, give up on the command after this long
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     time_limit: Option<Duration>,
 }
 
 pub fn reduce(toolchain: &Toolchain, arguments: &Reduce) -> Result<()> {
-    let (input, output) = (&arguments.check.input, &arguments.output);
-    super::check_output(output, [&input.file].into_iter().chain(&arguments.check.passes.profile))?;
-    if output
-        .extension()
-        .and_then(|it| Form::named(&it.to_string_lossy().to_lowercase()))
-        .is_some_and(|form| form != Form::Text)
-    {
+    let (input, output) = (&arguments.input, &arguments.output);
+    let names_known_format = Form::named(&output.format()).is_some() || toolchain.frontend_for(output).is_some();
+    if names_known_format && output.format() != "ir" {
         return Err(Failure::Usage(anyhow!("a golden test is text: give -o an .ir file")).into());
     }
     let script = arguments.test.as_deref().map(|text| shlex::split(text).filter(|words| !words.is_empty()));
     let script = script.map(|words| words.context("--test is empty, or a quote in it is not closed")).transpose();
     let script = script.map_err(Failure::Usage)?;
-    let Request { program, pipeline, options } =
-        Request::of(toolchain, &arguments.check, if script.is_some() { 0 } else { 2 })?;
+    let CheckRequest { program, pipeline, options } =
+        CheckRequest::of(toolchain, input, &arguments.check, if script.is_some() { 0 } else { 2 })?;
 
-    let mut play = arguments.check.play.clone();
-    let lasting = |path: Option<PathBuf>| path.and_then(|path| path.canonicalize().ok());
-    play.events = lasting(play.events.or_else(|| events_beside(input, &program.module)));
-    play.assets = lasting(play.assets.or(options.run.assets.and_then(|source| source.path)));
+    let given = &arguments.check.play;
+    let lasting = |path: Option<PathBuf>| path.and_then(|path| path.canonicalize().ok()).map(InputPath);
+    let play = Play {
+        events: lasting(given.events_for(input, &program.module, Pace::Deterministic)),
+        assets: lasting(
+            given.assets.as_deref().map(PathBuf::from).or(options.run.assets.and_then(|source| source.path)),
+        ),
+        ..given.clone()
+    };
     let mut case = Case::new(program, pipeline, options.backend, play);
 
     child::listen_for_signals()?;
     let (name, progress) = (files::name_of(&input.file), Progress::on_terminal());
     progress.tell(format_args!("looking for the failure"));
     let judge = Judge::new(&mut case, script, arguments.time_limit, options.fuel).with_context(|| name.clone())?;
-    let (first, draft) = (case.size(), Some(output.as_path()).filter(|&path| !files::is_standard(path)));
+    let (first, draft) = (case.size(), Some(output).filter(|path| path.is_regular_file()));
     let mut search = Search { toolchain, best: case, judge, progress, draft, attempts: 0 };
     let ending = search.save().and_then(|()| search.run());
 
     let Search { best, judge, attempts, progress, .. } = search;
     drop(progress);
-    files::write(output, judge.golden_test(&best, output).as_bytes())?;
+    output.write(judge.golden_test(&best, output))?;
     tell(format_args!("{name}: from {first} to {}, in {attempts} attempts", best.size()));
-    if let Some(command) = judge.command_that_shows(&best, draft.unwrap_or("FILE".as_ref())) {
+    if let Some(command) = judge.command_that_shows(&best, draft.map_or("FILE".as_ref(), |path| path)) {
         tell(format_args!("note: to see it fail, run: {command}"));
     }
     ending

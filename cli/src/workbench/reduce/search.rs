@@ -1,6 +1,5 @@
-//! The order in which simpler cases are tried: whatever saves the most time for the rest comes first.
-
-use std::path::Path;
+//! The search for a smaller test case. It tries first the reductions that make the later attempts cheapest, and repeats
+//! until no reduction succeeds.
 
 use anyhow::Result;
 use irtool_ir::{Module, verify};
@@ -10,8 +9,9 @@ use super::case::{Case, Way};
 use super::declarations::{self, KINDS};
 use super::edits::{self, COARSE, Edit, FINE};
 use super::judge::Judge;
-use crate::command::progress::Progress;
-use crate::{Toolchain, files};
+use crate::Toolchain;
+use crate::console::progress::Progress;
+use crate::files::OutputPath;
 
 /// Passes that often make a module smaller. Each is kept only if it does, and the failure stays.
 const CLEAN_UPS: [&str; 8] = [
@@ -31,7 +31,7 @@ pub struct Search<'a> {
     pub judge: Judge,
     pub progress: Progress,
     /// Where the best so far is kept.
-    pub draft: Option<&'a Path>,
+    pub draft: Option<&'a OutputPath>,
     pub attempts: usize,
 }
 
@@ -56,7 +56,7 @@ impl Search<'_> {
     }
 
     pub fn save(&self) -> Result<()> {
-        self.draft.map_or(Ok(()), |path| files::write(path, self.judge.golden_test(&self.best, path).as_bytes()))
+        self.draft.map_or(Ok(()), |path| path.write(self.judge.golden_test(&self.best, path)))
     }
 
     /// Keeps a case if it fails as the best does.

@@ -1,9 +1,9 @@
-//! `irtool trial`: tries a case as `check` does, and tells `reduce` what happens, as lines of JSON in a file.
+//! `irtool trial`: the hidden command that `reduce` runs for each attempt. It checks one case as `check` does, and
+//! appends each event to a journal of JSON lines, which survives a crash.
 
 use std::cell::Cell;
 use std::fs::File;
 use std::io::Write;
-use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::mpsc::Sender;
 use std::time::Duration;
@@ -15,22 +15,25 @@ use irtool_ir::Module;
 use irtool_passes::{Fault, Observer, Pass, PassError};
 use serde::{Deserialize, Serialize};
 
-use crate::command::arguments::{Check, seconds};
-use crate::command::check::Request;
-use crate::command::watchdog::deadline;
+use crate::console::watchdog::deadline;
+use crate::files::OutputPath;
+use crate::options::CheckRequest;
+use crate::options::{CheckFlags, Input, seconds};
 use crate::{Pipeline, Toolchain};
 
 #[derive(Args)]
 pub struct Trial {
     #[command(flatten)]
-    check: Check,
+    input: Input,
+    #[command(flatten)]
+    check: CheckFlags,
     #[arg(long)]
     compile_only: bool,
     /// For each step of compiling.
     #[arg(long, value_parser = seconds)]
     time_limit: Option<Duration>,
     #[arg(long)]
-    journal: PathBuf,
+    journal: OutputPath,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -79,9 +82,12 @@ pub fn gist(message: &str) -> String {
 
 pub fn trial(toolchain: &Toolchain, arguments: &Trial) -> Result<()> {
     let time_limit = arguments.time_limit.filter(|_| arguments.compile_only);
-    let journal = Journal { file: File::create(&arguments.journal)?, time_limit, deadline: Cell::new(None) };
+    let journal = Journal { file: File::create(&*arguments.journal)?, time_limit, deadline: Cell::new(None) };
     let attempt = if arguments.compile_only { compile } else { run };
-    let Err(error) = attempt(toolchain, Request::of(toolchain, &arguments.check, 0)?, &journal) else { return Ok(()) };
+    let Err(error) = attempt(toolchain, CheckRequest::of(toolchain, &arguments.input, &arguments.check, 0)?, &journal)
+    else {
+        return Ok(());
+    };
     let symptom = match error.downcast_ref() {
         Some(PassError::Failed(failure)) => match &failure.fault {
             Fault::Panic { message, .. } => format!("panic {}", gist(message)),
@@ -100,7 +106,11 @@ pub fn trial(toolchain: &Toolchain, arguments: &Trial) -> Result<()> {
     Ok(())
 }
 
-fn run(toolchain: &Toolchain, Request { program, pipeline, options }: Request, journal: &Journal) -> Result<()> {
+fn run(
+    toolchain: &Toolchain,
+    CheckRequest { program, pipeline, options }: CheckRequest,
+    journal: &Journal,
+) -> Result<()> {
     let verdict = toolchain.check_aloud(program, &pipeline, &options, &|step| journal.begin(step))?;
     let trap = verdict.trap.as_deref().map(gist);
     journal.tell(&Event::Ran { trap, executed: verdict.executed });
@@ -123,7 +133,11 @@ impl std::fmt::Display for BackendError {
     }
 }
 
-fn compile(toolchain: &Toolchain, Request { program, pipeline, options }: Request, journal: &Journal) -> Result<()> {
+fn compile(
+    toolchain: &Toolchain,
+    CheckRequest { program, pipeline, options }: CheckRequest,
+    journal: &Journal,
+) -> Result<()> {
     let natives = toolchain.natives(options.backend.as_deref());
     let last: &dyn Backend = natives.first().copied().unwrap_or(&Interpreter);
     let pipeline = Pipeline { verify_each: true, ..pipeline };

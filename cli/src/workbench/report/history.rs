@@ -1,5 +1,5 @@
-//! What each pass did to each function. A line of IR is kept once, however many versions have it, and a version is
-//! only its difference from the last. `page/history.js` reads this.
+//! Records what each pass did to each function, for `page/history.js` to read. Each distinct line of IR is stored once,
+//! and each version of a function is stored as a diff against the version before it.
 
 use std::ops::Range;
 use std::time::{Duration, Instant};
@@ -15,7 +15,7 @@ use rustc_hash::FxBuildHasher;
 use serde::Serialize;
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
-use crate::command::progress::Progress;
+use crate::console::progress::Progress;
 
 /// After this long a difference is still right, but may not be the shortest.
 const DIFF_TIME: Duration = Duration::from_millis(50);

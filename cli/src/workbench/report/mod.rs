@@ -1,9 +1,9 @@
-//! `irtool report`: one page that holds all it needs. [`history`] records each pass, and the scripts in `page/` show that.
+//! `irtool report`: writes one self-contained HTML page. [`history`] records the IR after each pass, and the scripts in
+//! `page/` display it.
 
 mod history;
 
 use std::io::Write;
-use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -12,10 +12,11 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use history::{History, Recorder};
 
-use crate::command::Failure;
-use crate::command::arguments::{Input, Passes};
-use crate::command::progress::Progress;
-use crate::{Toolchain, files};
+use crate::Toolchain;
+use crate::console::progress::Progress;
+use crate::failure::Failure;
+use crate::files::{self, OutputPath};
+use crate::options::{Input, Passes};
 
 const SCRIPT: &str = concat!(
     include_str!("page/history.js"),
@@ -30,10 +31,10 @@ pub struct Report {
     input: Input,
     #[command(flatten)]
     passes: Passes,
-    /// The page to write, or - for standard output
+    /// Write the page to this file, or to standard output for -
     #[arg(short, long, value_name = "OUT.html")]
-    output: PathBuf,
-    /// Whose machine code to show: cranelift or llvm
+    output: OutputPath,
+    /// Show the machine code of this back end: cranelift or llvm
     #[arg(long, value_name = "NAME", default_value = "cranelift")]
     backend: String,
 }
@@ -46,7 +47,6 @@ pub fn report(toolchain: &Toolchain, arguments: &Report) -> Result<()> {
     if !backend.needs_flat() {
         return Err(Failure::Usage(anyhow!("the back end `{}` makes no machine code", backend.name())).into());
     }
-    super::check_output(&arguments.output, [&arguments.input.file].into_iter().chain(&arguments.passes.profile))?;
     let (program, outline) = super::load_with_outline(toolchain, &arguments.input, &arguments.passes)?;
     let (name, progress) = (files::name_of(&arguments.input.file), Progress::on_terminal());
 
@@ -59,7 +59,7 @@ pub fn report(toolchain: &Toolchain, arguments: &Report) -> Result<()> {
     let failure = ending.as_ref().err().map(|error| format!("{error:#}"));
     let page = page(&History { title, backend: backend.name(), failure, ..recorder.finish() })?;
     drop(progress);
-    files::write(&arguments.output, page.as_bytes())?;
+    arguments.output.write(page)?;
     ending.context(name)
 }
 

@@ -25,7 +25,7 @@ pub fn run(
     ensure!(options.arguments.is_empty(), "a Scratch project takes no arguments");
     let mut world = World::new(table, machine.clone(), options, Box::new(output))?;
     let mut user = User::new(options, &world.stage)?;
-    let mut recording = options.wants_recording.then(Recording::new).transpose()?;
+    let mut recording = options.recording.clone().map(Recording::new).transpose()?;
     let frames = options.frames.unwrap_or(if options.pace == Pace::Deterministic { DEFAULT_FRAMES } else { u64::MAX });
     machine.enter(|| {
         let ending = world.play(&mut user, frames, &mut recording);
@@ -39,9 +39,10 @@ pub fn run(
             world.picture()?.write_to(&mut Cursor::new(report.picture.insert(Vec::new())), ImageFormat::Png)?;
         }
         if let Some(mut recording) = recording {
-            // A run may be cut off before its first frame has ended.
+            // A run may be cut off in mid-frame. This also corrects the colours that the last frame got wrong.
             recording.add(world.picture()?, world.clock.now())?;
-            report.recording = Some(recording.finish(world.clock.now() + 1000.0 / 30.0)?);
+            recording.finish(world.clock.now() + 1000.0 / 30.0)?;
+            report.has_recorded = true;
         }
         report.state = options.wants_state.then(|| world.state(stopped)).transpose()?;
         Ok(report)
@@ -58,7 +59,7 @@ impl World<'_> {
             let was_busy = self.step_frame()?;
             if let Some(recording) = recording {
                 let added = self.picture().and_then(|picture| recording.add(picture, self.clock.now()));
-                added.map_err(|error| Trap::new(error.to_string()))?;
+                added.map_err(|error| Trap::new(format!("{error:#}")))?;
             }
             if user.is_done() && self.is_idle() {
                 return Ok("idle");

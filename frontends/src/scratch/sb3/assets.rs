@@ -14,7 +14,7 @@ impl AssetFile {
         self.name.as_ref().map(Loose::text).unwrap_or_default()
     }
 
-    fn path(&self) -> String {
+    pub fn path(&self) -> String {
         let format = self.data_format.as_deref().unwrap_or("png");
         self.md5ext.clone().unwrap_or_else(|| format!("{}.{format}", self.asset_id.as_deref().unwrap_or_default()))
     }

@@ -6,6 +6,8 @@ mod json;
 mod names;
 mod scripts;
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result, bail, ensure};
 pub use archive::Archive;
 use archive::{PROJECT, ZIP_MAGIC, is_json};
@@ -37,6 +39,15 @@ pub fn recognises(bytes: &[u8]) -> bool {
     let names_a_stage = || bytes.windows(9).any(|word| word == br#""isStage""#);
     FIRST_MAGICS.iter().chain([&ZIP_MAGIC]).any(|magic| bytes.starts_with(magic))
         || (is_json(bytes) && markers(bytes).map_or_else(names_a_stage, is_ours))
+}
+
+/// The costumes and sounds that lie beside an unzipped project.
+pub fn loose_assets(source: &Source) -> Vec<PathBuf> {
+    let Some(path) = source.path.as_ref().filter(|_| is_json(&source.bytes)) else { return Vec::new() };
+    let text = source.text().unwrap_or_default().trim_start_matches('\u{feff}');
+    let targets = serde_json::from_str::<ProjectFile<'_>>(text).ok().and_then(|file| file.targets).unwrap_or_default();
+    let assets = targets.iter().flat_map(|target| target.costumes.iter().chain(&target.sounds));
+    assets.map(|asset| path.with_file_name(asset.path())).collect()
 }
 
 pub fn read(source: &Source, table: &'static Table) -> Result<Project> {

@@ -1,4 +1,5 @@
-//! Ends the process where nothing in it can be asked to stop: a reader, a pass, or a library that draws a costume.
+//! Enforces time and memory limits on code that cannot be interrupted, such as a reader, a pass or the SVG renderer, by
+//! ending the process.
 
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::Duration;
@@ -6,7 +7,7 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use irtool_runtime::heap::DEFAULT_LIMIT;
 
-use super::tell;
+use super::terminal::tell;
 
 /// For loading, compiling and pictures, beside the program's objects and its calls.
 const OWN_MEMORY: u64 = 1 << 30;

@@ -1,31 +1,28 @@
-//! Runs what may crash, hang or print without end in a process of its own.
+//! Runs a child process with a time limit and bounded output, for work that may crash, hang or print without end.
 
 use std::io::Read;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::channel;
-use std::sync::{Arc, LazyLock};
 use std::thread::spawn;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process_group};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use crate::command::Failure;
+use crate::failure::Failure;
 
 /// How much is kept of what a child prints.
 const KEPT: u64 = 1 << 20;
 /// How soon Ctrl-C is noticed.
 const TICK: Duration = Duration::from_millis(50);
 
-static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// From now on Ctrl-C, `kill` and a closed terminal make [`run`] stop its child, and fail with [`Failure::Interrupted`].
 pub fn listen_for_signals() -> Result<()> {
-    let listen = |signal| signal_hook::flag::register(signal, INTERRUPTED.clone()).map(drop);
-    [SIGINT, SIGTERM, SIGHUP].into_iter().try_for_each(listen).context("cannot listen for Ctrl-C")
+    super::signals::listen(|_| INTERRUPTED.store(true, Ordering::Relaxed))
 }
 
 /// This program, with all that is plugged into it.

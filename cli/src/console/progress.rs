@@ -1,4 +1,4 @@
-//! A line on the terminal that tells what is taking long.
+//! Shows a status line on the terminal, with the elapsed time and the step that is running.
 
 use std::io::{IsTerminal, Write, stderr};
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};

@@ -1,0 +1,8 @@
+//! The command's process: its standard streams, its signals, its limits and its child processes.
+
+pub mod child;
+pub mod program_output;
+pub mod progress;
+pub mod signals;
+pub mod terminal;
+pub mod watchdog;
