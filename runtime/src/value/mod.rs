@@ -335,6 +335,16 @@ impl From<&str> for Value {
 /// As `to_str` writes it, with U+FFFD for half a surrogate pair.
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&String::from_utf16_lossy(cast::text_of(self).as_str().unwrap_or_default()))
+        let text = cast::text_of(self);
+        let units = text.as_str().unwrap_or_default();
+        // Most printed lines are short and ASCII, and those need no allocation.
+        let mut buffer = [0; 128];
+        match buffer.get_mut(..units.len()) {
+            Some(bytes) if units.iter().all(|&unit| unit < 0x80) => {
+                bytes.iter_mut().zip(units).for_each(|(byte, &unit)| *byte = unit as u8);
+                f.write_str(std::str::from_utf8(bytes).expect("ASCII is UTF-8"))
+            }
+            _ => f.write_str(&String::from_utf16_lossy(units)),
+        }
     }
 }
