@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use cranelift_entity::EntityRef;
 use irtool_ir::{Atom, BlockId, Const, FuncId, Function, Op, Statement, StmtId, Symbol};
-use irtool_runtime::{Context, Continuation, Executed, MAX_DEPTH, Outcome, Trap, Value, heap, ops};
+use irtool_runtime::{Context, Continuation, Executed, MAX_DEPTH, Outcome, Trap, Value, heap};
 
 use super::Program;
 use super::ledger::Ledger;
