@@ -2,6 +2,7 @@
 
 mod building;
 mod choices;
+mod insertions;
 mod mutation;
 mod readers;
 

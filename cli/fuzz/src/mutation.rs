@@ -8,7 +8,8 @@ use irtool::passes::{Step, distrust};
 use irtool::{CheckOptions, Pipeline, Program, Toolchain};
 
 use crate::choices::Choices;
-use crate::files;
+use crate::insertions::Site;
+use crate::{files, insertions};
 
 static MODULES: LazyLock<Vec<Module>> = LazyLock::new(|| {
     let (toolchain, mut modules) = (Toolchain::default(), Vec::new());
@@ -16,7 +17,7 @@ static MODULES: LazyLock<Vec<Module>> = LazyLock::new(|| {
         .map(|(folders, kind)| files(folders, kind));
     for path in paths.concat() {
         let program = toolchain.load(&Source::read(path).expect("it exists"), None).expect("it is valid");
-        for (level, passes) in [(0, "dce"), (2, "track-garbage")] {
+        for (level, passes) in [(0, "dce"), (0, "coroutines"), (2, "track-garbage")] {
             let (mut module, passes) = (program.module.clone(), Step::parse_list(passes).expect("they are passes"));
             toolchain
                 .optimise(&mut module, &Pipeline { level, passes, ..Pipeline::default() }, &mut ())
@@ -64,7 +65,7 @@ fn edit(module: &mut Module, choices: &mut Choices<'_>) -> Option<()> {
     let all: Vec<StmtId> = function.all_statements().collect();
     let (target, other) = (choices.pick(&all), choices.pick(&all));
     let mut statement = function[target].clone();
-    match choices.below(10) {
+    match choices.below(10 + insertions::ALL.len()) {
         0..=2 => {
             let (at, new) = (choices.below(statement.operands().count().max(1)), atom(function, other, choices)?);
             *statement.operands_mut().nth(at)? = new;
@@ -91,7 +92,8 @@ fn edit(module: &mut Module, choices: &mut Choices<'_>) -> Option<()> {
             function.replace_def(target, replacement);
             return Some(());
         }
-        _ => edit_declaration(symbols, choices)?,
+        7 | 9 => edit_declaration(symbols, choices)?,
+        insertion => return insertions::ALL[insertion - 10](&mut Site { module, function: id, target, choices }),
     }
     function.replace(target, statement);
     Some(())
