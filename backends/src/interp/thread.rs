@@ -6,6 +6,7 @@ use std::rc::Rc;
 use cranelift_entity::EntityRef;
 use irtool_ir::{Atom, BlockId, Const, FuncId, Function, Op, Statement, StmtId, Symbol};
 use irtool_runtime::{Context, Continuation, Executed, MAX_DEPTH, Outcome, Trap, Value, heap};
+use rustc_hash::FxHashSet;
 
 use super::Program;
 use super::ledger::Ledger;
@@ -25,6 +26,8 @@ struct State {
     /// The values among the current statement's operands.
     operands: Vec<Value>,
     executed: Executed,
+    /// The boxes of the `locals` of all the calls.
+    on_stack: FxHashSet<u64>,
 }
 
 struct Call {
@@ -143,8 +146,11 @@ impl State {
                 self.registers.truncate(base);
                 take(&mut self.current().ledger).close();
                 // One local record may hold an earlier one, so they go last to first.
-                if take(&mut self.current().locals).into_iter().rev().any(|local| local.1.is_shared()) {
-                    return Err(Trap::new("a record on the stack outlives its call"));
+                for (_, local) in take(&mut self.current().locals).into_iter().rev() {
+                    self.on_stack.remove(&local.bits());
+                    if local.is_shared() {
+                        return Err(Trap::new("a record on the stack outlives its call"));
+                    }
                 }
                 self.calls.pop();
                 if self.calls.is_empty() {
@@ -239,12 +245,21 @@ impl State {
                 context.set_global(id, take(value));
                 Value::UNIT
             }
+            // Before the module is flat, `stack` may still run again and mend this.
+            (Op::New, _, given)
+                if program.module.flat && given.iter().any(|value| self.on_stack.contains(&value.bits())) =>
+            {
+                return Err(Trap::new("a record on the heap holds one on the stack"));
+            }
             (Op::New | Op::Local, Some(Symbol::Shape(shape)), given) => {
                 let record = context.new_record(shape, given.iter_mut().map(take));
                 if op == Op::Local {
                     self.executed.locals += 1;
-                    let call = self.current();
-                    call.locals.retain(|local| local.0 != call.at);
+                    let call = self.calls.last_mut().expect("a call is under way");
+                    for (_, earlier) in call.locals.extract_if(.., |(site, _)| *site == call.at) {
+                        self.on_stack.remove(&earlier.bits());
+                    }
+                    self.on_stack.insert(record.bits());
                     call.locals.push((call.at, record.clone()));
                 }
                 record

@@ -93,3 +93,17 @@ fn nothing_is_watched_where_no_cycle_can_form() {
         assert!(Cyclic::of(&flat(load(&path))).is_none(), "{path:?}");
     }
 }
+
+#[test]
+fn the_interpreter_sees_a_heap_record_hold_one_on_the_stack() {
+    let mut module = flat(load(&root().join("testdata/programs/trap_in_recursion.ir")));
+    for function in module.bodies.iter_mut() {
+        let Some(held) = function.find(Op::New).next() else { continue };
+        function.set_rhs(held, irtool::ir::Rhs::Op(Op::Local, function[held].operands().collect()));
+    }
+    let toolchain = Toolchain::default();
+    let compiled = toolchain.generate(Rc::new(module), toolchain.backend("interp").unwrap(), &Settings::default());
+    let options = RunOptions { arguments: vec!["3".into()], ..RunOptions::default() };
+    let trap = compiled.unwrap().run(&options, &mut Vec::new()).unwrap().trap.unwrap();
+    assert_eq!(trap.message(), "a record on the heap holds one on the stack");
+}
