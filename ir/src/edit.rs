@@ -93,7 +93,7 @@ impl Function {
     }
 
     pub fn set_type(&mut self, value: SsaId, typ: Type) {
-        self.edits += 1;
+        self.edits += u64::from(self.type_of(value) != typ || !self.is_defined(value));
         match &mut self.values[value].origin {
             Origin::Def(id) => {
                 if let Statement::Def(def) = &mut self.statements[*id] {
@@ -153,7 +153,7 @@ impl Function {
     }
 
     pub fn set_cold(&mut self, block: BlockId, cold: bool) {
-        self.edits += 1;
+        self.edits += u64::from(self.is_cold(block) != cold);
         self.blocks[block].cold = cold;
     }
 

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 
-use crate::{Atom, BlockId, FuncId, LocId, Op, SSADef, SlotId, SsaId, Statement, StmtId, Type};
+use crate::{Atom, BlockId, FuncId, LocId, Op, SSADef, SlotId, SsaId, Statement, StmtId, Traits, Type};
 
 /// A function's body. Its ids survive edits, so a pass can gather statements first and change them after.
 ///
@@ -66,7 +66,7 @@ impl Clone for Identity {
 }
 
 /// Two revisions are equal only if they are of the same function, and it has not been edited in between.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Revision(u64, u64);
 
 impl Revision {
@@ -195,6 +195,12 @@ impl Function {
         candidates.into_iter().flatten().filter(move |&id| self[id].as_op().is_some_and(|(op, _)| op == wanted))
     }
 
+    /// The statements whose operations have all of these traits.
+    pub fn find_with(&self, traits: Traits) -> impl Iterator<Item = StmtId> {
+        let has_any = Op::all_with(traits).any(|op| self.ops_seen >> op as u8 & 1 == 1);
+        has_any.then(|| self.all_statements()).into_iter().flatten().filter(move |&id| self[id].is(traits))
+    }
+
     pub fn uses(&self, op: Op) -> bool {
         self.find(op).next().is_some()
     }
@@ -257,6 +263,25 @@ impl Function {
     /// The operation that gives an operand, if one does.
     pub fn made_by(&self, atom: Atom) -> Option<(Op, &[Atom])> {
         self[self.definition(atom.as_value()?)?].as_op()
+    }
+
+    /// The operand that this one is only another name for, through any casts, claims and boxes, or else itself.
+    pub fn copy_source(&self, mut atom: Atom) -> Atom {
+        while let Some((_, &[source])) = self.made_by(atom).filter(|(op, _)| op.is_copy()) {
+            atom = source;
+        }
+        atom
+    }
+
+    /// For an operand that is a value plus or minus a whole constant, that value and the amount that is added.
+    pub fn offset_of(&self, atom: Atom) -> Option<(Atom, i64)> {
+        match self.made_by(atom)? {
+            (Op::Add, &[base, offset @ Atom::Const(_)] | &[offset @ Atom::Const(_), base]) => {
+                Some((base, offset.as_whole()?))
+            }
+            (Op::Sub, &[base, offset]) => Some((base, offset.as_whole()?.wrapping_neg())),
+            _ => None,
+        }
     }
 
     /// What an operand is the `box` of, or else the operand.

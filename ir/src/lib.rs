@@ -43,7 +43,7 @@ pub use function::{Function, Revision, Slot};
 pub use ids::*;
 pub use location::{Location, Site};
 pub use module::*;
-pub use ops::{Effects, Op, OpInfo, Operand};
+pub use ops::{Effects, Facts, Op, OpInfo, Operand, Regions, Role, Traits};
 pub use source_map::SourceMap;
 pub use statement::{Atom, Const, Rhs, SSADef, Statement, Symbol};
 pub use symbols::*;

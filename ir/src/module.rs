@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 
-use crate::{FuncId, Function, Op, Scope, Symbols};
+use crate::{FuncId, Function, Op, Scope, Symbols, Traits};
 
 #[derive(Clone, Debug, Default)]
 pub struct Module {
@@ -39,15 +39,20 @@ impl Module {
         self.bodies.iter().any(|function| ops.iter().any(|&op| function.uses(op)))
     }
 
+    /// Whether any statement has an operation with all of these traits.
+    pub fn uses_any_with(&self, traits: Traits) -> bool {
+        self.bodies.iter().any(|function| function.find_with(traits).next().is_some())
+    }
+
     /// Whether it has nested functions, frames or closures, all of which the `closures` pass lowers.
     pub fn has_nesting(&self) -> bool {
         self.symbols.funcs.values().any(|declared| declared.parent.is_some() || declared.frame.is_some())
-            || self.uses_any(Op::OF_NESTING)
+            || self.uses_any_with(Traits::NESTING)
     }
 
     /// Whether it is rid of all that no back end runs.
     pub fn is_runnable(&self) -> bool {
-        !self.has_nesting() && !self.uses_any(Op::OF_TASKS)
+        !self.has_nesting() && !self.uses_any_with(Traits::TASKS)
     }
 
     /// The functions that can be called from outside: entry points and resume functions. A module with no entry

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{BlockId, ExternId, FieldId, FuncId, GlobalId, Op, ShapeId, SlotId, SsaId, TextId, Type};
+use crate::{BlockId, ExternId, FieldId, FuncId, GlobalId, Op, ShapeId, SlotId, SsaId, TextId, Traits, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Const {
@@ -81,6 +81,15 @@ impl Atom {
 
     pub fn as_num(self) -> Option<f64> {
         if let Atom::Const(Const::Num(bits)) = self { Some(f64::from_bits(bits)) } else { None }
+    }
+
+    /// The value of an integer constant, or of a double constant that is whole, is not -0 and is below 2^53.
+    pub fn as_whole(self) -> Option<i64> {
+        let of_double = |number: f64| {
+            let whole = number as i64;
+            ((whole as f64).to_bits() == number.to_bits() && whole.unsigned_abs() < 1 << 53).then_some(whole)
+        };
+        self.as_int().or_else(|| of_double(self.as_num()?))
     }
 
     pub fn as_symbol(self) -> Option<Symbol> {
@@ -178,6 +187,16 @@ impl Statement {
             (Op::Spawn, [Atom::Symbol(Symbol::Func(callee)), arguments @ ..]) => Some((*callee, arguments)),
             _ => None,
         }
+    }
+
+    /// The function of the module that this calls, spawns or otherwise names.
+    pub fn named_function(&self) -> Option<FuncId> {
+        if let (_, [Atom::Symbol(Symbol::Func(function)), ..]) = self.as_op()? { Some(*function) } else { None }
+    }
+
+    /// Whether this is a definition whose operation has all of these traits.
+    pub fn is(&self, traits: Traits) -> bool {
+        self.as_op().is_some_and(|(op, _)| op.is(traits))
     }
 
     pub fn is_phi(&self) -> bool {

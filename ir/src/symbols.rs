@@ -6,7 +6,7 @@ use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Atom, Const, Effects, ExternId, FieldId, FuncId, GlobalId, LocId, Location, Op, ShapeId, Symbol, TextId, Type,
+    Atom, Const, Effects, ExternId, Facts, FieldId, FuncId, GlobalId, LocId, Location, Op, Regions, ShapeId, Symbol, TextId, Type,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,8 +40,15 @@ pub struct ExternDecl {
     pub effects: Effects,
 }
 
+impl ExternDecl {
+    /// What the declared effects mean, in the terms of the operation table.
+    pub fn facts(&self) -> Facts {
+        Facts::of_extern(self.effects, self.signature.result.overlaps(Type::HEAP))
+    }
+}
+
 /// Who may write a global or field.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Access {
     /// Nobody, once it has its first value.
     Const,
@@ -158,14 +165,13 @@ impl Place {
         }
     }
 
-    /// The place that a `load`, `store`, `get` or `set` names.
+    /// The global or field that an operation reads or writes by name.
     pub fn accessed_by(op: Op, operands: &[Atom]) -> Option<Place> {
-        match (op, operands) {
-            (Op::Load | Op::Store, [symbol, ..]) | (Op::Get | Op::Set, [_, symbol, ..]) => {
-                Place::named_by(symbol.as_symbol()?)
-            }
-            _ => None,
+        let Facts { reads, writes, .. } = op.info().facts;
+        if !(reads | writes).contains(Regions::VARIABLE) {
+            return None;
         }
+        Place::named_by(operands.iter().find_map(|operand| operand.as_symbol())?)
     }
 }
 

@@ -5,7 +5,7 @@
 use smallvec::SmallVec;
 
 use crate::doubles::{self, Double, when};
-use crate::{Atom, Const, Effects, Function, Op, Operand, Place, Rhs, SSADef, Statement, Symbol, Symbols, Type};
+use crate::{Atom, Const, Effects, Facts, Function, Op, Operand, Place, Regions, Rhs, SSADef, Statement, Symbol, Symbols, Traits, Type};
 
 /// What a statement asks of one operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,24 +14,24 @@ pub enum Expected {
         typ: Type,
         /// Whether it may stay in its own representation, and need not take that of `typ`.
         any_repr: bool,
-        /// Whether the statement takes over a reference to it.
-        given: bool,
+        /// Whether the statement consumes a reference to the operand.
+        consumed: bool,
     },
     /// A symbol of the kind that the table names.
     Symbol(Operand),
 }
 
 impl Expected {
-    fn lent(typ: Type) -> Expected {
-        Expected::Value { typ, any_repr: false, given: false }
+    fn borrowed(typ: Type) -> Expected {
+        Expected::Value { typ, any_repr: false, consumed: false }
     }
 
-    fn given(typ: Type) -> Expected {
-        Expected::Value { typ, any_repr: false, given: true }
+    fn consumed(typ: Type) -> Expected {
+        Expected::Value { typ, any_repr: false, consumed: true }
     }
 
-    pub fn is_given(self) -> bool {
-        matches!(self, Expected::Value { given: true, .. })
+    pub fn is_consumed(self) -> bool {
+        matches!(self, Expected::Value { consumed: true, .. })
     }
 }
 
@@ -47,13 +47,13 @@ impl Scope<'_> {
     pub fn expected(self, statement: &Statement) -> SmallVec<[Expected; 4]> {
         let sole = match statement {
             Statement::Def(SSADef { rhs: Rhs::Op(op, operands), .. }) => return self.expected_by(*op, operands),
-            Statement::Def(def) => return statement.operands().map(|_| Expected::given(def.typ)).collect(),
+            Statement::Def(def) => return statement.operands().map(|_| Expected::consumed(def.typ)).collect(),
             Statement::Jump(_) => return SmallVec::new(),
-            Statement::Assign(slot, _) => Expected::given(self.function.slots[*slot].typ),
-            Statement::Branch(..) => Expected::lent(Type::BOOL),
-            Statement::Switch(..) => Expected::lent(Type::INT),
-            Statement::Return(_) => Expected::given(self.symbols.funcs[self.function.id].signature.result),
-            Statement::Trap(_) => Expected::lent(Type::STR),
+            Statement::Assign(slot, _) => Expected::consumed(self.function.slots[*slot].typ),
+            Statement::Branch(..) => Expected::borrowed(Type::BOOL),
+            Statement::Switch(..) => Expected::borrowed(Type::INT),
+            Statement::Return(_) => Expected::consumed(self.symbols.funcs[self.function.id].signature.result),
+            Statement::Trap(_) => Expected::borrowed(Type::STR),
         };
         smallvec::smallvec![sole]
     }
@@ -63,39 +63,39 @@ impl Scope<'_> {
         let mut expected = SmallVec::new();
         for &operand in op.info().operands {
             match (operand, symbol) {
-                (Operand::Of(typ), _) => expected.push(Expected::lent(typ)),
-                (Operand::Given(typ), _) => expected.push(Expected::given(typ)),
-                (Operand::Anything | Operand::AnythingGiven, _) => expected.push(Expected::Value {
+                (Operand::Of(typ), _) => expected.push(Expected::borrowed(typ)),
+                (Operand::Consumed(typ), _) => expected.push(Expected::consumed(typ)),
+                (Operand::Anything | Operand::AnythingConsumed, _) => expected.push(Expected::Value {
                     typ: Type::ANY,
                     any_repr: true,
-                    given: operand == Operand::AnythingGiven,
+                    consumed: operand == Operand::AnythingConsumed,
                 }),
                 (Operand::Number, _) => {
                     // A `never` stands for either kind, so the first operand that has a kind decides.
                     let decider = operands.iter().find(|&&atom| !self.function.type_of(atom).is_never());
                     let integral = decider.is_some_and(|&atom| self.is_int(atom));
-                    expected.push(Expected::lent(if integral { Type::INT } else { Type::NUM }));
+                    expected.push(Expected::borrowed(if integral { Type::INT } else { Type::NUM }));
                 }
                 (Operand::Holder, Some(Symbol::Field(field))) => {
-                    expected.push(Expected::lent(Type::record(self.symbols.fields[field].shape)));
+                    expected.push(Expected::borrowed(Type::record(self.symbols.fields[field].shape)));
                 }
-                (Operand::Holder, _) => expected.push(Expected::lent(Type::ANY)),
+                (Operand::Holder, _) => expected.push(Expected::borrowed(Type::ANY)),
                 (Operand::Stored, _) => {
                     let place = symbol.and_then(Place::named_by);
-                    expected.push(Expected::given(place.map_or(Type::ANY, |place| self.symbols.cell(place).typ)));
+                    expected.push(Expected::consumed(place.map_or(Type::ANY, |place| self.symbols.cell(place).typ)));
                 }
                 (Operand::ParentFrame, _) => {
                     let child = if let Some(Symbol::Func(child)) = symbol { child } else { self.function.id };
-                    expected.push(Expected::lent(self.symbols.frame_type(self.symbols.funcs[child].parent)));
+                    expected.push(Expected::borrowed(self.symbols.frame_type(self.symbols.funcs[child].parent)));
                 }
-                (Operand::Values, _) => expected.resize(operands.len().max(expected.len()), Expected::lent(Type::ANY)),
+                (Operand::Values, _) => expected.resize(operands.len().max(expected.len()), Expected::borrowed(Type::ANY)),
                 (Operand::Arguments, Some(Symbol::Shape(shape))) => {
                     let fields = self.symbols.required_fields(shape);
-                    expected.extend(fields.map(|field| Expected::given(self.symbols.fields[field].cell.typ)));
+                    expected.extend(fields.map(|field| Expected::consumed(self.symbols.fields[field].cell.typ)));
                 }
                 (Operand::Arguments, _) => {
                     let params = symbol.and_then(|callee| self.symbols.signature(callee)).map(|s| s.params.iter());
-                    expected.extend(params.into_iter().flatten().map(|&typ| Expected::lent(typ)));
+                    expected.extend(params.into_iter().flatten().map(|&typ| Expected::borrowed(typ)));
                 }
                 _ => expected.push(Expected::Symbol(operand)),
             }
@@ -138,18 +138,55 @@ impl Scope<'_> {
         }
     }
 
-    /// The effects of one use of an operation. A call of one of the module's functions may do anything, though only
-    /// `yield` itself has `YIELDS`: ask `CallGraph::yielding` about a call.
-    pub fn effects(self, op: Op, operands: &[Atom]) -> Effects {
+    /// The facts of one use of an operation or an extern, which may be narrower than the table's.
+    ///
+    /// A call of one of the module's functions may do anything, though only `yield` itself has `YIELDS`. Ask
+    /// [`ModRef`](crate::analysis::ModRef) what such a call really touches.
+    pub fn facts(self, op: Op, operands: &[Atom]) -> Facts {
+        let facts = op.info().facts;
+        let without_effects = Facts { traits: facts.traits, ..Facts::PURE };
         match (op, operands) {
-            (Op::Div | Op::Rem, &[first, _]) if !self.is_int(first) => Effects::empty(),
-            (Op::Div | Op::Rem, &[_, Atom::Const(Const::Int(divisor))]) if divisor != 0 => Effects::empty(),
-            (Op::Call, &[Atom::Symbol(Symbol::Extern(id)), ..]) => self.symbols.externs[id].effects,
-            (Op::Load | Op::Get, _) if Place::accessed_by(op, operands).is_some_and(|p| self.symbols.is_const(p)) => {
-                Effects::empty()
-            }
-            _ => op.info().effects,
+            (Op::Div | Op::Rem, &[first, _]) if !self.is_int(first) => without_effects,
+            (Op::Div | Op::Rem, &[_, Atom::Const(Const::Int(divisor))]) if divisor != 0 => without_effects,
+            (Op::Call, &[Atom::Symbol(Symbol::Extern(id)), ..]) => self.symbols.externs[id].facts(),
+            _ if facts.reads == Regions::VARIABLE && self.reads_const(op, operands) => without_effects,
+            _ => facts,
         }
+    }
+
+    fn reads_const(self, op: Op, operands: &[Atom]) -> bool {
+        Place::accessed_by(op, operands).is_some_and(|place| self.symbols.is_const(place))
+    }
+
+    /// As [`Scope::facts`]. A statement that is not an operation counts as pure.
+    pub fn facts_of(self, statement: &Statement) -> Facts {
+        statement.as_op().map_or(Facts::PURE, |(op, operands)| self.facts(op, operands))
+    }
+
+    /// The effects among [`Scope::facts`].
+    pub fn effects(self, op: Op, operands: &[Atom]) -> Effects {
+        self.facts(op, operands).effects
+    }
+
+    /// Whether a definition asserts something that the verifier cannot prove.
+    pub fn is_claim(self, def: &SSADef) -> bool {
+        let Rhs::Op(op, operands) = &def.rhs else { return false };
+        let is_proved = || self.result_type(*op, operands, op.info().result).is_within(def.typ);
+        op.is(Traits::CLAIM) || (op.is(Traits::NARROWS) && !is_proved())
+    }
+
+    /// The narrowest type that a definition may declare, whether that is proved or claimed.
+    ///
+    /// A square is never negative. But that two operands are equal is lost when they are copied, as through a slot, so
+    /// no rule may depend on it. Any product of doubles may therefore claim to be a square.
+    pub(crate) fn narrowest_type(self, op: Op, operands: &[Atom], declared: Type) -> Type {
+        let proved = self.result_type(op, operands, declared);
+        let (Op::Mul, &[a, b]) = (op, operands) else { return proved };
+        let [left, right] = [a, b].map(|atom| self.function.type_of(atom));
+        if !left.meet(right).overlaps(Type::NUM) || a.as_const().and(b.as_const()).is_some() {
+            return proved;
+        }
+        proved.meet(Type::UNSIGNED.or(Type::PLUS_INF)).join(left.join(right).meet(Type::NAN))
     }
 }
 

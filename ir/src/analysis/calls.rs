@@ -60,6 +60,16 @@ impl CallGraph {
         &self.components
     }
 
+    /// Every function, callers before their callees except within a recursion.
+    pub fn top_down(&self) -> impl Iterator<Item = FuncId> {
+        self.components.iter().flatten().rev().copied()
+    }
+
+    /// Whether some `spawn` starts the function as a task.
+    pub fn is_spawned(&self, id: FuncId) -> bool {
+        self.spawned.contains(id)
+    }
+
     pub fn is_recursive(&self, id: FuncId) -> bool {
         self.recursive[id]
     }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use crate::{BlockId, Function, Op};
 
-type Blocks = SmallVec<[BlockId; 4]>;
+pub(super) type Blocks = SmallVec<[BlockId; 4]>;
 
 pub struct Cfg {
     order: Vec<BlockId>,
@@ -23,11 +23,16 @@ impl Cfg {
         for block in function.blocks.keys() {
             successors[block] = Blocks::from_slice(function.successors(block));
         }
-        let (mut order, mut visits) = (Vec::new(), vec![(function.entry(), None)]);
+        Cfg::of_edges(function.entry(), successors)
+    }
+
+    pub(super) fn of_edges(entry: BlockId, successors: SecondaryMap<BlockId, Blocks>) -> Cfg {
+        let mut order = Vec::new();
+        let mut visits = vec![(entry, None)];
         let mut seen = EntitySet::new();
-        seen.insert(function.entry());
+        seen.insert(entry);
         // Successors are visited last to first, so that the order comes out as the source reads.
-        let mut stack = vec![(function.entry(), successors[function.entry()].len())];
+        let mut stack = vec![(entry, successors[entry].len())];
         while let Some((block, unvisited)) = stack.last_mut() {
             if let Some(index) = successors[*block][..*unvisited].iter().rposition(|&next| seen.insert(next)) {
                 let next = successors[*block][index];
@@ -41,8 +46,8 @@ impl Cfg {
         }
         order.reverse();
 
-        let mut rank = SecondaryMap::with_capacity(function.blocks.len());
-        let mut predecessors: SecondaryMap<BlockId, Blocks> = SecondaryMap::with_capacity(function.blocks.len());
+        let mut rank = SecondaryMap::with_capacity(successors.capacity());
+        let mut predecessors: SecondaryMap<BlockId, Blocks> = SecondaryMap::with_capacity(successors.capacity());
         for (index, &block) in (0..).zip(&order) {
             rank[block] = Some(index);
             for &successor in &successors[block] {
@@ -105,7 +110,7 @@ impl Cfg {
         graph
     }
 
-    /// The heads of the loops that do not ask for themselves whether to stop. A run can be stopped at each.
+    /// The heads of the cycles that have no `poll` or `stopping` of their own. A run can be interrupted at each.
     pub fn unpolled_heads(&self, function: &Function) -> impl Iterator<Item = BlockId> {
         let polls = |id| matches!(function[id].as_op(), Some((Op::Poll | Op::Stopping, _)));
         self.order

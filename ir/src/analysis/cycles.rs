@@ -6,7 +6,7 @@
 use cranelift_entity::{EntityRef, EntitySet};
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use crate::{Access, Atom, Effects, FieldId, Function, Init, Module, Op, ShapeId, Symbol, Symbols, Type, frame};
+use crate::{Access, Atom, Effects, FieldId, Function, Init, Module, Op, Regions, Role, ShapeId, Symbol, Symbols, Type, frame};
 
 #[derive(Clone, Default)]
 pub struct Cyclic {
@@ -54,7 +54,10 @@ impl Holding {
                     self.add(Type::record(shape), type_of(value), true);
                 }
             }
-            (Op::ListPush, [_, item]) | (Op::ListSet | Op::ListPut | Op::ListInsert, [_, _, item, ..]) => {
+            _ if op.info().facts.writes.contains(Regions::ITEMS)
+                && let Some(at) = op.info().roles.iter().position(|&role| role == Role::Stored) =>
+            {
+                let item = &operands[at];
                 self.add(Type::LIST, type_of(item), true);
             }
             (Op::Run, _) => self.add(Type::LIST, Type::RECORD, true),

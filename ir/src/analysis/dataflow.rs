@@ -45,6 +45,16 @@ pub trait Dataflow {
 
     /// Takes a fact across one statement, in the direction of the flow.
     fn transfer(&self, function: &Function, id: StmtId, fact: &mut Self::Fact);
+
+    /// Takes a fact along the edge from a block to its successor, or against that edge if the flow is backward. This
+    /// is where an analysis learns from a branch. It returns None if the fact does not change.
+    fn edge(&self, _function: &Function, _from: BlockId, _to: BlockId, _fact: &Self::Fact) -> Option<Self::Fact> {
+        None
+    }
+
+    /// Called at each block where a cycle closes, with the fact that the block had before. A lattice of infinite
+    /// height must make `fact` cover `previous` here, in a way that can change it only finitely often.
+    fn widen(&self, _fact: &mut Self::Fact, _previous: &Self::Fact) {}
 }
 
 /// The facts where the flow enters and leaves each reachable block.
@@ -61,11 +71,14 @@ impl<Fact: Clone + PartialEq> Solution<Fact> {
         // Always the earliest block in the direction of the flow, so that a loop settles before what follows it.
         while let Some(rank) = if D::BACKWARD { pending.pop_last() } else { pending.pop_first() } {
             let block = cfg.order()[rank];
-            let (before, after) = (cfg.predecessors(block), function.successors(block));
-            let (sources, sinks) = if D::BACKWARD { (after, before) } else { (before, after) };
-            let mut arriving = sources.iter().filter_map(|&source| solution.leaving[source].as_ref());
-            let mut fact = arriving.next().cloned().unwrap_or_else(|| problem.boundary());
-            arriving.for_each(|other| problem.join(&mut fact, other));
+            let mut fact = solution.arriving(problem, function, cfg, block).unwrap_or_else(|| problem.boundary());
+            let closes_cycle = match D::BACKWARD {
+                true => cfg.successors(block).iter().any(|&to| cfg.is_back_edge(block, to)),
+                false => cfg.heads_cycle(block),
+            };
+            if let Some(previous) = solution.entering(block).filter(|_| closes_cycle) {
+                problem.widen(&mut fact, previous);
+            }
             if solution.entering[block].as_ref() == Some(&fact) {
                 continue;
             }
@@ -77,10 +90,29 @@ impl<Fact: Clone + PartialEq> Solution<Fact> {
             }
             if solution.leaving[block].as_ref() != Some(&fact) {
                 solution.leaving[block] = Some(fact);
+                let sinks = if D::BACKWARD { cfg.predecessors(block) } else { cfg.successors(block) };
                 pending.extend(sinks.iter().filter_map(|&sink| cfg.rank(sink)));
             }
         }
         solution
+    }
+
+    /// The join of the facts that have come to a block so far.
+    fn arriving<D>(&self, problem: &D, function: &Function, cfg: &Cfg, block: BlockId) -> Option<Fact>
+    where
+        D: Dataflow<Fact = Fact>,
+    {
+        let mut joined: Option<Fact> = None;
+        for &source in if D::BACKWARD { cfg.successors(block) } else { cfg.predecessors(block) } {
+            let Some(leaving) = self.leaving(source) else { continue };
+            let (from, to) = if D::BACKWARD { (block, source) } else { (source, block) };
+            let refined = problem.edge(function, from, to, leaving);
+            match &mut joined {
+                Some(joined) => problem.join(joined, refined.as_ref().unwrap_or(leaving)),
+                None => joined = Some(refined.unwrap_or_else(|| leaving.clone())),
+            }
+        }
+        joined
     }
 
     pub fn entering(&self, block: BlockId) -> Option<&Fact> {

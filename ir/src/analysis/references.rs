@@ -57,7 +57,7 @@ impl<'a> References<'a> {
         self.origin(atom).root
     }
 
-    pub(crate) fn reads_const(&self, statement: &Statement) -> bool {
+    fn reads_const(&self, statement: &Statement) -> bool {
         let place = statement.as_op().and_then(|(op, operands)| Place::accessed_by(op, operands));
         place.is_some_and(|place| self.scope.symbols.is_const(place))
     }

@@ -21,10 +21,12 @@ pub(crate) const ACCESS_WORDS: [(&str, Access); 3] =
     [("const", Access::Const), ("var", Access::Var), ("shared", Access::Shared)];
 
 /// The effects that an extern can declare. One that waits returns, and its caller yields.
-pub(crate) const EFFECT_WORDS: [(&str, Effects); 5] = [
+pub(crate) const EFFECT_WORDS: [(&str, Effects); 7] = [
     ("reads", Effects::READS),
     ("writes", Effects::WRITES),
     ("io", Effects::IO),
     ("traps", Effects::TRAPS),
     ("creates", Effects::CREATES),
+    ("argmem", Effects::ARGMEM),
+    ("commutes", Effects::COMMUTES),
 ];

@@ -11,7 +11,7 @@ mod rules;
 
 pub use rules::Rule;
 
-use crate::analysis::Writes;
+use crate::analysis::{Analyses, ModRef};
 use crate::text::Name;
 use crate::{Diagnostic, Diagnostics, FuncId, Module, Scope, StmtId, Symbol};
 
@@ -50,9 +50,9 @@ pub(crate) fn verify_some(module: &Module, wanted: impl Fn(FuncId) -> bool) -> V
     }
     resumption::check(&mut errors);
     if module.flat {
-        let writes = Writes::new(module);
+        let modref = Analyses::default().of_module::<ModRef>(module);
         for function in module.bodies.iter() {
-            ownership::check(&writes, &mut Report { scope: module.scope(function.id), errors: &mut errors });
+            ownership::check(&modref, &mut Report { scope: module.scope(function.id), errors: &mut errors });
         }
     }
     errors.found

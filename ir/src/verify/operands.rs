@@ -1,7 +1,7 @@
 //! Rules about single statements: their operands, their types, and what each form forbids.
 
 use super::{Report, Rule};
-use crate::{Atom, Expected, Module, Op, Operand, Place, Repr, Scope, StmtId, Symbol, Symbols, Type};
+use crate::{Atom, Expected, Module, Op, Operand, Place, Repr, Scope, StmtId, Symbol, Symbols, Traits, Type};
 
 pub(super) fn check(module: &Module, report: &mut Report<'_, '_>) {
     let function = report.scope.function;
@@ -90,7 +90,7 @@ fn result_fits(flat: bool, id: StmtId, op: Op, operands: &[Atom], report: &mut R
         return;
     }
     let declared = function.def(id).typ;
-    let given: Type = report.scope.result_type(op, operands, declared);
+    let given: Type = report.scope.narrowest_type(op, operands, declared);
     if !given.is_within(declared) {
         let (name, given, declared) = (op.info().name, symbols.show(given), symbols.show(declared));
         report.error(Rule::TypeMismatch, id, format!("this `{name}` gives `{given}`, not `{declared}`"));
@@ -102,21 +102,23 @@ fn result_fits(flat: bool, id: StmtId, op: Op, operands: &[Atom], report: &mut R
 }
 
 fn operation_is_allowed(module: &Module, id: StmtId, op: Op, operands: &[Atom], report: &mut Report<'_, '_>) {
+    let written = Place::accessed_by(op, operands).filter(|_| !op.info().facts.writes.is_empty());
+    let writes_const = written.is_some_and(|place| module.symbols.is_const(place));
     match (op, operands) {
-        (Op::Store | Op::Set, _) if Place::accessed_by(op, operands).is_some_and(|p| module.symbols.is_const(p)) => {
+        _ if writes_const => {
             report.error(Rule::WriteToConst, id, "this writes a `const`");
         }
         (_, &[Atom::Symbol(Symbol::Func(callee)), ..]) if !module.bodies.contains(callee) => {
             report.error(Rule::UndefinedName, id, "the callee has no body");
         }
         (Op::Yield, _) if module.flat => report.error(Rule::FlatForm, id, "a flat function yields"),
-        _ if module.flat && (Op::OF_NESTING.contains(&op) || Op::OF_TASKS.contains(&op)) => {
+        _ if module.flat && (op.is(Traits::NESTING) || op.is(Traits::TASKS)) => {
             report.error(Rule::FlatForm, id, format!("a flat function has a `{}`", op.info().name));
         }
         (Op::Local, &[Atom::Symbol(Symbol::Shape(shape)), ..]) if module.symbols.starts_with_list(shape) => {
             report.error(Rule::Initializer, id, "a record on the stack has a field that starts as a list");
         }
-        (Op::Retain | Op::Release, _) if !module.flat => {
+        _ if op.is(Traits::COUNTING) && !module.flat => {
             report.error(Rule::FlatForm, id, "this counts references in a module that is not flat");
         }
         _ => {}

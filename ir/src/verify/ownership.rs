@@ -1,6 +1,6 @@
 //! Rules about references in flat IR: each that a function takes, it gives up once, and uses nothing that may be freed.
 //!
-//! A value may be used while the function owns a reference to it, or while what it is *lent* by keeps it alive: the
+//! A value may be used while the function owns a reference to it, or while what it is *borrowed* from keeps it alive: the
 //! caller for a parameter, or the memory that it was read from until that may be written. A `cast` or `assume` is
 //! another name for its operand. All the ways into a block must bring the same references, and keep only the loans that all have.
 
@@ -11,13 +11,13 @@ use smallvec::SmallVec;
 
 use super::flow::value_name;
 use super::{Report, Rule};
-use crate::analysis::{Cfg, Liveness, Memory, Origin, References, Writes};
-use crate::{Atom, BlockId, Op, Scope, SsaId, Statement, StmtId};
+use crate::analysis::{Cfg, Liveness, ModRef, Origin, References, Region};
+use crate::{Atom, BlockId, Op, Scope, SsaId, Statement, StmtId, Traits};
 
 /// What a loan depends on.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Support {
-    Unwritten(Memory),
+    Unwritten(Region),
     Owned(Atom),
 }
 
@@ -27,21 +27,21 @@ type Loan = SmallVec<[Support; 2]>;
 struct Holdings {
     owned: IndexMap<Atom, usize, FxBuildHasher>,
     /// The loans that can end, of the values that are still to be used.
-    lent: IndexMap<Atom, Loan, FxBuildHasher>,
+    borrowed: IndexMap<Atom, Loan, FxBuildHasher>,
 }
 
 struct Checker<'a> {
     scope: Scope<'a>,
-    writes: &'a Writes,
+    modref: &'a ModRef,
     references: References<'a>,
 }
 
 type Breach = (Rule, StmtId, String);
 
 /// Reports only the first breach, since the others would follow from it.
-pub(super) fn check(writes: &Writes, report: &mut Report<'_, '_>) {
+pub(super) fn check(modref: &ModRef, report: &mut Report<'_, '_>) {
     let cfg = Cfg::new(report.scope.function);
-    let checker = Checker { scope: report.scope, writes, references: References::new(report.scope, &cfg) };
+    let checker = Checker { scope: report.scope, modref, references: References::new(report.scope, &cfg) };
     if let Err((rule, id, message)) = checker.settle(&cfg) {
         report.error(rule, id, message);
     }
@@ -82,7 +82,7 @@ impl Checker<'_> {
                 let result = function[id].as_def().map(|def| def.id);
                 for root in function[id].uses().chain(result).filter_map(|value| self.references.root(value)) {
                     if id != end && last_uses.get(&root).is_none_or(|&last| last == id) {
-                        held.lent.swap_remove(&root);
+                        held.borrowed.swap_remove(&root);
                     }
                 }
             }
@@ -100,13 +100,13 @@ impl Checker<'_> {
 
     fn require_alive(&self, atom: Atom, held: &Holdings, id: StmtId) -> Result<(), Breach> {
         let Origin { root: Some(root), is_pinned: false } = self.references.origin(atom) else { return Ok(()) };
-        if held.owned.contains_key(&root) || held.lent.contains_key(&root) {
+        if held.owned.contains_key(&root) || held.borrowed.contains_key(&root) {
             return Ok(());
         }
         Err((Rule::UseAfterRelease, id, format!("{} may have been freed", self.name(atom))))
     }
 
-    fn give(&self, atom: Atom, held: &mut Holdings, id: StmtId) -> Result<(), Breach> {
+    fn consume(&self, atom: Atom, held: &mut Holdings, id: StmtId) -> Result<(), Breach> {
         let Some(root) = self.references.root(atom) else { return Ok(()) };
         match held.owned.get_mut(&root) {
             None => {
@@ -118,7 +118,7 @@ impl Checker<'_> {
             }
             Some(1) => {
                 held.owned.swap_remove(&root);
-                held.lent.retain(|_, loan| !loan.contains(&Support::Owned(root)));
+                held.borrowed.retain(|_, loan| !loan.contains(&Support::Owned(root)));
             }
             Some(count) => *count -= 1,
         }
@@ -129,24 +129,24 @@ impl Checker<'_> {
         let statement = &self.scope.function[id];
         let operands = || statement.operands().zip(self.scope.expected(statement));
         let has_counted = statement.operands().any(|operand| self.references.root(operand).is_some());
-        for (given, _) in has_counted.then(operands).into_iter().flatten().filter(|operand| operand.1.is_given()) {
-            self.give(given, held, id)?;
+        for (consumed, _) in has_counted.then(operands).into_iter().flatten().filter(|(_, expected)| expected.is_consumed()) {
+            self.consume(consumed, held, id)?;
         }
-        if !held.lent.is_empty() && self.writes.may_write_any(self.scope, statement) {
-            let ends = |support: &Support| matches!(*support, Support::Unwritten(memory) if self.writes.may_write(self.scope, statement, memory));
-            held.lent.retain(|_, loan| !loan.iter().any(ends));
+        if !held.borrowed.is_empty() && self.modref.may_write_any(self.scope, statement) {
+            let ends = |support: &Support| matches!(*support, Support::Unwritten(region) if self.modref.may_write(self.scope, statement, region));
+            held.borrowed.retain(|_, loan| !loan.iter().any(ends));
         }
-        // What is only lent to a statement must outlast all that the statement does.
-        for (lent, _) in has_counted.then(operands).into_iter().flatten().filter(|operand| !operand.1.is_given()) {
-            self.require_alive(lent, held, id)?;
+        // What a statement only borrows must outlast all that the statement does.
+        for (borrowed, _) in has_counted.then(operands).into_iter().flatten().filter(|(_, expected)| !expected.is_consumed()) {
+            self.require_alive(borrowed, held, id)?;
         }
         let result = statement.as_def().map(|def| (Atom::from(def.id), self.references.origin(def.id)));
         match (statement.as_op(), result.filter(|(own, origin)| origin.root == Some(*own) && !origin.is_pinned)) {
             (Some((Op::Retain, &[value])), _) => {
                 self.references.root(value).into_iter().for_each(|root| *held.owned.entry(root).or_default() += 1)
             }
-            (Some((op, _)), Some((own, _))) if op.lends_result() => {
-                _ = held.lent.insert(own, self.loan(statement, held))
+            (Some((op, _)), Some((own, _))) if op.is(Traits::BORROWED) => {
+                _ = held.borrowed.insert(own, self.loan(statement, held))
             }
             (_, Some((own, _))) => _ = held.owned.insert(own, 1 + held.owned.get(&own).unwrap_or(&0)),
             _ => {}
@@ -160,8 +160,7 @@ impl Checker<'_> {
     }
 
     fn loan(&self, read: &Statement, held: &Holdings) -> Loan {
-        let memory = Memory::accessed_by(read).filter(|_| !self.references.reads_const(read));
-        let mut loan: Loan = memory.map(Support::Unwritten).into_iter().collect();
+        let mut loan: Loan = self.modref.region_loaded(self.scope, read).map(Support::Unwritten).into_iter().collect();
         for source in read
             .operands()
             .map(|atom| self.references.origin(atom))
@@ -169,7 +168,7 @@ impl Checker<'_> {
             .filter_map(|origin| origin.root)
         {
             let own = [Support::Owned(source)];
-            let supports = if held.owned.contains_key(&source) { &own[..] } else { &held.lent[&source] };
+            let supports = if held.owned.contains_key(&source) { &own[..] } else { &held.borrowed[&source] };
             loan.extend(supports.iter().copied().filter(|support| !loan.contains(support)).collect::<Loan>());
         }
         loan
@@ -185,8 +184,8 @@ impl Checker<'_> {
     ) -> Result<Holdings, Breach> {
         let (function, end) = (self.scope.function, self.scope.function.terminator(from));
         let phis = || function.phi_inputs(from, to).filter(|input| self.references.root(input.0).is_some());
-        phis().try_for_each(|(_, input)| self.give(input, &mut held, end))?;
-        held.lent.retain(|root, _| live.contains(root));
+        phis().try_for_each(|(_, input)| self.consume(input, &mut held, end))?;
+        held.borrowed.retain(|root, _| live.contains(root));
         for (phi, _) in phis() {
             if held.owned.insert(phi.into(), 1).is_some() {
                 return Err((
@@ -209,8 +208,8 @@ impl Checker<'_> {
                 format!("the paths that meet after this differ in whether they own {}", self.name(root)),
             ));
         }
-        let loans = first.lent.len();
-        first.lent.retain(|root, loan| arriving.lent.get(root) == Some(loan));
-        Ok(first.lent.len() < loans)
+        let loans = first.borrowed.len();
+        first.borrowed.retain(|root, loan| arriving.borrowed.get(root) == Some(loan));
+        Ok(first.borrowed.len() < loans)
     }
 }

@@ -1,0 +1,241 @@
+//! The operation table. A row must give a role for each operand and the operation's facts, or it does not compile.
+
+use super::{Effects, Facts, OpInfo, Operand, Regions, Role, Traits};
+use crate::Type;
+
+macro_rules! operations {
+    ($(
+        $(#[doc = $doc:literal])+
+        $op:ident $name:literal ($($role:ident: $operand:expr),*) -> $result:expr, $facts:expr;
+    )*) => {
+        /// An operation. [`Op::info`] gives its row of the operation table.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Op {
+            $($(#[doc = $doc])+ $op,)*
+        }
+
+        impl Op {
+            pub const ALL: &[Op] = &[$(Op::$op),*];
+
+            pub fn info(self) -> &'static OpInfo {
+                use Operand::*;
+                static TABLE: &[OpInfo] = &[$(OpInfo {
+                    name: $name,
+                    operands: &[$($operand),*],
+                    roles: &[$(Role::$role),*],
+                    result: $result,
+                    facts: $facts,
+                    meaning: concat!($($doc),+).trim_ascii(),
+                }),*];
+                &TABLE[self as usize]
+            }
+
+            pub fn named(name: &str) -> Option<Op> {
+                match name {
+                    $($name => Some(Op::$op),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+const ANY: Type = Type::ANY;
+const BOOL: Type = Type::BOOL;
+const INT: Type = Type::INT;
+const LIST: Type = Type::LIST;
+const NUM: Type = Type::NUM;
+const NUMBER: Type = INT.or(NUM);
+const RECORD: Type = Type::RECORD;
+const STR: Type = Type::STR;
+const UNIT: Type = Type::UNIT;
+
+const PURE: Facts = Facts::PURE;
+const ARITHMETIC: Facts = PURE.with(Traits::PROPAGATES_NAN);
+const COMMUTATIVE: Facts = PURE.with(Traits::COMMUTES);
+const CLAIM: Facts = PURE.with(Traits::CLAIM).with(Traits::PINNED);
+const ALLOCATION: Facts = PURE.may(Effects::CREATES).with(Traits::ALLOCATES);
+const RESIZE: Facts = PURE.reads(Regions::LIST).writes(Regions::LIST);
+const COUNTING: Facts = PURE.may(Effects::IO).with(Traits::COUNTING);
+/// The facts of running code that the statement does not name.
+const ANY_CALL: Facts = ALLOCATION.reads(Regions::ALL).writes(Regions::ALL).may(Effects::IO).may(Effects::TRAPS);
+
+operations! {
+    /// Addition. Integers wrap around.
+    Add "add" (Read: Number, Read: Number) -> NUMBER, ARITHMETIC.with(Traits::COMMUTES).with(Traits::CHEAP);
+    /// Subtraction. Integers wrap around.
+    Sub "sub" (Read: Number, Read: Number) -> NUMBER, ARITHMETIC.with(Traits::CHEAP);
+    /// Multiplication. Integers wrap around. A product of doubles may claim the narrower type that a square has.
+    Mul "mul" (Read: Number, Read: Number) -> NUMBER, ARITHMETIC.with(Traits::COMMUTES).with(Traits::NARROWS);
+    /// Division. Integer division rounds towards zero, wraps around, and traps on a zero divisor.
+    Div "div" (Read: Number, Read: Number) -> NUMBER, ARITHMETIC.may(Effects::TRAPS);
+    /// Remainder, with the sign of the dividend. The integer remainder traps on a zero divisor.
+    Rem "rem" (Read: Number, Read: Number) -> NUMBER, ARITHMETIC.may(Effects::TRAPS);
+    /// Negation. Integers wrap around.
+    Neg "neg" (Read: Number) -> NUMBER, ARITHMETIC.with(Traits::CHEAP);
+    /// Absolute value.
+    Abs "abs" (Read: Of(NUM)) -> NUM, ARITHMETIC;
+    /// Rounds towards negative infinity.
+    Floor "floor" (Read: Of(NUM)) -> NUM, ARITHMETIC;
+    /// Rounds towards positive infinity.
+    Ceil "ceil" (Read: Of(NUM)) -> NUM, ARITHMETIC;
+    /// Rounds to the nearest whole number. A tie rounds towards positive infinity.
+    Round "round" (Read: Of(NUM)) -> NUM, ARITHMETIC;
+    /// Square root.
+    Sqrt "sqrt" (Read: Of(NUM)) -> NUM, ARITHMETIC;
+    /// The first operand if the third is true, and otherwise the second.
+    Select "select" (Copied: Number, Copied: Number, Read: Of(BOOL)) -> NUMBER, PURE;
+    /// Bitwise and.
+    BitAnd "bit_and" (Read: Of(INT), Read: Of(INT)) -> INT, COMMUTATIVE.with(Traits::CHEAP);
+    /// Arithmetic right shift. The count is taken modulo 64.
+    ShiftRight "shift_right" (Read: Of(INT), Read: Of(INT)) -> INT, PURE.with(Traits::CHEAP);
+
+    /// Equality. It is false if either operand is NaN.
+    Eq "eq" (Read: Number, Read: Number) -> BOOL, COMMUTATIVE;
+    /// Inequality. It is true if either operand is NaN.
+    Ne "ne" (Read: Number, Read: Number) -> BOOL, COMMUTATIVE;
+    /// Less than. It is false if either operand is NaN.
+    Lt "lt" (Read: Number, Read: Number) -> BOOL, PURE;
+    /// Less than or equal. It is false if either operand is NaN.
+    Le "le" (Read: Number, Read: Number) -> BOOL, PURE;
+    /// Greater than. It is false if either operand is NaN.
+    Gt "gt" (Read: Number, Read: Number) -> BOOL, PURE;
+    /// Greater than or equal. It is false if either operand is NaN.
+    Ge "ge" (Read: Number, Read: Number) -> BOOL, PURE;
+    /// Unsigned less-than. Against a length, it is a bounds check.
+    Below "below" (Read: Of(INT), Read: Of(INT)) -> BOOL, PURE;
+    /// Logical and.
+    And "and" (Read: Of(BOOL), Read: Of(BOOL)) -> BOOL, COMMUTATIVE;
+    /// Logical or.
+    Or "or" (Read: Of(BOOL), Read: Of(BOOL)) -> BOOL, COMMUTATIVE;
+    /// Logical not.
+    Not "not" (Read: Of(BOOL)) -> BOOL, PURE;
+
+    /// Strict equality: equal numbers of one type, equal strings, the same object, or closures of the same function
+    /// and environment.
+    Same "same" (Read: Anything, Read: Anything) -> BOOL, COMMUTATIVE;
+    /// Tests whether the value has the type.
+    Is "is" (Read: Anything, Name: TypeName) -> BOOL, PURE;
+    /// A checked downcast. It returns its operand, and traps unless that has the definition's type.
+    Cast "cast" (Copied: Anything) -> ANY, PURE.may(Effects::TRAPS).with(Traits::BORROWED);
+    /// An unchecked downcast. It returns its operand, and claims that the operand has the definition's type.
+    Assume "assume" (Copied: Anything) -> ANY, CLAIM.with(Traits::BORROWED);
+    /// Returns its operand in the representation of the definition's type.
+    Box "box" (Copied: Anything) -> ANY, PURE;
+    /// Saturating conversion to an integer. It rounds towards zero, and NaN gives 0.
+    ToInt "to_int" (Read: Of(NUM)) -> INT, PURE;
+    /// Converts a value to a double as JavaScript's `Number` does. If that gives NaN, it returns the second operand.
+    ToNum "to_num" (Read: Anything, Read: Of(NUM)) -> NUM, PURE;
+    /// Converts a value to a string as JavaScript's `String` does. A list gives `[list]`, and a record `[record]`.
+    ToStr "to_str" (Read: AnythingConsumed) -> STR, PURE.with(Traits::ALLOCATES);
+
+    /// String concatenation.
+    Concat "concat" (Read: Consumed(STR), Read: Of(STR)) -> STR, PURE.with(Traits::ALLOCATES);
+    /// The length of a string in UTF-16 code units.
+    StrLen "str_len" (Read: Of(STR)) -> Type::SMALL, PURE;
+    /// The code unit at an index from 0, as a string. An index out of bounds gives the empty string.
+    StrAt "str_at" (Read: Of(STR), Index: Of(INT)) -> STR, PURE;
+    /// A key for comparing strings without regard to case. Keys are ordered as the first seven code units are in lower
+    /// case. Bit 0 is set if the string is longer, and bit 1 if it is a number. The key is -1 if the value is not a
+    /// string, or if one of those units is NUL or not ASCII.
+    WordKey "word_key" (Read: Of(ANY)) -> INT, PURE;
+
+    /// Allocates an empty list.
+    ListNew "list_new" () -> LIST, ALLOCATION;
+    /// The number of items in a list.
+    ListLen "list_len" (Container: Of(LIST)) -> Type::SMALL, PURE.reads(Regions::LENGTH);
+    /// The item at an index from 0, or the third operand if the index is out of bounds. A type narrower than `any` is
+    /// a claim.
+    ListGet "list_get" (Container: Of(LIST), Index: Of(INT), Copied: Of(ANY)) -> ANY,
+        PURE.reads(Regions::LIST).with(Traits::BORROWED).with(Traits::NARROWS);
+    /// Replaces the item at an index and returns true. If the index is out of bounds, it only returns false.
+    ListSet "list_set" (Container: Of(LIST), Index: Of(INT), Stored: Consumed(ANY)) -> BOOL,
+        PURE.reads(Regions::LENGTH).writes(Regions::ITEMS);
+    /// An unchecked read of an item. It claims that the index is in bounds, and that the item has the definition's
+    /// type.
+    ListAt "list_at" (Container: Of(LIST), Index: Of(INT)) -> ANY, CLAIM.reads(Regions::ITEMS).with(Traits::BORROWED);
+    /// An unchecked write of an item. It claims that the index is in bounds, and that the old item has the given type.
+    ListPut "list_put" (Container: Of(LIST), Index: Of(INT), Stored: Consumed(ANY), Name: TypeName) -> UNIT,
+        CLAIM.writes(Regions::ITEMS);
+    /// Appends an item to a list.
+    ListPush "list_push" (Container: Of(LIST), Stored: Consumed(ANY)) -> UNIT, RESIZE.with(Traits::ALLOCATES);
+    /// Inserts an item at an index from 0 up to the length, and returns true. At any other index it only returns false.
+    ListInsert "list_insert" (Container: Of(LIST), Index: Of(INT), Stored: Consumed(ANY)) -> BOOL,
+        RESIZE.with(Traits::ALLOCATES);
+    /// Removes the item at an index and returns true. If the index is out of bounds, it only returns false.
+    ListRemove "list_remove" (Container: Of(LIST), Index: Of(INT)) -> BOOL, RESIZE;
+    /// Removes every item of a list.
+    ListClear "list_clear" (Container: Of(LIST)) -> UNIT, PURE.writes(Regions::LIST);
+
+    /// Reads a global, a slot or a variable of an environment.
+    Load "load" (Name: Readable) -> ANY, PURE.reads(Regions::VARIABLE).with(Traits::BORROWED);
+    /// Writes a global or a variable of an environment.
+    Store "store" (Name: Writable, Stored: Stored) -> UNIT, PURE.writes(Regions::VARIABLE);
+    /// Allocates a record. It takes a value for each field that has no initial value.
+    New "new" (Name: Shape, Passed: Arguments) -> RECORD, ALLOCATION;
+    /// Allocates a record on the stack. It claims that nothing refers to the record once the function returns or runs
+    /// this statement again.
+    Local "local" (Name: Shape, Passed: Arguments) -> RECORD, CLAIM.may(Effects::CREATES);
+    /// Reads a field of a record.
+    Get "get" (Container: Holder, Name: Field) -> ANY, PURE.reads(Regions::VARIABLE).with(Traits::BORROWED);
+    /// Writes a field of a record.
+    Set "set" (Container: Holder, Name: Field, Stored: Stored) -> UNIT, PURE.writes(Regions::VARIABLE);
+
+    /// Calls a function or an extern, and has the callee's effects.
+    Call "call" (Name: Callee, Passed: Arguments) -> ANY, ANY_CALL;
+
+    /// The environment of the current function.
+    Frame "frame" () -> RECORD, PURE.with(Traits::NESTING);
+    /// The environment that a call from here would pass to the named function as its parent's. It is `()` if that
+    /// function is not nested.
+    FrameFor "frame_for" (Name: Function) -> RECORD.or(UNIT), PURE.with(Traits::NESTING);
+    /// Allocates an environment of the named function without calling it, as for the scope of one loop iteration.
+    NewFrame "new_frame" (Name: Function, Escapes: ParentFrame) -> RECORD, ALLOCATION.with(Traits::NESTING);
+    /// Makes the operand the environment of the current function's parent. Callers then pass none, and so need not be
+    /// nested in that parent.
+    Adopt "adopt" (Escapes: ParentFrame) -> UNIT, PURE.may(Effects::IO).with(Traits::NESTING);
+    /// Allocates a closure of the named function and of its parent's environment.
+    Closure "closure" (Name: Function, Escapes: ParentFrame) -> RECORD, ALLOCATION.with(Traits::NESTING);
+    /// Calls a closure. It traps if the first operand is not a closure, or if the arguments do not fit its parameters.
+    Apply "apply" (Read: Of(ANY), Escapes: Values) -> ANY, ANY_CALL.with(Traits::NESTING);
+    /// As `apply`, but the second operand replaces the closure's environment. It traps if that environment belongs to
+    /// another function.
+    ApplyIn "apply_in" (Read: Of(ANY), Escapes: Of(ANY), Escapes: Values) -> ANY, ANY_CALL.with(Traits::NESTING);
+
+    /// Suspends the current task and hands the value to its resumer. Any memory may be written meanwhile.
+    Yield "yield" (Escapes: Of(ANY)) -> UNIT, PURE.reads(Regions::ALL).writes(Regions::ALL).may(Effects::YIELDS);
+    /// Allocates a task, which makes the call when it is first resumed.
+    Spawn "spawn" (Name: Function, Passed: Arguments) -> RECORD, ALLOCATION.with(Traits::TASKS);
+    /// Runs a task until it yields or returns, and returns that value. It traps unless the operand is a suspended task.
+    Resume "resume" (Escapes: Of(RECORD)) -> ANY, ANY_CALL.with(Traits::TASKS);
+    /// Tests whether a task has returned. It traps if the operand is not a task.
+    Done "done" (Read: Of(RECORD)) -> BOOL, PURE.reads(Regions::ALL).may(Effects::TRAPS).with(Traits::TASKS);
+    /// The lowered form of `resume`. It runs a stack of state machines until one yields or all have returned.
+    Run "run" (Escapes: Of(LIST)) -> ANY, ANY_CALL;
+
+    /// A safepoint. It ends the run if the host has asked for that.
+    Poll "poll" () -> UNIT, PURE.may(Effects::TRAPS);
+    /// Tests whether a `poll` would end the run.
+    Stopping "stopping" () -> BOOL, PURE.may(Effects::IO);
+    /// Prints the value as one line. A list is printed as its items between commas.
+    Print "print" (Container: Anything) -> UNIT, PURE.reads(Regions::LIST).may(Effects::IO);
+    /// Increments the value's reference count. It stands only in flat form.
+    Retain "retain" (Read: Anything) -> UNIT, COUNTING;
+    /// Decrements the value's reference count, and frees the value at zero. It stands only in flat form.
+    Release "release" (Read: AnythingConsumed) -> UNIT, COUNTING;
+}
+
+pub(super) struct Comparison {
+    pub op: Op,
+    pub swapped: Op,
+    pub negated: Op,
+}
+
+pub(super) const COMPARISONS: [Comparison; 6] = [
+    Comparison { op: Op::Eq, swapped: Op::Eq, negated: Op::Ne },
+    Comparison { op: Op::Ne, swapped: Op::Ne, negated: Op::Eq },
+    Comparison { op: Op::Lt, swapped: Op::Gt, negated: Op::Ge },
+    Comparison { op: Op::Le, swapped: Op::Ge, negated: Op::Gt },
+    Comparison { op: Op::Gt, swapped: Op::Lt, negated: Op::Le },
+    Comparison { op: Op::Ge, swapped: Op::Le, negated: Op::Lt },
+];
