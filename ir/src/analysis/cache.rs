@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::{CallGraph, Cfg, Dominators, Loops};
+use super::{CallGraph, Cfg, Dominators, Liveness, Loops};
 use crate::{FuncId, Function, Module, Revision};
 
 /// Something that can be worked out from one function alone.
@@ -106,5 +106,12 @@ impl Analysis for Loops {
 
     fn compute(function: &Function, analyses: &mut Analyses) -> Loops {
         Loops::new(&analyses.get(function), &analyses.get(function))
+    }
+}
+
+/// The liveness of every value. [`Liveness::new`] can follow fewer.
+impl Analysis for Liveness {
+    fn compute(function: &Function, analyses: &mut Analyses) -> Liveness {
+        Liveness::new(function, &analyses.get(function), |_| true)
     }
 }

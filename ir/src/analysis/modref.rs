@@ -7,6 +7,7 @@
 use std::rc::Rc;
 
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
 
 use super::{AliasClass, AliasClasses, Analyses, CallGraph, ModuleAnalysis};
 use crate::{Atom, Effects, Facts, FuncId, Module, Op, Place, Regions, Role, Scope, Statement, StmtId, Type};
@@ -106,17 +107,22 @@ impl Footprint {
 pub struct ModRef {
     pub classes: Rc<AliasClasses>,
     functions: SecondaryMap<FuncId, Rc<Footprint>>,
+    /// The classes of the lists that some statement is given and writes.
+    written: FxHashSet<AliasClass>,
 }
 
 impl ModuleAnalysis for ModRef {
     fn compute(module: &Module, analyses: &mut Analyses) -> ModRef {
-        let mut modref = ModRef { classes: analyses.of_module(module), functions: SecondaryMap::new() };
+        let classes = analyses.of_module(module);
+        let mut modref = ModRef { classes, functions: SecondaryMap::new(), written: FxHashSet::default() };
+        let mut written = FxHashSet::from_iter([AliasClass::OUTSIDE]);
         for component in analyses.of_module::<CallGraph>(module).bottom_up() {
             let scopes = component.iter().map(|&member| module.scope(member));
             let statements = scopes.flat_map(|scope| scope.function.all_statements().map(move |id| (scope, id)));
-            let footprint = Rc::new(modref.footprint(statements, []));
+            let footprint = Rc::new(modref.gather(statements, [], |class| _ = written.insert(class)));
             component.iter().for_each(|&member| modref.functions[member] = footprint.clone());
         }
+        modref.written = written;
         modref
     }
 }
@@ -139,6 +145,20 @@ impl ModRef {
         statements: impl IntoIterator<Item = (Scope<'a>, StmtId)>,
         known: impl IntoIterator<Item = &'a Footprint>,
     ) -> Footprint {
+        self.gather(statements, known, |_| {})
+    }
+
+    /// Whether the lists of a class stay as they are made. The host and externs can write only the outside class.
+    pub fn is_immutable(&self, class: AliasClass) -> bool {
+        class != AliasClass::UNKNOWN && !self.written.contains(&class)
+    }
+
+    fn gather<'a>(
+        &'a self,
+        statements: impl IntoIterator<Item = (Scope<'a>, StmtId)>,
+        known: impl IntoIterator<Item = &'a Footprint>,
+        mut note_written: impl FnMut(AliasClass),
+    ) -> Footprint {
         let mut footprint = Footprint::default();
         let mut callees = Vec::new();
         for (scope, id) in statements {
@@ -152,6 +172,11 @@ impl ModRef {
                     set.is_everything |= regions.contains(Regions::ALL);
                     self.for_each_region(scope, op, operands, regions, |region| set.regions.push(region));
                 }
+            }
+        }
+        for region in &footprint.writes.regions {
+            if let Region::Items(class) = region {
+                note_written(*class);
             }
         }
         callees.sort_unstable();

@@ -4,7 +4,7 @@ use cranelift_entity::EntitySet;
 
 use super::{Errors, Rule, Subject};
 use crate::analysis::CallGraph;
-use crate::{Atom, FuncId, Function, Module, Op, Symbol};
+use crate::{FuncId, Function, Module, Op, Symbol};
 
 pub(super) fn check(errors: &mut Errors<'_>) {
     let module = errors.module;
@@ -36,8 +36,5 @@ fn may_yield(module: &Module) -> EntitySet<FuncId> {
 }
 
 fn closure_targets(function: &Function) -> impl Iterator<Item = FuncId> {
-    function.find(Op::Closure).filter_map(|id| match function[id].operands().next()? {
-        Atom::Symbol(Symbol::Func(target)) => Some(target),
-        _ => None,
-    })
+    function.find(Op::Closure).filter_map(|id| function[id].named_function())
 }

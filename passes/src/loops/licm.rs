@@ -1,0 +1,87 @@
+//! Loop-invariant code motion: hoists to a loop's preheader what every iteration would compute alike.
+//!
+//! A statement is invariant if its operands are defined outside the loop, and if [`ModRef`] shows that the loop does
+//! not write the memory that it reads. Inner loops are done first, so a statement can rise through a whole nest.
+//! Nothing is hoisted out of a loop that yields, because keeping a value across a yield costs more than most
+//! operations do.
+
+use cranelift_entity::SecondaryMap;
+use irtool_ir::analysis::{Cfg, Dominators, Footprint, Loops, ModRef};
+use irtool_ir::{BlockId, Function, Module, Position, Role, Scope, StmtId, Symbols};
+
+use crate::utils::make_preheader;
+use crate::{Pass, PassContext};
+
+pub const PASS: Pass = Pass::on_module("licm", "Hoists loop-invariant operations and reads out of loops", run).needs(&["ssa"]);
+
+fn run(module: &mut Module, context: &mut PassContext<'_>) {
+    let modref = context.analyses.of_module::<ModRef>(module);
+    for function in module.bodies.iter_mut() {
+        context.focus(function.id);
+        let (cfg, loops) = (context.analyses.get::<Cfg>(function), context.analyses.get::<Loops>(function));
+        loops.headers().iter().for_each(|&header| _ = make_preheader(function, &cfg, &loops, header));
+        let hoister = Hoister {
+            symbols: &module.symbols,
+            modref: &modref,
+            cfg: &context.analyses.get(function),
+            dominators: &context.analyses.get(function),
+            loops: &context.analyses.get(function),
+        };
+        hoister.hoist_all(function);
+    }
+}
+
+struct Hoister<'a> {
+    symbols: &'a Symbols,
+    modref: &'a ModRef,
+    cfg: &'a Cfg,
+    dominators: &'a Dominators,
+    loops: &'a Loops,
+}
+
+impl Hoister<'_> {
+    fn hoist_all(&self, function: &mut Function) {
+        let mut of_inner_loops: SecondaryMap<BlockId, Vec<Footprint>> = SecondaryMap::new();
+        for &header in self.loops.headers() {
+            let statements: Vec<StmtId> = self.loops.own_blocks(header).flat_map(|block| function.statements(block)).collect();
+            let scope = Scope { symbols: self.symbols, function };
+            let inner = std::mem::take(&mut of_inner_loops[header]);
+            let footprint = self.modref.footprint(statements.iter().map(|&id| (scope, id)), &inner);
+            let preheader = self.loops.preheader(self.cfg, header).expect("every loop has been given one");
+            for id in statements.into_iter().filter(|_| !footprint.yields) {
+                let scope = Scope { symbols: self.symbols, function };
+                if self.is_invariant(scope, header, &footprint, id) && self.pays(scope, header, id) {
+                    function.move_to(id, Position::Before(function.terminator(preheader)));
+                }
+            }
+            if let Some(outer) = self.loops.parent(header) {
+                of_inner_loops[outer].push(footprint);
+            }
+        }
+    }
+
+    fn is_invariant(&self, scope: Scope<'_>, header: BlockId, footprint: &Footprint, id: StmtId) -> bool {
+        let statement = &scope.function[id];
+        let facts = scope.facts_of(statement);
+        let is_unwritten = |region| !footprint.writes.overlaps(region);
+        statement.as_op().is_some()
+            && facts.is_speculatable()
+            && statement.uses().all(|value| !self.loops.contains(header, scope.function.home(value)))
+            && (facts.is_pure() || self.modref.region_loaded(scope, statement).is_some_and(is_unwritten))
+    }
+
+    fn pays(&self, scope: Scope<'_>, header: BlockId, id: StmtId) -> bool {
+        let function = scope.function;
+        // A string is best made where it is used up, so that the next operation can reuse its memory.
+        if scope.expected(&function[id]).iter().any(|operand| operand.is_consumed()) {
+            return false;
+        }
+        let block = function.block_of(id);
+        // At worst a hoisted load is spilled, and reloading it then costs what the load did.
+        let is_plain_load = function[id].as_op().is_some_and(|(op, _)| {
+            !op.info().facts.reads.is_empty() && op.info().roles.iter().all(|role| matches!(role, Role::Name | Role::Container))
+        });
+        let runs_every_time = || self.loops.latches(self.cfg, header).all(|latch| self.dominators.dominates(block, latch));
+        (is_plain_load && !function.is_cold(block)) || runs_every_time()
+    }
+}

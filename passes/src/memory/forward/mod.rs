@@ -1,0 +1,79 @@
+//! Load elimination: replaces a read of memory with a value that is already at hand. It works in two steps.
+//!
+//! 1. A read of a variable, an item or a length reuses an equal read that dominates it, if [`MemorySsa`] shows that
+//!    nothing between the two can have written that memory.
+//! 2. An unboxed variable is kept in a register, from each load or store to the loads that follow on every path. That
+//!    adds phis, also around loops: see [`registers`].
+//!
+//! Stores stay where they are. So memory is up to date at every call, yield and trap, and nothing is written back.
+
+mod registers;
+
+use cranelift_entity::{EntityRef, entity_impl};
+use indexmap::IndexSet;
+use irtool_ir::analysis::{Cfg, Dominators, MemorySsa, ModRef};
+use irtool_ir::{Function, Module, Rhs, Scope, StmtId, Symbols};
+use rustc_hash::FxBuildHasher;
+
+use crate::utils::ScopedTable;
+use crate::{Pass, PassContext};
+
+pub const PASS: Pass =
+    Pass::on_module("forward", "Removes redundant reads of memory, and keeps unboxed variables in registers", run)
+        .also_called(&["load-elim"])
+        .needs(&["ssa"]);
+
+fn run(module: &mut Module, context: &mut PassContext<'_>) {
+    let modref = context.analyses.of_module::<ModRef>(module);
+    let symbols = &module.symbols;
+    for function in module.bodies.iter_mut() {
+        let scope = Scope { symbols, function };
+        let is_read = |id: StmtId| modref.region_loaded(scope, &function[id]).is_some();
+        if context.is_settled(function.id) || !function.all_statements().any(is_read) {
+            continue;
+        }
+        context.focus(function.id);
+        let cfg = context.analyses.get::<Cfg>(function);
+        let dominators = context.analyses.get::<Dominators>(function);
+        let memory = MemorySsa::new(scope, &cfg, &modref);
+        reuse_dominating_reads(function, symbols, &dominators, &modref, &memory);
+        registers::keep_variables(function, symbols, &modref, &memory, context.analyses);
+    }
+}
+
+/// The number of a distinct read: an operation with its operands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Address(u32);
+entity_impl!(Address);
+
+fn reuse_dominating_reads(
+    function: &mut Function,
+    symbols: &Symbols,
+    dominators: &Dominators,
+    modref: &ModRef,
+    memory: &MemorySsa<'_>,
+) {
+    let mut addresses: IndexSet<Rhs, FxBuildHasher> = IndexSet::default();
+    // For each address, the value that was read from it, and the latest state of memory in which it has that value.
+    let mut available = ScopedTable::new(dominators);
+    for &block in dominators.preorder() {
+        let mut next = function.statements(block).next();
+        while let Some(id) = next {
+            next = function.next(id);
+            let scope = Scope { symbols, function };
+            let Some(region) = modref.region_loaded(scope, &function[id]) else { continue };
+            let read = function.def(id);
+            let (index, _) = addresses.insert_full(read.rhs.clone());
+            let address = Address::new(index);
+            let now = memory.before(id);
+            let earlier = available.get(address, block).filter(|&(value, then)| {
+                function.type_of(value).is_within(read.typ) && memory.is_unchanged(scope, region, then, now)
+            });
+            let (value, _) = earlier.unwrap_or((read.id, now));
+            available.insert(address, block, (value, now));
+            if earlier.is_some() {
+                function.replace_def(id, value.into());
+            }
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! Memory optimisations: they remove loads, stores and allocations.
+
+pub mod append;
+pub mod dead_stores;
+pub mod forward;
+pub mod promote;
+pub mod stack;

@@ -1,0 +1,130 @@
+//! The optimisation pipeline: named phases, with the clean-ups run to a fixed point between them.
+
+use irtool_ir::{Module, Traits};
+
+use crate::{Pass, Placement, Step};
+
+/// The passes that tidy up after every phase. None of them makes code larger or slower, so running one again is safe.
+pub const CLEANUPS: &[&str] = &["fold", "simplify-cfg", "cse", "forward", "narrow", "dce"];
+
+pub(crate) const CLEANUP: Pass =
+    Pass::group("cleanup", "Runs the clean-up passes in turn, until none of them changes anything", CLEANUPS);
+
+pub struct Phase {
+    pub name: &'static str,
+    pub purpose: &'static str,
+    /// The lowest optimisation level that runs the phase.
+    pub level: u8,
+    pub passes: &'static [&'static str],
+}
+
+pub const PHASES: &[Phase] = &[
+    Phase {
+        name: "canonicalize",
+        purpose: "Builds SSA form, inlines the language's primitives, and infers types",
+        level: 1,
+        passes: &["ssa", "inline-primitives", "types", "cleanup"],
+    },
+    Phase {
+        name: "specialize",
+        purpose: "Specialises functions for their constant arguments and their argument types",
+        level: 2,
+        passes: &["peval", "specialize", "types", "cleanup"],
+    },
+    Phase {
+        name: "inline",
+        purpose: "Inlines calls, and propagates what that reveals",
+        level: 2,
+        passes: &["inline", "sccp", "types", "cleanup"],
+    },
+    Phase {
+        name: "speculate",
+        purpose: "Gives hot code a fast path, behind guards",
+        level: 2,
+        passes: &["speculate", "superblocks", "results", "promote", "forward", "types", "cleanup"],
+    },
+    Phase {
+        name: "numbers",
+        purpose: "Turns whole doubles into integers, and removes the tests that ranges decide",
+        level: 2,
+        passes: &["types", "integers", "fold", "ranges", "cleanup"],
+    },
+    Phase {
+        name: "loops",
+        purpose: "Moves work out of loops, and removes their dead stores and unpredictable branches",
+        level: 2,
+        passes: &["dead-stores", "select", "licm", "sink", "cleanup"],
+    },
+    Phase {
+        name: "allocate",
+        purpose: "Avoids heap allocation",
+        level: 1,
+        passes: &["append-in-place", "stack"],
+    },
+];
+
+/// A rule about the order of passes. Wherever both run, the first run of `before` precedes the first run of `after`.
+pub struct Constraint {
+    pub before: &'static str,
+    pub after: &'static str,
+    pub reason: &'static str,
+}
+
+const fn order(before: &'static str, after: &'static str, reason: &'static str) -> Constraint {
+    Constraint { before, after, reason }
+}
+
+/// These orders are for speed. What a pass needs in order to be correct is in its [`needs`](Pass::needs).
+pub const CONSTRAINTS: &[Constraint] = &[
+    order("inline-primitives", "types", "a shared primitive would join the types of all its uses"),
+    order("fold", "inline", "a callee's size is known only once its primitives have folded"),
+    order("peval", "inline", "partial evaluation unfolds only the calls that it gains from"),
+    order("specialize", "inline", "a specialised copy is smaller, and so is inlined more often"),
+    order("inline", "speculate", "a call that may write a variable ends what a guard has shown about it"),
+    order("inline", "results", "a recursion that is inlined into itself needs its variable passed only once"),
+    order("speculate", "superblocks", "a fast copy has no rare joins left to duplicate"),
+    order("speculate", "promote", "only the fast copy of a loop is free of calls that see memory"),
+    order("speculate", "integers", "a guard is what shows most counters to be whole"),
+    order("integers", "ranges", "bounds checks compare integers"),
+    order("promote", "select", "a branch whose stores have left the loop is easier to convert"),
+    order("ranges", "licm", "a test that ranges remove is not worth hoisting"),
+    order("integers", "sink", "an integer's conversion back to a double is often needed only at a side exit"),
+    order("dead-stores", "append-in-place", "the store that empties the variable must stay"),
+    order("peval", "stack", "an object that is never allocated needs no stack space"),
+    order("speculate", "coroutines", "a state machine hides the loops that yield"),
+    order("coroutines", "polls", "a loop that yields in every iteration needs no poll"),
+    order("promote", "polls", "a loop with promoted variables polls in a way of its own"),
+];
+
+/// The passes of an optimisation level.
+pub fn pipeline(level: u8) -> Vec<Step> {
+    pipeline_with(level, &[])
+}
+
+/// The passes of a level, and some more. Each of those stands where its placement says, or else at the end.
+pub fn pipeline_with(level: u8, more: &[Step]) -> Vec<Step> {
+    let placed = |placement: Option<Placement>| {
+        let here = more.iter().filter(move |step| step.placement == placement);
+        here.map(|step| Step { placement: None, ..step.clone() })
+    };
+    let mut steps = Vec::new();
+    for phase in PHASES {
+        steps.extend(placed(Some(Placement::Before(phase.name))));
+        steps.extend(phase.passes.iter().filter(|_| level >= phase.level).map(|&name| Step::from(name)));
+        steps.extend(placed(Some(Placement::After(phase.name))));
+    }
+    steps.extend(placed(None));
+    steps
+}
+
+/// The passes that make any module fit for a native back end.
+pub fn flattening() -> Vec<Step> {
+    ["inline-primitives", "coroutines", "stack", "polls", "track-garbage"].map(Step::from).into()
+}
+
+/// The passes that rid a module of what not even the interpreter runs.
+pub fn lowering(module: &Module) -> Vec<Step> {
+    let (is_nested, has_tasks) = (module.has_nesting(), module.uses_any_with(Traits::TASKS));
+    let passes = [("closures", is_nested), ("coroutines", has_tasks), ("stack", is_nested)];
+    passes.into_iter().filter(|&(_, is_needed)| is_needed).map(|(name, _)| name.into()).collect()
+}

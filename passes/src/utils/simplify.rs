@@ -1,0 +1,162 @@
+//! Simplifies definitions by constants, types and rewrite rules, until none can be simplified further.
+
+use irtool_ir::analysis::{Range, Ranges};
+use irtool_ir::{Atom, Const, FieldId, Function, LocId, Op, Position, Rhs, SSADef, Scope, StmtId, Symbol, Symbols, Type};
+use irtool_runtime::Extern;
+
+use super::evaluate;
+use crate::rules::{Operands, Rule, Rules, Term};
+
+/// A function gets this many rewrites for each of its statements. Rules that need more are taken to undo each other.
+const REWRITES_PER_STATEMENT: usize = 64;
+
+pub struct Simplifier<'a> {
+    pub rules: &'a Rules,
+    /// Whether to fold constants, phis and types too, and not only to apply the rules.
+    pub folds: bool,
+    /// The externs whose calls can be folded.
+    pub externs: &'a [Extern],
+    /// The ranges that rules may ask for. Without them, a value has the range of its type.
+    pub ranges: Option<&'a Ranges>,
+}
+
+impl<'a> Simplifier<'a> {
+    /// A simplifier with the built-in rules.
+    pub fn new(externs: &'a [Extern]) -> Simplifier<'a> {
+        Simplifier { rules: Rules::built_in(), folds: true, externs, ranges: None }
+    }
+
+    /// Simplifies a function's definitions, and tells `on_rewrite` of each rule that applies. It leaves the control-flow
+    /// graph alone, and leaves unused definitions for `dce`. An error names a rule that cannot be right.
+    pub fn run(
+        &self,
+        function: &mut Function,
+        symbols: &mut Symbols,
+        mut on_rewrite: impl FnMut(&Rule, Option<LocId>),
+    ) -> Result<(), String> {
+        let mut fuel = REWRITES_PER_STATEMENT * function.size();
+        let mut pending: Vec<StmtId> = function.all_statements().collect();
+        pending.reverse();
+        while let Some(id) = pending.pop() {
+            let Some(def) = function[id].as_def().filter(|_| function.contains(id)) else { continue };
+            let value = def.id;
+            if let Some(replacement) = self.fold(function, symbols, def) {
+                pending.extend(function.users(value));
+                function.replace_def(id, replacement);
+                continue;
+            }
+            let Rhs::Op(op, operands) = &def.rhs else { continue };
+            let context = InFunction { function, ranges: self.ranges, id };
+            let Some((rule, term)) = self.rules.apply(*op, operands, &context, symbols) else { continue };
+            fuel = fuel.checked_sub(1).ok_or_else(|| format!("the rules never end: `{}` still applies", rule.name))?;
+            on_rewrite(rule, function.location(id));
+            pending.extend(function.users(value));
+            replace(function, symbols, id, &term, &mut pending)
+                .map_err(|problem| format!("the rule `{}` {problem}", rule.name))?;
+        }
+        Ok(())
+    }
+
+    fn fold(&self, function: &Function, symbols: &mut Symbols, def: &SSADef) -> Option<Atom> {
+        if !self.folds {
+            return None;
+        }
+        let replacement = match &def.rhs {
+            Rhs::Phi(inputs) => {
+                let mut others = inputs.iter().map(|&(_, input)| input).filter(|&input| input != def.id.into());
+                others.next().filter(|&first| others.all(|input| input == first))
+            }
+            Rhs::Op(op, operands) => {
+                let scope = Scope { symbols, function };
+                decide(scope, *op, operands, def.typ, |atom| function.type_of(atom))
+                    .or_else(|| initial_value(scope, *op, operands))
+                    .or_else(|| evaluate(*op, operands, symbols, self.externs).map(Atom::from))
+            }
+        };
+        // A false claim, or a value that never exists, may have a type that its replacement does not fit.
+        replacement.filter(|&atom| function.type_of(atom).is_within(def.typ))
+    }
+}
+
+/// The result of an operation, if the types of its operands alone decide it. That is the operand of a cast that cannot
+/// fail, or the constant of a type that has one value, as the result of a type test may.
+pub fn decide(
+    scope: Scope<'_>,
+    op: Op,
+    operands: &[Atom],
+    declared: Type,
+    type_of: impl Fn(Atom) -> Type,
+) -> Option<Atom> {
+    if op.is_copy() && type_of(operands[0]).is_within(declared) {
+        return Some(operands[0]);
+    }
+    let constant = Const::sole_value_of(scope.result_type_given(op, operands, declared, type_of))?;
+    (!scope.effects(op, operands).are_observable()).then_some(constant.into())
+}
+
+/// What a `const` field holds, if its record is made in this function.
+fn initial_value(scope: Scope<'_>, op: Op, operands: &[Atom]) -> Option<Atom> {
+    let (Op::Get, &[record, Atom::Symbol(Symbol::Field(field))]) = (op, operands) else { return None };
+    let (_, [Atom::Symbol(Symbol::Shape(shape)), values @ ..]) = scope.function.made_by(record)? else { return None };
+    let position = scope.symbols.required_fields(*shape).position(|other: FieldId| other == field)?;
+    scope.facts(op, operands).is_pure().then_some(values[position])
+}
+
+/// Makes a definition compute a term, and notes each statement that it writes as `pending`.
+fn replace(
+    function: &mut Function,
+    symbols: &Symbols,
+    id: StmtId,
+    term: &Term,
+    pending: &mut Vec<StmtId>,
+) -> Result<(), String> {
+    let &SSADef { id: value, typ: declared, .. } = function.def(id);
+    let result = insert(function, symbols, id, term, pending);
+    let found = function.type_of(result);
+    if !found.overlaps(declared) {
+        return Err(format!("gives `{}` in place of `{}`", symbols.show(found), symbols.show(declared)));
+    }
+    if !found.is_within(declared) {
+        // The two are equal, so what was proved of the old value holds of the new one.
+        function.set_rhs(id, Rhs::op(Op::Assume, &[result]));
+        return Ok(());
+    }
+    if let (Term::Op(..), Some(new), Some(name)) = (term, result.as_value(), function.name(value).map(str::to_owned)) {
+        function.set_name(new, &name);
+    }
+    function.replace_def(id, result);
+    Ok(())
+}
+
+fn insert(function: &mut Function, symbols: &Symbols, before: StmtId, term: &Term, pending: &mut Vec<StmtId>) -> Atom {
+    let (op, terms) = match term {
+        Term::Atom(atom) => return *atom,
+        Term::Op(op, terms) => (*op, terms),
+    };
+    let operands: Vec<Atom> = terms.iter().map(|term| insert(function, symbols, before, term, pending)).collect();
+    let typ = Scope { symbols, function }.result_type(op, &operands, Type::ANY);
+    let value = function.insert_def(Position::Before(before), typ, Rhs::op(op, &operands));
+    pending.extend(function.definition(value));
+    value.into()
+}
+
+/// The operands of one statement of a function, as rules see them.
+struct InFunction<'a> {
+    function: &'a Function,
+    ranges: Option<&'a Ranges>,
+    id: StmtId,
+}
+
+impl Operands for InFunction<'_> {
+    fn type_of(&self, atom: Atom) -> Type {
+        self.function.type_of(atom)
+    }
+
+    fn made_by(&self, atom: Atom) -> Option<(Op, &[Atom])> {
+        self.function.made_by(atom)
+    }
+
+    fn range_of(&self, atom: Atom) -> Option<Range> {
+        self.ranges?.at(self.function, self.id, atom)
+    }
+}
