@@ -10,9 +10,10 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use irtool_backends::{BACKENDS, Backend, Settings};
 use irtool_frontends::{FRONTENDS, Frontend, RunOptions, RunReport, Source, TextIr};
 use irtool_ir::{Function, Module, Revision};
+use irtool_passes::pipeline::{PHASES, pipeline_with};
 use irtool_passes::{
     Manager, Observer, PASSES, Pass, Remark, Step, VIEWS, View, distrust, distrust_ownership, flattening, lowering,
-    pipeline, suggest,
+    suggest,
 };
 use irtool_runtime::{Executed, HeapCounts, Machine, Trap};
 
@@ -64,12 +65,6 @@ impl Pipeline {
         Pipeline { level, ..Pipeline::default() }
     }
 
-    /// The passes that it asks for, in order.
-    pub fn steps(&self) -> Vec<Step> {
-        let all = pipeline(self.level).into_iter().chain(self.passes.iter().cloned());
-        all.filter(|step| !self.disabled.contains(&step.name)).collect()
-    }
-
     pub fn settings(&self) -> Settings {
         Settings { level: self.effort.unwrap_or(self.level), ..Settings::default() }
     }
@@ -109,7 +104,7 @@ impl Toolchain {
         self
     }
 
-    /// Adds a pass, in place of any with its name.
+    /// Adds a pass, in place of any with its name. It panics if the pass is placed at a phase that does not exist.
     ///
     /// ```
     /// use irtool::{Pipeline, Toolchain, ir::{Op, text}, passes::Pass};
@@ -123,6 +118,9 @@ impl Toolchain {
     /// # anyhow::Ok(())
     /// ```
     pub fn with_pass(mut self, pass: Pass) -> Toolchain {
+        let phase = pass.placement.map(|placement| placement.phase());
+        let is_known = |phase: &str| PHASES.iter().any(|known| known.name == phase);
+        assert!(phase.is_none_or(is_known), "`{}` is placed at {phase:?}, which is not a phase", pass.name);
         self.passes.retain(|other| other.name != pass.name);
         self.passes.push(pass);
         self
@@ -211,6 +209,24 @@ impl Toolchain {
         Manager { passes: &self.passes, externs, disabled: &pipeline.disabled, verify_each: pipeline.verify_each }
     }
 
+    /// The steps that a pipeline stands for, in order: those of its level, the passes that have
+    /// [placed](Pass::placed) themselves in that level's phases, and its own. Disabled passes are left out.
+    pub fn steps(&self, pipeline: &Pipeline) -> Vec<Step> {
+        let is_at_level = |phase: &str| PHASES.iter().any(|known| known.name == phase && known.level <= pipeline.level);
+        let placed = self.passes.iter().filter(|pass| pass.placement.is_some_and(|place| is_at_level(place.phase())));
+        let placed = placed.map(|pass| Step { placement: pass.placement, ..pass.name.into() });
+        let added: Vec<Step> = placed.chain(pipeline.passes.iter().cloned()).collect();
+        let manager = self.manager(pipeline, None);
+        let mut steps = pipeline_with(pipeline.level, &added);
+        steps.retain(|step| !manager.find(step).is_ok_and(|pass| manager.is_disabled(pass)));
+        steps
+    }
+
+    /// As [`Toolchain::steps`], with each group written out as so many rounds of its members.
+    pub fn expanded_steps(&self, pipeline: &Pipeline, rounds: usize) -> Vec<Step> {
+        self.manager(pipeline, None).expand(&self.steps(pipeline), rounds)
+    }
+
     /// Whether every pass and option that the pipeline names exists.
     pub fn validate(&self, pipeline: &Pipeline) -> Result<()> {
         let manager = self.manager(pipeline, None);
@@ -220,7 +236,7 @@ impl Toolchain {
 
     /// Runs a pipeline's passes, and those that they need. `&mut ()` observes nothing.
     pub fn optimise(&self, module: &mut Module, options: &Pipeline, observer: &mut dyn Observer) -> Result<()> {
-        Ok(self.manager(options, Some(module)).run(module, &options.steps(), observer)?)
+        Ok(self.manager(options, Some(module)).run(module, &self.steps(options), observer)?)
     }
 
     /// A module in SSA form as text, with what an analysis finds beside it.

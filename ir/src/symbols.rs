@@ -6,7 +6,8 @@ use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Atom, Const, Effects, ExternId, Facts, FieldId, FuncId, GlobalId, LocId, Location, Op, Regions, ShapeId, Symbol, TextId, Type,
+    Atom, Const, Effects, ExternId, Facts, FieldId, FuncId, GlobalId, LocId, Location, Op, Regions, ShapeId, Symbol,
+    TextId, Type,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]

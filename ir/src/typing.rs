@@ -5,7 +5,10 @@
 use smallvec::SmallVec;
 
 use crate::doubles::{self, Double, when};
-use crate::{Atom, Const, Effects, Facts, Function, Op, Operand, Place, Regions, Rhs, SSADef, Statement, Symbol, Symbols, Traits, Type};
+use crate::{
+    Atom, Const, Effects, Facts, Function, Op, Operand, Place, Regions, Rhs, SSADef, Statement, Symbol, Symbols,
+    Traits, Type,
+};
 
 /// What a statement asks of one operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,7 +91,9 @@ impl Scope<'_> {
                     let child = if let Some(Symbol::Func(child)) = symbol { child } else { self.function.id };
                     expected.push(Expected::borrowed(self.symbols.frame_type(self.symbols.funcs[child].parent)));
                 }
-                (Operand::Values, _) => expected.resize(operands.len().max(expected.len()), Expected::borrowed(Type::ANY)),
+                (Operand::Values, _) => {
+                    expected.resize(operands.len().max(expected.len()), Expected::borrowed(Type::ANY))
+                }
                 (Operand::Arguments, Some(Symbol::Shape(shape))) => {
                     let fields = self.symbols.required_fields(shape);
                     expected.extend(fields.map(|field| Expected::consumed(self.symbols.fields[field].cell.typ)));

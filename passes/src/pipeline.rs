@@ -41,7 +41,7 @@ pub const PHASES: &[Phase] = &[
         name: "speculate",
         purpose: "Gives hot code a fast path, behind guards",
         level: 2,
-        passes: &["speculate", "superblocks", "results", "promote", "forward", "types", "cleanup"],
+        passes: &["licm", "speculate", "superblocks", "results", "promote", "forward", "types", "cleanup"],
     },
     Phase {
         name: "numbers",
@@ -55,12 +55,7 @@ pub const PHASES: &[Phase] = &[
         level: 2,
         passes: &["dead-stores", "select", "licm", "sink", "cleanup"],
     },
-    Phase {
-        name: "allocate",
-        purpose: "Avoids heap allocation",
-        level: 1,
-        passes: &["append-in-place", "stack"],
-    },
+    Phase { name: "allocate", purpose: "Avoids heap allocation", level: 1, passes: &["append-in-place", "stack"] },
 ];
 
 /// A rule about the order of passes. Wherever both run, the first run of `before` precedes the first run of `after`.
@@ -87,7 +82,7 @@ pub const CONSTRAINTS: &[Constraint] = &[
     order("speculate", "integers", "a guard is what shows most counters to be whole"),
     order("integers", "ranges", "bounds checks compare integers"),
     order("promote", "select", "a branch whose stores have left the loop is easier to convert"),
-    order("ranges", "licm", "a test that ranges remove is not worth hoisting"),
+    order("licm", "speculate", "an invariant that is outside the loop is neither cloned nor guarded in it"),
     order("integers", "sink", "an integer's conversion back to a double is often needed only at a side exit"),
     order("dead-stores", "append-in-place", "the store that empties the variable must stay"),
     order("peval", "stack", "an object that is never allocated needs no stack space"),

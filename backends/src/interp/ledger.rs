@@ -1,6 +1,6 @@
 //! The references that one call of a flat function owns, kept as native code would keep them.
 
-use irtool_ir::{Op, Scope, Statement};
+use irtool_ir::{Op, Scope, Statement, Traits};
 use irtool_runtime::{Trap, Value};
 
 #[derive(Default)]
@@ -15,7 +15,7 @@ impl Ledger {
         let atoms = statement.operands().zip(scope.expected(statement)).filter(|(atom, _)| atom.as_symbol().is_none());
         for ((atom, expected), value) in atoms.zip(operands) {
             if value.is_on_heap() && scope.function.type_of(atom).is_counted() {
-                if expected.is_given() {
+                if expected.is_consumed() {
                     let held = self.0.iter().rposition(|held| held.bits() == value.bits());
                     self.0.swap_remove(held.ok_or_else(|| Trap::new("this gives up a reference that is not owned"))?);
                 } else if let Some((Op::Retain, _)) = statement.as_op() {
@@ -29,7 +29,7 @@ impl Ledger {
     /// After a definition has run: notes the reference that it gives, if any.
     pub fn receive(&mut self, statement: &Statement, result: &Value) {
         let is_owned = statement.as_def().is_some_and(|def| def.typ.is_counted())
-            && statement.as_op().is_some_and(|(op, _)| !op.lends_result());
+            && statement.as_op().is_some_and(|(op, _)| !op.is(Traits::BORROWED));
         if is_owned && result.is_on_heap() {
             self.0.push(result.clone());
         }

@@ -5,7 +5,7 @@
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use irtool_ir::analysis::{Cfg, References};
-use irtool_ir::{Atom, BlockId, Op, Scope, Statement, StmtId, Symbol};
+use irtool_ir::{Atom, BlockId, Op, Scope, Statement, StmtId, Symbol, Traits};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -46,7 +46,7 @@ impl Transfer {
         let mut transfer = Transfer::default();
         if statement.operands().any(|operand| references.root(operand).is_some()) {
             let operands = statement.operands().zip(scope.expected(statement));
-            let consumed = operands.filter(|(_, expected)| expected.is_given());
+            let consumed = operands.filter(|(_, expected)| expected.is_consumed());
             let roots = consumed.filter_map(|(operand, _)| references.root(operand)).collect();
             match statement.as_op() {
                 // A helper drops what it is given, but this record is allocated first and then filled inline.
@@ -60,7 +60,7 @@ impl Transfer {
         }
         transfer.acquired.extend(match (statement.as_op(), statement.as_def()) {
             (Some((Op::Retain, &[value])), _) => references.root(value),
-            (Some((op, _)), Some(def)) if !op.lends_result() => references.root(def.id),
+            (Some((op, _)), Some(def)) if !op.is(Traits::BORROWED) => references.root(def.id),
             _ => None,
         });
         transfer

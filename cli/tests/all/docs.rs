@@ -37,9 +37,9 @@ fn the_reference_has_every_operation_and_rule() {
         let info = op.info();
         let operands = info.operands.iter().map(|&operand| match operand {
             Operand::Of(typ) => show(typ),
-            Operand::Given(typ) => format!("given {}", show(typ)),
+            Operand::Consumed(typ) => format!("given {}", show(typ)),
             Operand::Anything => "any".into(),
-            Operand::AnythingGiven => "given any".into(),
+            Operand::AnythingConsumed => "given any".into(),
             Operand::Number => "int or num".into(),
             Operand::Holder => "record".into(),
             Operand::Stored => "given value".into(),
@@ -50,7 +50,7 @@ fn the_reference_has_every_operation_and_rule() {
             Operand::Arguments | Operand::Values => "(values)".into(),
             other => format!("*{other:?}*").to_lowercase(),
         });
-        let effects: Vec<String> = info.effects.iter_names().map(|(name, _)| name.to_lowercase()).collect();
+        let effects: Vec<String> = info.facts.effects.iter_names().map(|(name, _)| name.to_lowercase()).collect();
         let operands = operands.collect::<Vec<_>>().join(", ");
         format!("| `{}` | {operands} | {} | {} | {} |\n", info.name, show(info.result), effects.join(" "), info.meaning)
     };

@@ -122,7 +122,7 @@ fn check(cases: Vec<Case>) {
 #[test]
 fn operations_on_values_agree_with_the_runtime() {
     let mut cases = Vec::new();
-    for &op in Op::ALL.iter().filter(|&&op| op.info().effects.difference(irtool::ir::Effects::TRAPS).is_empty()) {
+    for &op in Op::ALL.iter().filter(|&&op| op.info().facts.effects.difference(irtool::ir::Effects::TRAPS).is_empty()) {
         let signatures: Vec<Vec<&str>> = match (op, op.info().operands) {
             (Op::Is | Op::Cast | Op::Assume | Op::Poll | Op::Frame | Op::FrameFor, _) => continue,
             (Op::Select, _) => ["small", "finite"].map(|typ| vec![typ, typ, "bool"]).into(),
@@ -133,12 +133,12 @@ fn operations_on_values_agree_with_the_runtime() {
             (_, operands @ [Operand::Number, ..]) => {
                 ["int", "num", "finite"].map(|typ| vec![typ; operands.len()]).into()
             }
-            (_, [Operand::Anything | Operand::AnythingGiven, rest @ ..]) => {
+            (_, [Operand::Anything | Operand::AnythingConsumed, rest @ ..]) => {
                 UNIONS.map(|typ| [vec![typ], vec!["num"; rest.len()]].concat()).into()
             }
             (_, operands) => {
                 let accepts = |operand: &Operand, name| {
-                    [Operand::Of, Operand::Given].map(|kind| kind(type_named(name))).contains(operand)
+                    [Operand::Of, Operand::Consumed].map(|kind| kind(type_named(name))).contains(operand)
                 };
                 vec![
                     operands

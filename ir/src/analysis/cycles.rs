@@ -6,7 +6,9 @@
 use cranelift_entity::{EntityRef, EntitySet};
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use crate::{Access, Atom, Effects, FieldId, Function, Init, Module, Op, Regions, Role, ShapeId, Symbol, Symbols, Type, frame};
+use crate::{
+    Access, Atom, Effects, FieldId, Function, Init, Module, Op, Regions, Role, ShapeId, Symbol, Symbols, Type, frame,
+};
 
 #[derive(Clone, Default)]
 pub struct Cyclic {

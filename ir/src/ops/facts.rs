@@ -122,7 +122,8 @@ impl Facts {
 
     /// Whether the run may end or be suspended at the statement. The host then sees all of memory.
     pub fn may_leave(self) -> bool {
-        self.effects.intersects(Effects::IO | Effects::TRAPS | Effects::YIELDS) || self.traits.contains(Traits::ALLOCATES)
+        self.effects.intersects(Effects::IO | Effects::TRAPS | Effects::YIELDS)
+            || self.traits.contains(Traits::ALLOCATES)
     }
 
     /// Whether the statement may also run where the program would not have run it, if memory is the same there.

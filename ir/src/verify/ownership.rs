@@ -129,7 +129,9 @@ impl Checker<'_> {
         let statement = &self.scope.function[id];
         let operands = || statement.operands().zip(self.scope.expected(statement));
         let has_counted = statement.operands().any(|operand| self.references.root(operand).is_some());
-        for (consumed, _) in has_counted.then(operands).into_iter().flatten().filter(|(_, expected)| expected.is_consumed()) {
+        for (consumed, _) in
+            has_counted.then(operands).into_iter().flatten().filter(|(_, expected)| expected.is_consumed())
+        {
             self.consume(consumed, held, id)?;
         }
         if !held.borrowed.is_empty() && self.modref.may_write_any(self.scope, statement) {
@@ -137,7 +139,9 @@ impl Checker<'_> {
             held.borrowed.retain(|_, loan| !loan.iter().any(ends));
         }
         // What a statement only borrows must outlast all that the statement does.
-        for (borrowed, _) in has_counted.then(operands).into_iter().flatten().filter(|(_, expected)| !expected.is_consumed()) {
+        for (borrowed, _) in
+            has_counted.then(operands).into_iter().flatten().filter(|(_, expected)| !expected.is_consumed())
+        {
             self.require_alive(borrowed, held, id)?;
         }
         let result = statement.as_def().map(|def| (Atom::from(def.id), self.references.origin(def.id)));

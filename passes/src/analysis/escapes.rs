@@ -87,7 +87,8 @@ impl<'a> Escapes<'a> {
 
     /// The nodes whose records escape because those at the end of an edge do.
     fn sources_along(&self, edge: &Edge) -> SmallVec<[Node; 2]> {
-        let (FlowKind::CallResult, Node::Result(callee), Some((caller, site))) = (edge.kind, edge.from, edge.site) else {
+        let (FlowKind::CallResult, Node::Result(callee), Some((caller, site))) = (edge.kind, edge.from, edge.site)
+        else {
             return smallvec::smallvec![edge.from];
         };
         // Whatever else the callee returns has escaped already.

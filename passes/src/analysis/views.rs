@@ -19,19 +19,19 @@ pub struct View {
 }
 
 /// Makes the notes of a view that says something about parameters and definitions.
-pub fn notes_on_values(
-    module: &Module,
-    note: impl Fn(&Function, SsaId, &mut Analyses) -> Option<String>,
-) -> Notes {
+pub fn notes_on_values(module: &Module, note: impl Fn(&Function, SsaId, &mut Analyses) -> Option<String>) -> Notes {
     let mut notes = Notes::default();
     let analyses = &mut Analyses::default();
     for function in module.bodies.iter() {
         let text = FunctionText::new(&module.symbols, function);
-        let of_param = |&param: &SsaId| Some(format!("{} {}", text.atom(param.into()), note(function, param, analyses)?));
+        let of_param =
+            |&param: &SsaId| Some(format!("{} {}", text.atom(param.into()), note(function, param, analyses)?));
         let params: Vec<String> = function.params().iter().filter_map(of_param).collect();
         notes.extend((!params.is_empty()).then(|| ((function.id, Line::Head), params.join("; "))));
     }
-    notes.extend(notes_on_statements(module, |function, id, analyses| note(function, function[id].as_def()?.id, analyses)));
+    notes.extend(notes_on_statements(module, |function, id, analyses| {
+        note(function, function[id].as_def()?.id, analyses)
+    }));
     notes
 }
 
@@ -102,7 +102,12 @@ pub const LOOPS: View = View {
     notes: |module, _| notes_on_blocks(module, describe_loop),
 };
 
-fn describe_loop(function: &Function, block: BlockId, text: &FunctionText<'_>, analyses: &mut Analyses) -> Option<String> {
+fn describe_loop(
+    function: &Function,
+    block: BlockId,
+    text: &FunctionText<'_>,
+    analyses: &mut Analyses,
+) -> Option<String> {
     let (cfg, loops) = (analyses.get::<Cfg>(function), analyses.get::<Loops>(function));
     let label = |block: BlockId| text.label(block).to_string();
     let outer = loops.parent(block).map(|header| format!("in the loop of {}", label(header)));
@@ -125,14 +130,24 @@ pub const INDUCTION: View = View {
     notes: |module, _| notes_on_blocks(module, describe_induction),
 };
 
-fn describe_induction(function: &Function, header: BlockId, text: &FunctionText<'_>, analyses: &mut Analyses) -> Option<String> {
+fn describe_induction(
+    function: &Function,
+    header: BlockId,
+    text: &FunctionText<'_>,
+    analyses: &mut Analyses,
+) -> Option<String> {
     let induction = analyses.get::<Induction>(function);
     let variables = induction.variables(header).iter().map(|variable| {
         Some(format!("{} from {} by {}", text.atom(variable.phi.into()), text.atom(variable.start), variable.step))
     });
     let test = induction.exit_test(header).map(|test| {
         let offset = if test.offset == 0 { String::new() } else { format!("{:+}", test.offset) };
-        format!("while {} {}{offset}, {}", test.relation.info().name, text.atom(test.variable.phi.into()), text.atom(test.bound))
+        format!(
+            "while {} {}{offset}, {}",
+            test.relation.info().name,
+            text.atom(test.variable.phi.into()),
+            text.atom(test.bound)
+        )
     });
     joined(variables.chain([test, induction.trip_count(header).map(|trips| format!("trip count {trips}"))]))
 }
@@ -189,7 +204,9 @@ fn value_flow(module: &Module) -> Notes {
     let name = |node: Node, seen_from: FuncId| match node {
         Node::Const(constant) => module.symbols.show_const(constant).to_string(),
         Node::Value(function, value) if function == seen_from => texts[&function].atom(value.into()).to_string(),
-        Node::Value(function, value) => format!("{} of {}", texts[&function].atom(value.into()), function_name(function)),
+        Node::Value(function, value) => {
+            format!("{} of {}", texts[&function].atom(value.into()), function_name(function))
+        }
         Node::Result(function) => format!("result of {}", function_name(function)),
         Node::Place(place) => place_name(module, place),
         Node::Items(class) => format!("items of {class}"),
@@ -223,7 +240,10 @@ pub const MOD_REF: View = View {
         let modref = Analyses::default().of_module::<ModRef>(module);
         notes_on_statements(module, |function, id, _| {
             let footprint = modref.footprint([(module.scope(function.id), id)], []);
-            joined([describe_regions(module, "reads", &footprint.reads), describe_regions(module, "writes", &footprint.writes)])
+            joined([
+                describe_regions(module, "reads", &footprint.reads),
+                describe_regions(module, "writes", &footprint.writes),
+            ])
         })
     },
 };

@@ -9,7 +9,8 @@ pub fn distrust(module: &mut Module) {
     distrust_ownership(module);
     let symbols = &module.symbols;
     for function in module.bodies.iter_mut() {
-        let is_claim = |&id: &StmtId| function[id].as_def().is_some_and(|def| Scope { symbols, function }.is_claim(def));
+        let is_claim =
+            |&id: &StmtId| function[id].as_def().is_some_and(|def| Scope { symbols, function }.is_claim(def));
         for id in function.all_statements().filter(is_claim).collect::<Vec<_>>() {
             check(function, symbols, id);
         }

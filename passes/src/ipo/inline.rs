@@ -8,9 +8,7 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 use irtool_ir::analysis::{CallGraph, Frequencies};
 use irtool_ir::text::Name;
-use irtool_ir::{
-    FuncId, Function, Module, Position, Rhs, SSADef, Statement, StmtId, Symbols,
-};
+use irtool_ir::{FuncId, Function, Module, Position, Rhs, SSADef, Statement, StmtId, Symbols};
 use rustc_hash::FxHashMap;
 
 use crate::utils::{clone_body, inlined_at, tidy};

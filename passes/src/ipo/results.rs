@@ -51,7 +51,8 @@ fn run(module: &mut Module, context: &mut PassContext<'_>) {
 fn choose(scope: Scope<'_>) -> Option<Carried> {
     let Scope { symbols, function } = scope;
     let accesses = || function.all_statements().filter_map(|id| VariableAccess::of(scope, id));
-    let loaded: rustc_hash::FxHashSet<Variable> = accesses().filter(|access| !access.is_store).map(|access| access.variable).collect();
+    let loaded: rustc_hash::FxHashSet<Variable> =
+        accesses().filter(|access| !access.is_store).map(|access| access.variable).collect();
     let suits =
         |variable: &Variable| loaded.contains(variable) && symbols.cell(variable.place).typ.repr() != Repr::Boxed;
     let with_holder = |variable: Variable| match variable.holder {

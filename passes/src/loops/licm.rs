@@ -12,7 +12,8 @@ use irtool_ir::{BlockId, Function, Module, Position, Role, Scope, StmtId, Symbol
 use crate::utils::make_preheader;
 use crate::{Pass, PassContext};
 
-pub const PASS: Pass = Pass::on_module("licm", "Hoists loop-invariant operations and reads out of loops", run).needs(&["ssa"]);
+pub const PASS: Pass =
+    Pass::on_module("licm", "Hoists loop-invariant operations and reads out of loops", run).needs(&["ssa"]);
 
 fn run(module: &mut Module, context: &mut PassContext<'_>) {
     let modref = context.analyses.of_module::<ModRef>(module);
@@ -43,7 +44,8 @@ impl Hoister<'_> {
     fn hoist_all(&self, function: &mut Function) {
         let mut of_inner_loops: SecondaryMap<BlockId, Vec<Footprint>> = SecondaryMap::new();
         for &header in self.loops.headers() {
-            let statements: Vec<StmtId> = self.loops.own_blocks(header).flat_map(|block| function.statements(block)).collect();
+            let statements: Vec<StmtId> =
+                self.loops.own_blocks(header).flat_map(|block| function.statements(block)).collect();
             let scope = Scope { symbols: self.symbols, function };
             let inner = std::mem::take(&mut of_inner_loops[header]);
             let footprint = self.modref.footprint(statements.iter().map(|&id| (scope, id)), &inner);
@@ -79,9 +81,11 @@ impl Hoister<'_> {
         let block = function.block_of(id);
         // At worst a hoisted load is spilled, and reloading it then costs what the load did.
         let is_plain_load = function[id].as_op().is_some_and(|(op, _)| {
-            !op.info().facts.reads.is_empty() && op.info().roles.iter().all(|role| matches!(role, Role::Name | Role::Container))
+            !op.info().facts.reads.is_empty()
+                && op.info().roles.iter().all(|role| matches!(role, Role::Name | Role::Container))
         });
-        let runs_every_time = || self.loops.latches(self.cfg, header).all(|latch| self.dominators.dominates(block, latch));
+        let runs_every_time =
+            || self.loops.latches(self.cfg, header).all(|latch| self.dominators.dominates(block, latch));
         (is_plain_load && !function.is_cold(block)) || runs_every_time()
     }
 }

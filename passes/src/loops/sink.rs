@@ -15,7 +15,8 @@ use irtool_ir::{Atom, BlockId, Function, Position, Repr, SSADef, Scope, SsaId, S
 use crate::{Pass, PassContext};
 
 pub const PASS: Pass =
-    Pass::on_function("sink", "Moves what only a loop's exits and cold blocks need into those blocks", run).needs(&["ssa"]);
+    Pass::on_function("sink", "Moves what only a loop's exits and cold blocks need into those blocks", run)
+        .needs(&["ssa"]);
 
 /// The most blocks that get a clone of one statement.
 const MAX_CLONES: usize = 12;
@@ -31,7 +32,8 @@ fn run(function: &mut Function, symbols: &mut Symbols, context: &mut PassContext
                 continue;
             }
             let is_rarer = |target: BlockId| {
-                let is_after_loop = loops.innermost(target).is_none_or(|other| other != header && loops.contains(other, header));
+                let is_after_loop =
+                    loops.innermost(target).is_none_or(|other| other != header && loops.contains(other, header));
                 is_after_loop || function.is_cold(target)
             };
             if let Some(users) = users_by_block(function, function.def(id).id, is_rarer) {

@@ -50,8 +50,10 @@ fn run(module: &mut Module, context: &mut PassContext<'_>) {
         let function = &module.bodies[id];
         let (cfg, loops) = (context.analyses.get::<Cfg>(function), context.analyses.get::<Loops>(function));
         let frequency = frequencies.of(id);
-        let least = if frequency.entry_depth() > 0 { MIN_FREQUENCY } else { MIN_FREQUENCY * BlockFrequency::ITERATIONS };
-        let mut tracer = Tracer { scope: module.scope(id), cfg: &cfg, loops: &loops, frequency, taken: EntitySet::new() };
+        let least =
+            if frequency.entry_depth() > 0 { MIN_FREQUENCY } else { MIN_FREQUENCY * BlockFrequency::ITERATIONS };
+        let mut tracer =
+            Tracer { scope: module.scope(id), cfg: &cfg, loops: &loops, frequency, taken: EntitySet::new() };
         let mut tails = Vec::new();
         for &start in cfg.order() {
             if frequency.of_block(start) >= least && tracer.taken.insert(start) {
@@ -119,8 +121,7 @@ impl Tracer<'_> {
                 || (function.type_of(phi).repr() == Repr::Boxed && function.type_of(input).repr() != Repr::Boxed)
         };
         let calls = |&block: &BlockId| function.statements(block).any(|id| function[id].as_call().is_some());
-        let loads =
-            || function.statements(join).any(|id| VariableAccess::load(self.scope, id).is_some());
+        let loads = || function.statements(join).any(|id| VariableAccess::load(self.scope, id).is_some());
         others.peek().is_some() && (function.phi_inputs(from, join).any(loses) || (others.any(calls) && loads()))
     }
 }

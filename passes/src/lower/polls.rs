@@ -10,8 +10,9 @@ use irtool_ir::{Atom, BlockId, Function, Op, Position, Symbols, Type};
 
 use crate::{Pass, PassContext};
 
-pub const PASS: Pass = Pass::on_function("polls", "Puts a `poll` in each loop, so that a time limit or Ctrl-C can stop it", run)
-    .also_called(&["place-safepoints"]);
+pub const PASS: Pass =
+    Pass::on_function("polls", "Puts a `poll` in each loop, so that a time limit or Ctrl-C can stop it", run)
+        .also_called(&["place-safepoints"]);
 
 /// The greatest trip count of a loop that needs no poll.
 const SHORT_LOOP: u64 = 256;
@@ -25,7 +26,8 @@ fn run(function: &mut Function, _: &mut Symbols, context: &mut PassContext<'_>) 
         if cfg.predecessors(block).iter().any(|&from| branches_on_stopping(function, from)) {
             continue;
         }
-        let is_in_loop_body = context.analyses.get::<Loops>(function).innermost(block).is_some() && !cfg.heads_cycle(block);
+        let is_in_loop_body =
+            context.analyses.get::<Loops>(function).innermost(block).is_some() && !cfg.heads_cycle(block);
         if !polled.insert(block) || is_in_loop_body {
             function.replace_def(poll, Atom::UNIT);
         }

@@ -12,9 +12,6 @@ use super::sizes::Sizes;
 use super::{Fault, Manager, Observer, Pass, PassContext, PassError, Step};
 use crate::utils::{remove_unreachable, untrack};
 
-/// A group stops after this many rounds even if it has not reached a fixed point. Most reach one in three.
-const MAX_ROUNDS: usize = 8;
-
 pub enum Problem {
     /// An error that needs no search for its cause.
     Plain(PassError),
@@ -77,7 +74,13 @@ impl<'a> Attempt<'a> {
         is_admitted
     }
 
-    fn apply(&mut self, pass: &Pass, step: &Step, module: &mut Module, settled: EntitySet<FuncId>) -> Result<(), Problem> {
+    fn apply(
+        &mut self,
+        pass: &Pass,
+        step: &Step,
+        module: &mut Module,
+        settled: EntitySet<FuncId>,
+    ) -> Result<(), Problem> {
         for &name in pass.needs {
             let needed = self.find(&name.into())?;
             if (needed.is_done)(module) {
@@ -99,7 +102,7 @@ impl<'a> Attempt<'a> {
     fn run_to_fixed_point(&mut self, members: &[&str], module: &mut Module) -> Result<(), Problem> {
         // For each member, the revision of each function at the start of its latest run.
         let mut seen: Vec<SecondaryMap<FuncId, Option<Revision>>> = vec![SecondaryMap::new(); members.len()];
-        for _ in 0..MAX_ROUNDS {
+        for _ in 0..Pass::MAX_ROUNDS {
             for (&name, seen) in members.iter().zip(&mut seen) {
                 let mut settled = EntitySet::new();
                 let mut has_work = false;
@@ -118,7 +121,13 @@ impl<'a> Attempt<'a> {
         Ok(())
     }
 
-    fn run_observed(&mut self, pass: &Pass, step: &Step, module: &mut Module, settled: EntitySet<FuncId>) -> Result<(), Problem> {
+    fn run_observed(
+        &mut self,
+        pass: &Pass,
+        step: &Step,
+        module: &mut Module,
+        settled: EntitySet<FuncId>,
+    ) -> Result<(), Problem> {
         if let Some(input) = &mut self.input {
             input.clone_from(module);
         }
@@ -135,8 +144,10 @@ impl<'a> Attempt<'a> {
         let time = start.elapsed();
 
         if let Err(payload) = outcome {
-            let message = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
-            let function = context.focus.and_then(|id| module.symbols.funcs.get(id)).map(|declared| declared.name.clone());
+            let message =
+                payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+            let function =
+                context.focus.and_then(|id| module.symbols.funcs.get(id)).map(|declared| declared.name.clone());
             let fault = Fault::Panic { function, message: message.unwrap_or("no message").into() };
             return Err(Problem::Fault(step.clone(), fault));
         }

@@ -46,8 +46,21 @@ pub(crate) enum Run {
 }
 
 impl Pass {
+    /// A group stops after this many rounds, even if it has not reached a fixed point. Most reach one in three.
+    pub const MAX_ROUNDS: usize = 8;
+
     const fn new(name: &'static str, summary: &'static str, run: Run) -> Pass {
-        Pass { name, aliases: &[], summary, needs: &[], options: &[], placement: None, is_done: |_| false, keeps_flat: false, run }
+        Pass {
+            name,
+            aliases: &[],
+            summary,
+            needs: &[],
+            options: &[],
+            placement: None,
+            is_done: |_| false,
+            keeps_flat: false,
+            run,
+        }
     }
 
     /// A pass that is run on each function in turn.
@@ -130,13 +143,17 @@ pub struct PassContext<'a> {
 
 impl<'a> PassContext<'a> {
     /// A context for running the code of a pass outside a pipeline, as a view may. It gathers no remarks.
-    pub fn new(
-        pass: &'a Pass,
-        step: &'a Step,
-        externs: &'a [Extern],
-        analyses: &'a mut Analyses,
-    ) -> PassContext<'a> {
-        PassContext { analyses, externs, pass, step, focus: None, remarks: None, failure: None, settled: EntitySet::new() }
+    pub fn new(pass: &'a Pass, step: &'a Step, externs: &'a [Extern], analyses: &'a mut Analyses) -> PassContext<'a> {
+        PassContext {
+            analyses,
+            externs,
+            pass,
+            step,
+            focus: None,
+            remarks: None,
+            failure: None,
+            settled: EntitySet::new(),
+        }
     }
 
     /// The value of one of the pass's own options.

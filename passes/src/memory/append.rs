@@ -17,7 +17,8 @@ use crate::utils::{Variable, VariableAccess};
 use crate::{Pass, PassContext};
 
 pub const PASS: Pass =
-    Pass::on_module("append-in-place", "Lets `s = concat s, x` grow the string without copying it", run).needs(&["ssa"]);
+    Pass::on_module("append-in-place", "Lets `s = concat s, x` grow the string without copying it", run)
+        .needs(&["ssa"]);
 
 fn run(module: &mut Module, context: &mut PassContext<'_>) {
     if !module.uses_any(&[Op::Concat]) {
@@ -48,7 +49,9 @@ fn first_concat(scope: Scope<'_>, variable: Variable, mut value: Atom) -> Option
         match scope.function[id].as_op()? {
             (Op::Concat, &[left, _]) => (first, value) = (Some(id), left),
             (Op::ToStr, &[converted]) => value = converted,
-            _ => return first.filter(|_| VariableAccess::load(scope, id).is_some_and(|load| load.variable == variable)),
+            _ => {
+                return first.filter(|_| VariableAccess::load(scope, id).is_some_and(|load| load.variable == variable));
+            }
         }
     }
 }

@@ -114,10 +114,14 @@ fn carried_values(function: &Function, loops: &Loops, header: BlockId) -> FxHash
     let mut carried = FxHashSet::default();
     let mut phis: Vec<StmtId> = function.phis(header).collect();
     while let Some(phi) = phis.pop() {
-        for &(_, input) in function[phi].as_phi().unwrap_or_default().iter().filter(|&&(from, _)| loops.contains(header, from)) {
+        for &(_, input) in
+            function[phi].as_phi().unwrap_or_default().iter().filter(|&&(from, _)| loops.contains(header, from))
+        {
             let source = function.copy_source(input);
             if carried.insert(source) {
-                phis.extend(source.as_value().and_then(|value| function.definition(value)).filter(|&id| function[id].is_phi()));
+                phis.extend(
+                    source.as_value().and_then(|value| function.definition(value)).filter(|&id| function[id].is_phi()),
+                );
             }
         }
     }

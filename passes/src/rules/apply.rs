@@ -131,7 +131,8 @@ impl<C: Operands> Attempt<'_, C> {
                 Some(Term::Atom(self.call(*intrinsic, operand)?.into()))
             }
             Expression::Op(op, operands) => {
-                let terms: Vec<Term> = operands.iter().map(|operand| self.build(operand, symbols)).collect::<Option<_>>()?;
+                let terms: Vec<Term> =
+                    operands.iter().map(|operand| self.build(operand, symbols)).collect::<Option<_>>()?;
                 let atoms: Option<Vec<Atom>> = terms.iter().map(Term::as_atom).collect();
                 let constant = atoms.and_then(|atoms| evaluate(*op, &atoms, symbols, &[]));
                 Some(constant.map_or(Term::Op(*op, terms), |constant| Term::Atom(constant.into())))

@@ -48,7 +48,11 @@ pub struct Rule {
 pub enum Pattern {
     Literal(Const),
     /// Matches an operand whose type is within the guard. A variable that stands twice matches equal operands.
-    Variable { index: usize, guard: Type, must_be_constant: bool },
+    Variable {
+        index: usize,
+        guard: Type,
+        must_be_constant: bool,
+    },
     /// Matches a value that this operation defines. A commutative operation matches its operands in either order.
     Op(Op, Vec<Pattern>),
 }

@@ -56,7 +56,8 @@ struct Parser<'a> {
 type Parsed<T> = Result<T, RuleError>;
 
 pub fn rules(text: &str) -> Parsed<Vec<Rule>> {
-    let tokens: Vec<_> = Token::lexer(text).spanned().map(|(token, at)| (token.unwrap_or(Token::Unknown), at)).collect();
+    let tokens: Vec<_> =
+        Token::lexer(text).spanned().map(|(token, at)| (token.unwrap_or(Token::Unknown), at)).collect();
     let tokens = tokens.into_iter().peekable();
     let mut parser = Parser { text, tokens, offset: 0, variables: Vec::new(), operations: 0 };
     let mut rules = Vec::new();
@@ -168,7 +169,9 @@ impl<'a> Parser<'a> {
         let names = Op::ALL.iter().filter(|&&op| is_rewritable(op)).map(|op| op.info().name);
         match Op::named(word) {
             Some(op) if is_rewritable(op) => Ok(op),
-            Some(_) => Err(self.error(format!("a rule cannot use `{word}`: it depends on more than its operands' values"))),
+            Some(_) => {
+                Err(self.error(format!("a rule cannot use `{word}`: it depends on more than its operands' values")))
+            }
             None => Err(self.error(format!("there is no operation `{word}`; {}", suggest(word, names)))),
         }
     }

@@ -123,7 +123,10 @@ fn an_error_names_its_place_and_cause() {
         ("\r\na: add(x, 0) => y", "2:17: the pattern has no variable `y`"),
         ("a: add(x: integer, 0) => x", "1:11: there is no type `integer`"),
         ("a: list_len(x) => 0", "1:4: a rule cannot use `list_len`: it depends on more than its operands' values"),
-        ("a: add(x, y) => x if eq(y, 0)", "1:25: a condition needs a constant: match `#y`, or use `lowest(y)` or `highest(y)`"),
+        (
+            "a: add(x, y) => x if eq(y, 0)",
+            "1:25: a condition needs a constant: match `#y`, or use `lowest(y)` or `highest(y)`",
+        ),
         ("add(x, 0) => x", "1:4: expected `:` after the rule's name, and found `(`"),
         ("a: add(x, 0) =>\n", "1:16: expected an expression, but the file ends"),
         ("# note", "1:1: expected a rule's name, and found `#`; a comment starts with `;`"),

@@ -52,7 +52,8 @@ impl Expressions {
     /// The entry for a statement's expression, or None if running the statement again may give something else.
     fn latest_like(&mut self, scope: Scope<'_>, id: StmtId) -> Option<&mut Option<StmtId>> {
         let own = expression(scope, id)?;
-        let is_free = |value: &SsaId| self.first_on[*value].is_none_or(|first| expression(scope, first).as_ref() == Some(&own));
+        let is_free =
+            |value: &SsaId| self.first_on[*value].is_none_or(|first| expression(scope, first).as_ref() == Some(&own));
         Some(match scope.function[id].uses().max().filter(is_free) {
             Some(newest) => &mut self.first_on[newest],
             None => self.others.entry(own).or_default(),

@@ -10,9 +10,10 @@ use irtool_ir::{Module, Scope, SsaId, StmtId};
 
 use crate::{Pass, PassContext};
 
-pub const PASS: Pass = Pass::on_module("dce", "Removes unused definitions, and the functions that no entry point reaches", run)
-    .also_called(&["adce"])
-    .needs(&["closures"]);
+pub const PASS: Pass =
+    Pass::on_module("dce", "Removes unused definitions, and the functions that no entry point reaches", run)
+        .also_called(&["adce"])
+        .needs(&["closures"]);
 
 fn run(module: &mut Module, context: &mut PassContext<'_>) {
     let reachable = context.analyses.of_module::<CallGraph>(module).reachable_from(module.roots());

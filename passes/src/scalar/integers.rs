@@ -265,8 +265,10 @@ impl Rewriter<'_> {
             let position = self.function.just_after(id);
             self.function.move_to(id, position);
         }
-        let double = self.function.insert_op(Position::Before(id), Type::FINITE, Op::ToNum, &[shadow.integer, 0.0.into()]);
+        let double =
+            self.function.insert_op(Position::Before(id), Type::FINITE, Op::ToNum, &[shadow.integer, 0.0.into()]);
         let narrowed = Some(typ.meet(range.double_type())).filter(|typ| !typ.is_never()).unwrap_or(typ);
-        self.function.replace(id, Statement::Def(SSADef { id: value, typ: narrowed, rhs: Rhs::op(Op::Assume, &[double]) }));
+        self.function
+            .replace(id, Statement::Def(SSADef { id: value, typ: narrowed, rhs: Rhs::op(Op::Assume, &[double]) }));
     }
 }

@@ -7,9 +7,10 @@ use crate::rules::Rules;
 use crate::utils::Simplifier;
 use crate::{Pass, PassContext, PassOption};
 
-pub const PASS: Pass = Pass::on_module("rewrite", "Applies rewrite rules until none applies", run)
-    .needs(&["ssa"])
-    .with_options(&[PassOption { name: "file", default: "", meaning: "A file of rules to use in place of the built-in ones" }]);
+pub const PASS: Pass =
+    Pass::on_module("rewrite", "Applies rewrite rules until none applies", run).needs(&["ssa"]).with_options(&[
+        PassOption { name: "file", default: "", meaning: "A file of rules to use in place of the built-in ones" },
+    ]);
 
 fn run(module: &mut Module, context: &mut PassContext<'_>) {
     let own = match context.option("file") {

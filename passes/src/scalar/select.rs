@@ -88,7 +88,10 @@ impl Converter<'_> {
         }
         let differing = || choices.iter().filter(|[a, b]| a != b);
         let is_numeric = |choice: &Choice| {
-            matches!(choice.map(|atom| self.function.type_of(atom).repr()), [Repr::Int, Repr::Int] | [Repr::Num, Repr::Num])
+            matches!(
+                choice.map(|atom| self.function.type_of(atom).repr()),
+                [Repr::Int, Repr::Int] | [Repr::Num, Repr::Num]
+            )
         };
         if differing().count() > MAX_SELECTS || !differing().all(is_numeric) {
             return None;
@@ -99,7 +102,8 @@ impl Converter<'_> {
         for id in statements.filter(|&id| self.is_cheap(id)).collect::<Vec<_>>() {
             self.function.move_to(id, Position::Before(end));
         }
-        let mut chosen: Vec<Atom> = choices.iter().map(|&choice| self.select(end, condition, choice, &arm_blocks)).collect();
+        let mut chosen: Vec<Atom> =
+            choices.iter().map(|&choice| self.select(end, condition, choice, &arm_blocks)).collect();
         if let Some((id, access)) = store {
             self.function.set_rhs(id, access.variable.store(chosen.pop()?));
             self.function.move_to(id, Position::Before(end));
@@ -167,12 +171,14 @@ impl Converter<'_> {
         let typ = self.symbols.cell(variable.place).typ;
         let end = Position::Before(self.function.terminator(block));
         let known = self.last_accessed(block, variable);
-        known.or_else(|| (typ.repr() != Repr::Boxed).then(|| self.function.insert_def(end, typ, variable.load()).into()))
+        known
+            .or_else(|| (typ.repr() != Repr::Boxed).then(|| self.function.insert_def(end, typ, variable.load()).into()))
     }
 
     /// What has last been loaded from or stored in a variable, on the only path to the end of a block.
     fn last_accessed(&self, block: BlockId, variable: Variable) -> Option<Atom> {
-        let sole_predecessor = |&block: &BlockId| if let [from] = self.predecessors[block][..] { Some(from) } else { None };
+        let sole_predecessor =
+            |&block: &BlockId| if let [from] = self.predecessors[block][..] { Some(from) } else { None };
         let path = std::iter::successors(Some(block), sole_predecessor);
         for id in path.flat_map(|block| self.function.statements_backwards(block)).take(MAX_SEARCH) {
             if let Some(access) = VariableAccess::of(self.scope(), id).filter(|access| access.variable == variable) {

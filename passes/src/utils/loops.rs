@@ -50,7 +50,10 @@ pub fn make_preheader(function: &mut Function, cfg: &Cfg, loops: &Loops, header:
 /// Puts every natural loop into canonical form, and returns the loops, inner ones before those around them.
 ///
 /// The `simplify-cfg` pass removes the blocks that this adds, wherever they stay empty.
-pub fn canonical_loops(function: &mut Function, analyses: &mut Analyses) -> impl Iterator<Item = CanonicalLoop> + use<> {
+pub fn canonical_loops(
+    function: &mut Function,
+    analyses: &mut Analyses,
+) -> impl Iterator<Item = CanonicalLoop> + use<> {
     let (cfg, loops) = (analyses.get::<Cfg>(function), analyses.get::<Loops>(function));
     for &header in loops.headers() {
         make_preheader(function, &cfg, &loops, header);

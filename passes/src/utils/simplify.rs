@@ -1,7 +1,9 @@
 //! Simplifies definitions by constants, types and rewrite rules, until none can be simplified further.
 
 use irtool_ir::analysis::{Range, Ranges};
-use irtool_ir::{Atom, Const, FieldId, Function, LocId, Op, Position, Rhs, SSADef, Scope, StmtId, Symbol, Symbols, Type};
+use irtool_ir::{
+    Atom, Const, FieldId, Function, LocId, Op, Position, Rhs, SSADef, Scope, StmtId, Symbol, Symbols, Type,
+};
 use irtool_runtime::Extern;
 
 use super::evaluate;

@@ -110,7 +110,7 @@ fn contenders(toolchain: &Toolchain, arguments: &Eval) -> Result<Vec<Contender>>
     for options in arguments.pipelines.iter().map(|line| &**line).chain(default) {
         all.push(read(options)?.0);
     }
-    for step in pipeline.steps().into_iter().filter(|_| arguments.leave_one_out) {
+    for step in toolchain.expanded_steps(&pipeline, 1).into_iter().filter(|_| arguments.leave_one_out) {
         let name = format!("without {}", step.name);
         let is_needed = toolchain.passes.iter().any(|pass| pass.needs.contains(&step.name.as_str()));
         if !is_needed && all.iter().all(|other| other.name != name) {

@@ -1,8 +1,9 @@
 //! Describes types, values and the origins of types in the terms of the source language.
 
 use irtool_frontends::Outline;
+use irtool_ir::analysis::{Node, Site};
 use irtool_ir::{Atom, Const, FuncId, Module, Op, Place, Symbol, Type};
-use irtool_passes::{At, Fact, Origin, Origins, SORTS, Seed};
+use irtool_passes::analysis::types::{Origin, Origins, SORTS, Seed};
 
 use super::landmarks::{Landmarks, last_part};
 use super::{Cause, Held, Spot};
@@ -54,7 +55,7 @@ fn shortened(text: &str) -> String {
 
 impl Words<'_> {
     /// Where a statement was written. A module with no source at all is its own.
-    pub fn spot(&self, (func, id): At) -> Option<(usize, Spot)> {
+    pub fn spot(&self, (func, id): Site) -> Option<(usize, Spot)> {
         let symbols = &self.module.symbols;
         if self.outline.lines().is_empty() {
             return Some((
@@ -109,12 +110,13 @@ impl Words<'_> {
     }
 
     /// `at` is a statement that reads or writes it.
-    pub fn name_of(&self, fact: Fact, (func, id): At) -> Option<String> {
-        match fact {
-            Fact::Place(place) => Some(self.word_for(place.into())),
-            Fact::Value(func, value) => self.name_of_value(func, value.into()),
-            Fact::Result(func) => Some(format!("the result of {}", self.title(func)?)),
-            Fact::Items(_) => {
+    pub fn name_of(&self, node: Node, (func, id): Site) -> Option<String> {
+        match node {
+            Node::Place(place) => Some(self.word_for(place.into())),
+            Node::Value(func, value) => self.name_of_value(func, value.into()),
+            Node::Result(func) => Some(format!("the result of {}", self.title(func)?)),
+            Node::Const(_) | Node::Outside => None,
+            Node::Items(_) => {
                 let list = self.name_of_value(func, self.module.bodies[func][id].operands().next()?);
                 Some(format!("an item of {}", list.as_deref().unwrap_or("a list")))
             }
@@ -122,10 +124,10 @@ impl Words<'_> {
     }
 
     /// Why something is not just a number.
-    pub fn causes(&self, name: &str, fact: Fact, typ: Type) -> Vec<Cause> {
+    pub fn causes(&self, name: &str, node: Node, typ: Type) -> Vec<Cause> {
         let mut origins: Vec<(Origin, Type)> = Vec::new();
         for sort in SORTS.into_iter().filter(|&sort| sort.overlaps(typ) && sort != Type::NUM) {
-            for &origin in self.origins.of(fact, sort) {
+            for &origin in self.origins.of(node, sort) {
                 match origins.iter_mut().find(|known| known.0 == origin) {
                     Some(known) => known.1 = known.1.join(sort.meet(typ)),
                     None => origins.push((origin, sort.meet(typ))),
@@ -154,7 +156,7 @@ impl Words<'_> {
         let (advice, spot) = (self.outline.advice, |at| self.spot(at).map(|found| found.1));
         // A phi has a variable's name, but not the line of the assignment.
         let phi = origin.write.and_then(|write| match write {
-            (Fact::Value(func, value), _) if self.module.bodies[func].definition(value).is_some() => {
+            (Node::Value(func, value), _) if self.module.bodies[func].definition(value).is_some() => {
                 self.module.bodies[func].name(value)
             }
             _ => None,
@@ -193,14 +195,14 @@ impl Words<'_> {
             }
             Seed::Made(at) => (format!("from {}", self.maker(at)), written_or(at), advice.on_write),
         };
-        let holder = origin.write.and_then(|(fact, at)| self.name_of(fact, at)).filter(|holder| holder != name);
+        let holder = origin.write.and_then(|(node, at)| self.name_of(node, at)).filter(|holder| holder != name);
         let through = holder.map_or(String::new(), |holder| format!("it gets that from {holder}, which is "));
         let place = spot.as_ref().map_or(String::new(), |spot| format!(" in {spot}"));
         (format!("{through}set {source}{place}"), spot, Some(advice))
     }
 
     /// Where a constant is assigned to a variable, in the function that a statement comes from or is inlined in.
-    fn assignment(&self, (func, id): At, variable: &str, constant: Const) -> Option<Spot> {
+    fn assignment(&self, (func, id): Site, variable: &str, constant: Const) -> Option<Spot> {
         let body = &self.module.bodies[func];
         let nearby = body
             .statements_backwards(body.block_of(id))
@@ -211,7 +213,7 @@ impl Words<'_> {
         })
     }
 
-    fn maker(&self, (func, id): At) -> String {
+    fn maker(&self, (func, id): Site) -> String {
         match self.module.bodies[func][id].as_op() {
             Some((Op::Call, &[Atom::Symbol(callee), ..])) => self.word_for(callee),
             found => {

@@ -5,9 +5,9 @@ use std::cmp::Reverse;
 
 use indexmap::{IndexMap, IndexSet};
 use irtool_frontends::Outline;
-use irtool_ir::analysis::{Analyses, CallGraph, Loops};
+use irtool_ir::analysis::{Analyses, CallGraph, Frequencies, Loops, Node, Site};
 use irtool_ir::{BlockId, FuncId, Function, Module, Op, Place, SsaId, Type};
-use irtool_passes::{At, Fact, Heat, Origins};
+use irtool_passes::analysis::types::Origins;
 use rustc_hash::FxHashSet;
 
 use super::causes::{Words, describe};
@@ -36,20 +36,20 @@ struct Known {
     /// Where it is read.
     likely: Type,
     /// Each copy of the code has its own.
-    facts: IndexSet<Fact>,
+    nodes: IndexSet<Node>,
 }
 
 struct Use {
     name: String,
-    fact: Fact,
+    node: Node,
     typ: Type,
     likely: Type,
 }
 
 impl Uses {
-    fn add(&mut self, Use { name, fact, typ, likely }: &Use) {
+    fn add(&mut self, Use { name, node, typ, likely }: &Use) {
         let known = self.variables.entry((name.clone(), Held::of(*typ))).or_default();
-        known.facts.insert(*fact);
+        known.nodes.insert(*node);
         (known.typ, known.likely) = (known.typ.join(*typ), known.likely.join(*likely));
     }
 
@@ -69,17 +69,19 @@ pub fn survey(module: &Module, outline: &Outline, landmarks: &Landmarks) -> Expl
     let words = Words { module, outline, landmarks, origins: Origins::new(module) };
     let (mut survey, mut analyses) =
         (Survey { words, functions: IndexMap::new(), loops: IndexMap::new() }, Analyses::default());
-    let (heat, calls) = (Heat::new(module, &mut analyses), CallGraph::new(module));
+    let frequencies = analyses.of_module::<Frequencies>(module);
+    let calls = analyses.of_module::<CallGraph>(module);
     for function in module.bodies.iter() {
-        let (loops, depths) = (analyses.get::<Loops>(function), heat.depths(function, function.id, &mut analyses));
+        let loops = analyses.get::<Loops>(function);
+        let frequency = frequencies.of(function.id);
         for &header in loops.headers().iter().rev() {
             let start = survey.start_of_loop(function, &loops, header);
-            survey.visit(function, &loops.own_blocks(header).collect::<Vec<_>>(), depths[header], start);
+            survey.visit(function, &loops.own_blocks(header).collect::<Vec<_>>(), frequency.depth(header), start);
         }
         let rest: Vec<BlockId> = function.blocks().filter(|&block| loops.innermost(block).is_none()).collect();
         let first = || function.all_statements().find_map(|id| survey.words.spot((function.id, id)));
         let start = calls.is_recursive(function.id).then(first).flatten();
-        survey.visit(function, &rest, heat.base(function.id), start);
+        survey.visit(function, &rest, frequency.entry_depth(), start);
     }
 
     let Survey { words, mut functions, mut loops } = survey;
@@ -104,10 +106,10 @@ pub fn survey(module: &Module, outline: &Outline, landmarks: &Landmarks) -> Expl
 }
 
 fn variables(words: &Words<'_>, uses: &Uses) -> Vec<Variable> {
-    let variable = |((name, held), Known { typ, likely, facts }): (&(String, Held), &Known)| {
+    let variable = |((name, held), Known { typ, likely, nodes }): (&(String, Held), &Known)| {
         let mut causes = IndexSet::new();
-        for &fact in facts {
-            causes.extend(words.causes(name, fact, *typ));
+        for &node in nodes {
+            causes.extend(words.causes(name, node, *typ));
             if causes.len() >= MAX_CAUSES {
                 break;
             }
@@ -143,7 +145,7 @@ impl Survey<'_> {
         for &param in function.params().iter().filter(|_| title.is_some()) {
             let at = (function.id, function.terminator(function.entry()));
             if let Some(found) =
-                self.words.use_of(Fact::Value(function.id, param), at).filter(|_| function.use_count(param) > 0)
+                self.words.use_of(Node::Value(function.id, param), at).filter(|_| function.use_count(param) > 0)
             {
                 self.functions.entry(title.clone().unwrap_or_default()).or_default().add(&found);
                 round.iter_mut().for_each(|round| round.add(&found));
@@ -195,51 +197,51 @@ impl Survey<'_> {
 }
 
 impl Words<'_> {
-    fn use_of(&self, fact: Fact, at: At) -> Option<Use> {
-        let (typ, function) = (self.origins.type_of(fact), &self.module.bodies[at.0]);
+    fn use_of(&self, node: Node, at: Site) -> Option<Use> {
+        let (typ, function) = (self.origins.type_of(node), &self.module.bodies[at.0]);
         // Such a value is only ever an address, and a list's items are told of apart.
         if typ.is_within(Type::LIST) || typ.is_within(Type::RECORD) || typ == Type::UNIT {
             return None;
         }
-        let read = function[at.1].as_def().filter(|_| function[at.1].as_op().is_some_and(|it| it.0.lends_result()));
-        let likely = match (fact, read) {
-            (Fact::Place(_) | Fact::Items(_), None) => Type::NEVER,
-            (_, Some(def)) => self.origins.likely_type_of(Fact::Value(at.0, def.id)),
-            _ => self.origins.likely_type_of(fact),
+        let read = function[at.1].as_def().filter(|_| function[at.1].is(irtool_ir::Traits::BORROWED));
+        let likely = match (node, read) {
+            (Node::Place(_) | Node::Items(_), None) => Type::NEVER,
+            (_, Some(def)) => self.origins.likely_type_of(Node::Value(at.0, def.id)),
+            _ => self.origins.likely_type_of(node),
         };
-        Some(Use { name: self.name_of(fact, at)?, fact, typ, likely })
+        Some(Use { name: self.name_of(node, at)?, node, typ, likely })
     }
 
     /// The variable, list or result that a statement reads or writes, or else its value if that has a name.
-    fn use_at(&self, at @ (func, id): At) -> Option<Use> {
+    fn use_at(&self, at @ (func, id): Site) -> Option<Use> {
         use Op::*;
         let statement = &self.module.bodies[func][id];
         let value = statement.as_def()?.id;
-        let fact = match (statement.as_op(), statement.as_call()) {
-            (Some((op, operands)), _) if let Some(place) = Place::accessed_by(op, operands) => Fact::Place(place),
+        let node = match (statement.as_op(), statement.as_call()) {
+            (Some((op, operands)), _) if let Some(place) = Place::accessed_by(op, operands) => Node::Place(place),
             (Some((ListGet | ListAt | ListSet | ListPut | ListPush | ListInsert, &[list, ..])), _) => {
                 self.origins.items_of(func, list)
             }
-            (_, Some((callee, _))) => Fact::Result(callee),
+            (_, Some((callee, _))) => Node::Result(callee),
             (Some((Cast | Assume | Box, _)), _) => return None,
-            _ => Fact::Value(func, value),
+            _ => Node::Value(func, value),
         };
-        self.use_of(fact, at).or_else(|| {
+        self.use_of(node, at).or_else(|| {
             // A value with no name is told of where it starts to be dynamic.
             let is_dynamic = |atom| Held::of(self.module.bodies[func].type_of(atom)) == Held::Dynamic;
-            let starts = fact == Fact::Value(func, value) && !statement.operands().any(is_dynamic);
+            let starts = node == Node::Value(func, value) && !statement.operands().any(is_dynamic);
             self.use_of_dynamic(func, value).filter(|_| starts)
         })
     }
 
     fn use_of_dynamic(&self, func: FuncId, value: SsaId) -> Option<Use> {
-        let (function, fact) = (&self.module.bodies[func], Fact::Value(func, value));
-        let typ = Some(self.origins.type_of(fact)).filter(|&typ| Held::of(typ) == Held::Dynamic)?;
+        let (function, node) = (&self.module.bodies[func], Node::Value(func, value));
+        let typ = Some(self.origins.type_of(node)).filter(|&typ| Held::of(typ) == Held::Dynamic)?;
         let inputs = function.definition(value).and_then(|id| function[id].as_phi()).unwrap_or_default();
         let candidates = [value].into_iter().chain(inputs.iter().filter_map(|input| input.1.as_value()));
         let made_at = candidates.filter_map(|value| function.definition(value)).find(|&id| !function[id].is_phi());
         let spot = || self.spot((func, made_at.unwrap_or_else(|| function.first_after_phis(function.home(value)))));
         let name = self.name_of_value(func, value.into()).or_else(|| Some(format!("a value in {}", spot()?.1)))?;
-        Some(Use { name, fact, typ, likely: self.origins.likely_type_of(fact) })
+        Some(Use { name, node, typ, likely: self.origins.likely_type_of(node) })
     }
 }

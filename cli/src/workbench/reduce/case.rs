@@ -1,10 +1,10 @@
 //! A test case for the reducer: a module, with the passes and options under which it fails.
 
 use irtool_ir::{Function, Module};
-use irtool_passes::Step;
+use irtool_passes::{Pass, Step};
 
 use crate::options::Play;
-use crate::{Pipeline, Program};
+use crate::{Pipeline, Program, Toolchain};
 
 #[derive(Clone)]
 pub struct Case {
@@ -27,8 +27,16 @@ pub struct Way {
 }
 
 impl Case {
-    pub fn new(program: Program, pipeline: Pipeline, backend: Option<String>, play: Play) -> Case {
-        let (steps, effort) = (pipeline.steps(), pipeline.settings().level);
+    pub fn new(
+        toolchain: &Toolchain,
+        program: Program,
+        pipeline: Pipeline,
+        backend: Option<String>,
+        play: Play,
+    ) -> Case {
+        // The members of a group are tried one by one, so that the pass at fault can be left by itself.
+        let steps = toolchain.expanded_steps(&pipeline, Pass::MAX_ROUNDS);
+        let effort = pipeline.settings().level;
         let way = Way {
             trusted: program.trusted,
             steps,

@@ -68,7 +68,7 @@ pub fn reduce(toolchain: &Toolchain, arguments: &Reduce) -> Result<()> {
         ),
         ..given.clone()
     };
-    let mut case = Case::new(program, pipeline, options.backend, play);
+    let mut case = Case::new(toolchain, program, pipeline, options.backend, play);
 
     child::listen_for_signals()?;
     let (name, progress) = (files::name_of(&input.file), Progress::on_terminal());

@@ -267,7 +267,9 @@ impl<'a> Solver<'a> {
     fn follow_flows(&mut self, site @ (func, id): Site, def: &SSADef) -> Option<Type> {
         let function = &self.module.bodies[func];
         let mut flows: SmallVec<[(Node, Node, FlowKind); 4]> = SmallVec::new();
-        self.prediction.classes.flows(self.module, function, &function[id], |from, to, kind| flows.push((from, to, kind)));
+        self.prediction
+            .classes
+            .flows(self.module, function, &function[id], |from, to, kind| flows.push((from, to, kind)));
         let mut source = None;
         let mut copied = Type::NEVER;
         for (from, to, kind) in flows {

@@ -61,7 +61,12 @@ pub struct Copies {
 
 impl Copies {
     pub fn new(module: &Module, room: usize, analyses: &mut Analyses) -> Copies {
-        Copies { frequencies: analyses.of_module(module), made: FxHashMap::default(), requests: FxHashMap::default(), room }
+        Copies {
+            frequencies: analyses.of_module(module),
+            made: FxHashMap::default(),
+            requests: FxHashMap::default(),
+            room,
+        }
     }
 
     /// What a function is to be made from. One that is no copy is its own source.

@@ -78,12 +78,14 @@ impl<'a, 'c> Driver<'a, 'c> {
         let mut calls_of_copies = Vec::new();
         let scope = Scope { symbols: &module.symbols, function };
         let frequencies = &self.copies.frequencies;
-        let frequency = std::cell::LazyCell::new(|| frequencies.of_copy(scope, request.source, &mut Default::default()));
+        let frequency =
+            std::cell::LazyCell::new(|| frequencies.of_copy(scope, request.source, &mut Default::default()));
         let requests: Vec<_> = (function.find(Op::Call))
             .filter_map(|site| {
                 let callee = function[site].as_call()?.0;
                 let request = Request::for_call(function, site, &self.survey, &lessons, &module.symbols);
-                let is_hot = |_: &Request| frequencies.of(callee).repeats() || frequency.depth(function.block_of(site)) > 0;
+                let is_hot =
+                    |_: &Request| frequencies.of(callee).repeats() || frequency.depth(function.block_of(site)) > 0;
                 Some((site, callee, request.filter(is_hot)))
             })
             .collect();

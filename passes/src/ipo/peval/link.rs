@@ -76,7 +76,8 @@ impl Evaluator<'_> {
         let mut statements = Vec::new();
         for &block in &linked.blocks {
             let start = self.code.blocks[block].start;
-            let phis = linked.phis.remove(&block).unwrap_or_default().into_iter().map(|phi| (Statement::Def(phi), start));
+            let phis =
+                linked.phis.remove(&block).unwrap_or_default().into_iter().map(|phi| (Statement::Def(phi), start));
             for (statement, site) in phis.chain(std::mem::take(&mut self.code.blocks[block].statements)) {
                 if let Some(def) = statement.as_def() {
                     let name = names.get(&def.id).cloned().or_else(|| self.name_of(def, site));
@@ -90,7 +91,9 @@ impl Evaluator<'_> {
             let id = function.insert(Position::End(clones.block(block)), clones.remap(statement));
             function.set_location(id, self.locate(site, &mut locations));
         }
-        Simplifier::new(self.externs).run(&mut function, self.symbols, |_, _| {}).expect("the built-in rules are right");
+        Simplifier::new(self.externs)
+            .run(&mut function, self.symbols, |_, _| {})
+            .expect("the built-in rules are right");
         tidy(&mut function, analyses);
         let order = analyses.get::<irtool_ir::analysis::Cfg>(&function).order().to_vec();
         function.lay_out(&order);

@@ -8,8 +8,8 @@ use super::report::{Escape, Note};
 use super::slices::Reach;
 use super::walk::{Walk, remember};
 use crate::rules::{Rules, Term};
-use crate::utils::{decide, evaluate};
 use crate::utils::Variable;
+use crate::utils::{decide, evaluate};
 use irtool_ir::analysis::Node;
 
 /// The most objects that one path defers, and the most items in one.
@@ -227,9 +227,7 @@ impl Walk<'_, '_> {
         let typ = scope.result_type_given(op, &atoms, declared, |atom| evaluator.code.type_of(atom));
         let (statement, effects) = (&function[self.path.site.id], scope.effects(op, operands));
 
-        self.path
-            .variables
-            .retain(|known| !evaluator.survey.modref.may_write(scope, statement, known.0.region()));
+        self.path.variables.retain(|known| !evaluator.survey.modref.may_write(scope, statement, known.0.region()));
         if let (Op::Store | Op::Set, Some(&Known::Static(constant))) = (op, values.last())
             && let Some(variable) = self.variable(op, operands, &values)
         {

@@ -30,10 +30,7 @@ impl Counters {
             let Some(value) = atom.as_value().filter(is_whole) else { continue };
             let statement = function.definition(value).map(|id| &function[id]);
             let operation = statement.and_then(|statement| statement.as_op());
-            if is_kept
-                || statement.is_none()
-                || matches!(operation, Some((Op::Mul | Op::Floor | Op::Load | Op::Get, _)))
-            {
+            if is_kept || matches!(operation, None | Some((Op::Mul | Op::Floor | Op::Load | Op::Get, _))) {
                 counters.values.insert(value);
             }
             match (statement.filter(|_| seen.insert(value)), operation) {

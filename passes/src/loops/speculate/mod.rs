@@ -21,8 +21,8 @@ use counters::Counters;
 use irtool_ir::analysis::{Cfg, Dominators, Loops};
 use irtool_ir::{Module, Position, Statement};
 
-use crate::utils::{demote, repair_ssa};
 use crate::analysis::types::{Certainty, Prediction};
+use crate::utils::{demote, repair_ssa};
 use crate::{Pass, PassContext, PassOption};
 
 pub const PASS: Pass = Pass::on_module(
@@ -42,7 +42,8 @@ fn run(module: &mut Module, context: &mut PassContext<'_>) {
     if regions.is_empty() {
         return;
     }
-    let predictions = [Certainty::Certain, Certainty::Likely].map(|certainty| Prediction::new(module, certainty, context.analyses));
+    let predictions =
+        [Certainty::Certain, Certainty::Likely].map(|certainty| Prediction::new(module, certainty, context.analyses));
     for group in regions.chunk_by(|a, b| a.function == b.function) {
         let function = &mut module.bodies[group[0].function];
         context.focus(function.id);

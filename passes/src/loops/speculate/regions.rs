@@ -26,12 +26,14 @@ pub fn find(module: &Module, context: &mut PassContext<'_>) -> Vec<Region> {
         let frequency = frequencies.of(id);
         let loops = context.analyses.get::<Loops>(function);
         if frequency.entry_depth() > 0 && !frequencies.yields(id) && function.size() <= largest {
-            let depth = loops.headers().iter().map(|&header| frequency.depth(header)).fold(frequency.entry_depth(), usize::max);
+            let depth =
+                loops.headers().iter().map(|&header| frequency.depth(header)).fold(frequency.entry_depth(), usize::max);
             regions.push(Region { function: id, start: function.entry(), size: function.size(), depth });
             continue;
         }
         let fits = |header: BlockId| !frequency.summary(header).yields && frequency.summary(header).size <= largest;
-        for &start in loops.headers().iter().filter(|&&header| fits(header) && !loops.parent(header).is_some_and(fits)) {
+        for &start in loops.headers().iter().filter(|&&header| fits(header) && !loops.parent(header).is_some_and(fits))
+        {
             let LoopSummary { size, height, .. } = frequency.summary(start);
             regions.push(Region { function: id, start, size, depth: frequency.depth(start) + height });
         }

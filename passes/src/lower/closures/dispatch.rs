@@ -73,7 +73,8 @@ impl Lowering<'_> {
 
     fn call(&mut self, module: &mut Module, id: FuncId, site: StmtId, context: &mut PassContext<'_>) -> Rhs {
         let statement = module.bodies[id][site].clone();
-        let ClosureCall { closure, environment: given_frame, arguments } = ClosureCall::of(&statement).expect("the site calls a closure");
+        let ClosureCall { closure, environment: given_frame, arguments } =
+            ClosureCall::of(&statement).expect("the site calls a closure");
         let (set, arity, checks_frame) = (self.targets.of(id, closure), arguments.len(), given_frame.is_some());
         let sole = match set.as_deref() {
             Some(&[target]) if own_params(module, self.nesting, target).len() == arity => Some(target),
@@ -142,7 +143,8 @@ impl Lowering<'_> {
     }
 
     fn write_same(&self, module: &mut Module) -> FuncId {
-        let mut builder = FunctionBuilder::primitive(module, "closure.same", Signature::new([Type::ANY; 2], Type::BOOL));
+        let mut builder =
+            FunctionBuilder::primitive(module, "closure.same", Signature::new([Type::ANY; 2], Type::BOOL));
         let (params, other) = (builder.params(), builder.block());
         let closures = [0, 1].map(|at| builder.narrow(params[at], Type::record(self.shape), other));
         let agreements = [(self.target, Op::Eq), (self.frame, Op::Same)].map(|(field, op)| {

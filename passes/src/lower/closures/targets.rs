@@ -93,7 +93,8 @@ impl Solver<'_> {
                 if let Some(call) = ClosureCall::of(&function[id]) {
                     let closure = Node::of(function.id, call.closure).expect("verified: a value");
                     self.calls.entry(closure).or_default().push((function.id, id));
-                } else if let Some(((Op::Closure, _), target)) = function[id].as_op().zip(function[id].named_function()) {
+                } else if let Some(((Op::Closure, _), target)) = function[id].as_op().zip(function[id].named_function())
+                {
                     self.targets.all.push(target);
                     self.widen(Node::Value(function.id, function.def(id).id), &Some(vec![target]));
                 }

@@ -27,8 +27,8 @@ use irtool_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use crate::utils::{demote, promote_slots};
 use crate::utils::move_to_heap;
+use crate::utils::{demote, promote_slots};
 use crate::{Pass, PassContext};
 
 pub const PASS: Pass = Pass::on_module("coroutines", "Turns each function that can yield into a state machine", run)

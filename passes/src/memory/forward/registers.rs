@@ -120,8 +120,15 @@ impl Availability {
     }
 
     /// Plans a load before each loop for the variables that every latch has available. Returns whether there is any.
-    fn plan_preloads(&mut self, scope: Scope<'_>, cfg: &Cfg, dominators: &Dominators, solution: &Solution<FixedBitSet>) -> bool {
-        let is_available = |block: BlockId, index: usize| solution.leaving(block).is_some_and(|set| set.contains(index));
+    fn plan_preloads(
+        &mut self,
+        scope: Scope<'_>,
+        cfg: &Cfg,
+        dominators: &Dominators,
+        solution: &Solution<FixedBitSet>,
+    ) -> bool {
+        let is_available =
+            |block: BlockId, index: usize| solution.leaving(block).is_some_and(|set| set.contains(index));
         let mut has_planned = false;
         for &header in cfg.order().iter().filter(|&&block| cfg.heads_cycle(block)) {
             let (latches, entrances): (Vec<BlockId>, Vec<BlockId>) =
@@ -142,7 +149,12 @@ impl Availability {
     }
 
     /// The loads of available variables, each with its variable's index.
-    fn redundant_loads(&self, function: &Function, cfg: &Cfg, solution: &Solution<FixedBitSet>) -> Vec<(StmtId, usize)> {
+    fn redundant_loads(
+        &self,
+        function: &Function,
+        cfg: &Cfg,
+        solution: &Solution<FixedBitSet>,
+    ) -> Vec<(StmtId, usize)> {
         let mut redundant = Vec::new();
         let mut available = self.boundary();
         for &block in cfg.order() {
@@ -201,7 +213,10 @@ impl Dataflow for Availability {
         if function.next(id).is_none() {
             let block = function.block_of(id);
             // A side exit passes nothing on. It would otherwise keep every variable in a register for its own sake.
-            if function.is_cold(block) && function.first_after_phis(block) == id && matches!(function[id], Statement::Jump(_)) {
+            if function.is_cold(block)
+                && function.first_after_phis(block) == id
+                && matches!(function[id], Statement::Jump(_))
+            {
                 available.clear();
             }
             available.extend(self.preloads[block].iter().copied());

@@ -46,6 +46,8 @@ pub struct Copier<'a> {
     stretches: SecondaryMap<StmtId, Option<StmtId>>,
     /// The twins that are NaN where the general code would have made 0 of one.
     untested: EntitySet<SsaId>,
+    /// The definitions among those that are also used after the end of their stretch or block.
+    awaiting_guard: Vec<StmtId>,
     // Where statements now go.
     block: BlockId,
     stretch: StmtId,
@@ -90,6 +92,7 @@ impl<'a> Copier<'a> {
             copies: FxHashMap::default(),
             stretches: SecondaryMap::new(),
             untested: EntitySet::new(),
+            awaiting_guard: Vec::new(),
         }
     }
 
@@ -187,9 +190,24 @@ impl<'a> Copier<'a> {
         for &id in rest {
             (self.stretch, self.location) =
                 (self.stretches[id].expect("it has just been given one"), self.function.location(id));
+            if self.function[id].is_terminator() || self.has_side_effect(id) {
+                self.claim_guarded_values();
+            }
             if self.function[id].is_terminator() { self.copy_terminator(block, id) } else { self.copy_definition(id) }
         }
         self.copies.entry(block).and_modify(|copy| copy[1] = self.block);
+    }
+
+    /// Each untested value has by now passed its NaN on to a guard. That guard has held, so the value is not NaN.
+    fn claim_guarded_values(&mut self) {
+        for id in std::mem::take(&mut self.awaiting_guard) {
+            let &SSADef { id: value, typ, .. } = self.function.def(id);
+            let untested = self.twins[&value];
+            let ordered =
+                self.op(typ.meet(self.function.type_of(untested)).meet(Type::ORDERED), Op::Assume, &[untested]);
+            self.twins.insert(value, ordered);
+            self.share(id);
+        }
     }
 
     /// A `concat` counts, since an exit that did it again would keep its text from growing in place.
@@ -270,13 +288,17 @@ impl<'a> Copier<'a> {
             self.function.block_of(*user) == self.function.block_of(id) && self.stretches[*user] == self.stretches[id]
         };
         let passes_it_on = |user: &StmtId| {
-            self.function[*user].as_op().is_some_and(|(op, _)| op.is(irtool_ir::Traits::PROPAGATES_NAN) || self.reads_a_number(*user))
+            self.function[*user]
+                .as_op()
+                .is_some_and(|(op, _)| op.is(irtool_ir::Traits::PROPAGATES_NAN) || self.reads_a_number(*user))
         };
         let users = self.function.users(value);
-        let (stays, can_wait) = (users.iter().all(is_local), users.iter().all(passes_it_on));
-        if is_untested && stays && can_wait && !self.counters.values.contains(value) {
+        let stays = users.iter().all(is_local);
+        let can_wait = users.iter().any(is_local) && users.iter().filter(|user| is_local(user)).all(passes_it_on);
+        if is_untested && can_wait && !self.counters.values.contains(value) {
             self.untested.extend(twin.as_value());
             self.twins.insert(value, twin);
+            self.awaiting_guard.extend((!stays).then_some(id));
             return;
         }
         if is_untested {
@@ -332,6 +354,7 @@ impl<'a> Copier<'a> {
         if !self.loops.is_header(header) || self.loops.blocks(header).len() > MAX_PRETESTED {
             return;
         }
+        self.test_invariants_of(header);
         // Each with whether it is read before it is written.
         let mut variables: IndexMap<(Place, Option<Atom>), bool, FxBuildHasher> = IndexMap::default();
         let mut written: FxHashMap<Place, BlockId> = FxHashMap::default();
@@ -358,6 +381,19 @@ impl<'a> Copier<'a> {
                 };
                 self.narrow(loaded, bet);
             }
+        }
+    }
+
+    /// Guards the loop-invariant values that a loop reads as numbers, so that the guards within it are redundant.
+    fn test_invariants_of(&mut self, header: BlockId) {
+        let blocks = self.loops.blocks(header).iter().filter(|block| self.copies.contains_key(block));
+        let conversions =
+            blocks.flat_map(|&block| self.function.statements(block)).filter(|&id| self.reads_a_number(id));
+        let converted = conversions.filter_map(|id| self.function[id].operands().next()?.as_value());
+        let invariants: IndexSet<SsaId, FxBuildHasher> =
+            converted.filter(|&value| self.comes_from_outside(value, header)).collect();
+        for value in invariants {
+            self.narrow(self.twin(value.into()), Type::ORDERED);
         }
     }
 

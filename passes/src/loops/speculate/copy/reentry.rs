@@ -42,6 +42,7 @@ impl Copier<'_> {
                     *slots.entry(twin).or_insert_with(|| self.function.add_slot("twin", typ)),
                     self.narrow(value.into(), typ),
                 );
+                let tested = self.as_likely(value, tested);
                 self.emit(Statement::Assign(slot, tested));
             }
             let first_round = self.end_entrance(header);
