@@ -130,7 +130,7 @@ impl<'a> Context<'a> {
     pub fn eval(&self, op: Op, operands: &mut [Value]) -> Option<Result<Value, Trap>> {
         match (op, operands) {
             (Op::ListNew, []) => Some(Ok(self.machine.store().make_list(Vec::new()))),
-            (_, [list, rest @ ..]) if op.info().effects.contains(Effects::WRITES) => {
+            (_, [list, rest @ ..]) if op.info().facts.effects.contains(Effects::WRITES) => {
                 self.assert_writable(list);
                 ops::edit_list(op, list.as_list()?, rest)
             }

@@ -21,8 +21,8 @@ const ROUNDS: usize = 5;
 const SMALL: usize = 100_000;
 const LARGE: usize = 1_000_000;
 /// Every pass but `closures` and `unbox`, which others need, in an order that leaves each some work.
-const PASSES: &str = "ssa,inline-primitives,types,peval,specialize,speculate,superblocks,results,promote,forward,fold,cse,narrow,integers,\
-                      ranges,dead-stores,select,licm,simplify-cfg,append-in-place,inline,dce,stack,unssa,coroutines,polls,track-garbage";
+const PASSES: &str = "ssa,inline-primitives,types,peval,specialize,speculate,superblocks,results,promote,forward,fold,rewrite,sccp,cse,narrow,integers,\
+                      ranges,dead-stores,select,loop-simplify,licm,sink,simplify-cfg,append-in-place,inline,dce,stack,unssa,coroutines,polls,track-garbage";
 /// What gets a process of its own, at each size.
 const PARTS: [&str; 3] = ["parser", "closures", "passes"];
 /// More than any part needs at its peak.

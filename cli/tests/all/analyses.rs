@@ -3,11 +3,13 @@
 use std::rc::Rc;
 
 use fastrand::Rng;
-use irtool::ir::analysis::{Analyses, Analysis, Cfg, Dataflow, Dominators, Solution};
-use irtool::ir::{Atom, BlockId, Const, Function, Op, Position, Rule, Statement, StmtId, Type, verify};
+use irtool::Toolchain;
+use irtool::ir::analysis::{Analyses, Analysis, Cfg, Dataflow, Dominators, ModRef, PostDominators, Solution};
+use irtool::ir::{Atom, BlockId, Const, Function, Module, Op, Position, Rule, Statement, StmtId, Type, verify};
+use irtool::passes::remove_unreachable;
 
 use crate::random::{program, seeds};
-use crate::support::parse;
+use crate::support::{load, parse, root};
 
 /// The blocks that can be reached without going through `avoided`.
 fn reachable(function: &Function, avoided: BlockId) -> Vec<BlockId> {
@@ -161,4 +163,113 @@ fn machine_code_is_traced_to_statements_and_has_no_jump_table_in_it() {
     let last = from(statements.next().unwrap()).next_back().unwrap();
     assert!(last.contains(" jmp r") || last.contains(" br x"), "{last}");
     assert!(statements.all(|id| from(id).any(|text| text.contains(" ret"))));
+}
+
+/// A function whose blocks each go to up to three others, or return.
+pub fn random_graph(rng: &mut Rng) -> Module {
+    let count = rng.usize(1..16);
+    let blocks = (0..count).map(|block| {
+        let targets: Vec<String> = (0..rng.usize(..4)).map(|_| format!("b{}", rng.usize(..count))).collect();
+        let end = if targets.is_empty() { "return".into() } else { format!("switch 0, {}", targets.join(", ")) };
+        format!("b{block}: {end}\n")
+    });
+    let mut module = parse(&format!("func @main() -> unit {{\n jump b0\n{}}}", blocks.collect::<String>())).module;
+    remove_unreachable(module.bodies.iter_mut().next().unwrap(), &mut Analyses::default());
+    module
+}
+
+#[test]
+fn post_dominators_match_their_definition_on_random_graphs() {
+    let mut checked = 0;
+    for seed in seeds(500) {
+        let module = random_graph(&mut Rng::with_seed(seed));
+        let function = module.bodies.iter().next().unwrap();
+        let returns_without = |start: BlockId, avoided: Option<BlockId>| {
+            let (mut seen, mut pending) = (Vec::new(), vec![start]);
+            while let Some(block) = pending.pop() {
+                if Some(block) != avoided && !seen.contains(&block) {
+                    seen.push(block);
+                    pending.extend(function.successors(block));
+                }
+            }
+            seen.iter().any(|&block| function.successors(block).is_empty())
+        };
+        let tree = Analyses::default().get::<PostDominators>(function);
+        assert!(function.blocks().all(|block| tree.post_dominates(block, block)), "seed {seed}");
+        if function.blocks().all(|block| returns_without(block, None)) {
+            for (a, b) in function.blocks().flat_map(|a| function.blocks().map(move |b| (a, b))) {
+                assert_eq!(tree.post_dominates(a, b), !returns_without(b, Some(a)), "seed {seed}: {a} and {b}");
+                checked += 1;
+            }
+        }
+    }
+    assert!(checked > 5000);
+}
+
+/// An upper bound on the number of prints so far. It has no finite height, so only widening ends a loop. On the edge
+/// to a block labelled `reset`, the count is known to be 0.
+struct Prints;
+
+impl Dataflow for Prints {
+    type Fact = u32;
+
+    fn boundary(&self) -> u32 {
+        0
+    }
+
+    fn join(&self, fact: &mut u32, other: &u32) {
+        *fact = (*fact).max(*other);
+    }
+
+    fn transfer(&self, function: &Function, id: StmtId, fact: &mut u32) {
+        *fact = fact.saturating_add(matches!(function[id].as_op(), Some((Op::Print, _))).into());
+    }
+
+    fn edge(&self, function: &Function, _: BlockId, to: BlockId, _: &u32) -> Option<u32> {
+        (function.label(to) == Some("reset")).then_some(0)
+    }
+
+    fn widen(&self, fact: &mut u32, previous: &u32) {
+        *fact = if *fact > *previous { u32::MAX } else { *previous };
+    }
+}
+
+#[test]
+fn the_solver_learns_from_branches_and_widens() {
+    let text = "func @main(%c: bool) -> unit {\n %0: unit = print 1\n jump first\nfirst:\n jump again\nagain:\n \
+                %1: unit = print 2\n branch %c, again, reset\nreset:\n return\n}";
+    let module = parse(text).module;
+    let function = module.bodies.iter().next().unwrap();
+    let solution = Solution::of(&Prints, function, &Cfg::new(function));
+    let entering: Vec<u32> = function.blocks().map(|block| *solution.entering(block).unwrap()).collect();
+    assert_eq!(entering, [0, 1, u32::MAX, 0]);
+}
+
+#[test]
+fn an_analysis_of_a_module_is_kept_until_the_module_changes() {
+    let mut module = parse("var @g: int = 0\nfunc @main() -> unit {\n %0: unit = store @g, 1\n return\n}").module;
+    let (main, mut analyses) = (module.main().unwrap(), Analyses::default());
+    let first = analyses.of_module::<ModRef>(&module);
+    assert!(Rc::ptr_eq(&first, &analyses.of_module(&module)) && !first.of_function(main).writes.is_empty());
+
+    module.symbols.globals.values_mut().for_each(|global| global.typ = Type::ANY);
+    assert!(!Rc::ptr_eq(&first, &analyses.of_module(&module)));
+
+    let store = module.bodies[main].find(Op::Store).next().unwrap();
+    module.bodies[main].remove(store);
+    assert!(analyses.of_module::<ModRef>(&module).of_function(main).writes.is_empty());
+}
+
+#[test]
+fn every_view_prints_its_snapshot() {
+    let toolchain = Toolchain::default();
+    let path = root().join("testdata/analyses/sample.ir");
+    let mut settings = insta::Settings::clone_current();
+    settings.set_snapshot_path(path.parent().unwrap());
+    settings.set_prepend_module_to_snapshot(false);
+    settings.set_omit_expression(true);
+    for view in &toolchain.views {
+        let printed = toolchain.annotate(load(&path).module, view).unwrap();
+        settings.bind(|| insta::assert_snapshot!(view.name, printed));
+    }
 }

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use irtool::ir::{Module, Op, Operand, Rule, Symbols};
+use irtool::ir::{Effects, Facts, Module, Op, Operand, Regions, Role, Rule, Symbols};
+use irtool::passes::pipeline::{PHASES, Phase};
 use irtool::passes::{Observer, Pass, Remark, Step};
 use irtool::testing::directives;
 use irtool::{Pipeline, Toolchain};
@@ -35,26 +36,37 @@ fn the_reference_has_every_operation_and_rule() {
     let show = |typ| symbols.show(typ).to_string().replace('|', "\\|");
     let operation = |op: &Op| {
         let info = op.info();
-        let operands = info.operands.iter().map(|&operand| match operand {
-            Operand::Of(typ) => show(typ),
-            Operand::Consumed(typ) => format!("given {}", show(typ)),
-            Operand::Anything => "any".into(),
-            Operand::AnythingConsumed => "given any".into(),
-            Operand::Number => "int or num".into(),
-            Operand::Holder => "record".into(),
-            Operand::Stored => "given value".into(),
-            Operand::Readable => "*global*, *slot* or *variable*".into(),
-            Operand::Writable => "*global* or *variable*".into(),
-            Operand::ParentFrame => "frame".into(),
-            Operand::TypeName => "*type*".into(),
-            Operand::Arguments | Operand::Values => "(values)".into(),
-            other => format!("*{other:?}*").to_lowercase(),
+        let operands = info.operands.iter().zip(info.roles).map(|(&operand, role)| {
+            let kind = match operand {
+                Operand::Of(typ) => show(typ),
+                Operand::Consumed(typ) => format!("consumed {}", show(typ)),
+                Operand::Anything => "any".into(),
+                Operand::AnythingConsumed => "consumed any".into(),
+                Operand::Number => "int or num".into(),
+                Operand::Holder => "record".into(),
+                Operand::Stored => "consumed value".into(),
+                Operand::Readable => "*global*, *slot* or *variable*".into(),
+                Operand::Writable => "*global* or *variable*".into(),
+                Operand::ParentFrame => "environment".into(),
+                Operand::TypeName => "*type*".into(),
+                Operand::Arguments | Operand::Values => "values".into(),
+                other => format!("*{other:?}*").to_lowercase(),
+            };
+            if matches!(role, Role::Name | Role::Read) { kind } else { format!("{kind} ({role:?})").to_lowercase() }
         });
-        let effects: Vec<String> = info.facts.effects.iter_names().map(|(name, _)| name.to_lowercase()).collect();
-        let operands = operands.collect::<Vec<_>>().join(", ");
-        format!("| `{}` | {operands} | {} | {} | {} |\n", info.name, show(info.result), effects.join(" "), info.meaning)
+        let Facts { reads, writes, effects, traits } = info.facts;
+        let regions = |verb: &str, set: Regions| {
+            let names: Vec<&str> = set.iter_names().map(|(name, _)| name).collect();
+            (!set.is_empty()).then(|| format!("{verb} {}", names.join(" and ")))
+        };
+        let flags = (effects - Effects::READS - Effects::WRITES).iter_names().map(|(name, _)| name);
+        let flags = flags.chain(traits.iter_names().map(|(name, _)| name)).map(|name| name.replace('_', " "));
+        let facts: Vec<String> =
+            regions("reads", reads).into_iter().chain(regions("writes", writes)).chain(flags).collect();
+        let (operands, facts) = (operands.collect::<Vec<_>>().join(", "), facts.join(", ").to_lowercase());
+        format!("| `{}` | {operands} | {} | {facts} | {} |\n", info.name, show(info.result), info.meaning)
     };
-    let head = "| Operation | Operands | Result | Effects | Meaning |\n| --- | --- | --- | --- | --- |\n";
+    let head = "| Operation | Operands | Result | Facts | Meaning |\n| --- | --- | --- | --- | --- |\n";
     assert_section("ir.md", "operations", head.to_owned() + &Op::ALL.iter().map(operation).collect::<String>());
     let rules = Rule::ALL.iter().map(|rule| format!("| `{}` | {} |\n", rule.name(), rule.help()));
     assert_section(
@@ -71,16 +83,31 @@ fn the_manual_has_every_pass_and_option() {
         let options = pass
             .options
             .iter()
-            .map(|option| format!("| `{}<{}={}>` | {} |\n", pass.name, option.name, option.default, option.meaning));
-        [format!("| `{}` | {} |\n", pass.name, pass.summary)].into_iter().chain(options)
+            .map(|option| format!("| `{}<{}={}>` | | {} |\n", pass.name, option.name, option.default, option.meaning));
+        let aliases: Vec<String> = pass.aliases.iter().map(|alias| format!("`{alias}`")).collect();
+        [format!("| `{}` | {} | {} |\n", pass.name, aliases.join(", "), pass.summary)].into_iter().chain(options)
     });
-    assert_section("passes.md", "passes", "| Pass | Does |\n| --- | --- |\n".to_owned() + &rows.collect::<String>());
+    assert_section(
+        "passes.md",
+        "passes",
+        "| Pass | Also called | What it does |\n| --- | --- | --- |\n".to_owned() + &rows.collect::<String>(),
+    );
     let views = Toolchain::default().views.into_iter().map(|view| format!("| `{}` | {} |\n", view.name, view.summary));
     assert_section(
         "passes.md",
         "views",
         "| Analysis | Shows |\n| --- | --- |\n".to_owned() + &views.collect::<String>(),
     );
+}
+
+#[test]
+fn the_manual_has_every_phase() {
+    let phase = |phase: &Phase| {
+        let passes: Vec<String> = phase.passes.iter().map(|name| format!("`{name}`")).collect();
+        format!("| `{}` | `-O{}` | {} | {} |\n", phase.name, phase.level, passes.join(", "), phase.purpose)
+    };
+    let head = "| Phase | From | Passes | Purpose |\n| --- | --- | --- | --- |\n";
+    assert_section("passes.md", "phases", head.to_owned() + &PHASES.iter().map(phase).collect::<String>());
 }
 
 #[test]
@@ -287,5 +314,9 @@ fn the_manual_has_a_before_and_after_for_every_pass() {
         )
     };
     let head = "# Before and after\n\nWhat each [pass](passes.md) does to the shortest of its tests. `scripts/bless` writes this page.\n";
-    assert_file("before-and-after.md", &(head.to_owned() + &toolchain.passes.iter().map(section).collect::<String>()));
+    assert_file(
+        "before-and-after.md",
+        &(head.to_owned()
+            + &toolchain.passes.iter().filter(|pass| pass.members().is_empty()).map(section).collect::<String>()),
+    );
 }

@@ -153,8 +153,8 @@ fn describe_induction(
 }
 
 pub const FREQUENCY: View = View {
-    name: "frequency",
-    summary: "How often each block is expected to run in one call, and how many loops are around it",
+    name: "likelihood",
+    summary: "Block frequency: how often each block is expected to run in one call, and how many loops are around it",
     notes: |module, _| {
         let frequencies = Analyses::default().of_module::<Frequencies>(module);
         notes_on_blocks(module, |function, block, _, _| {
