@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use irtool_backends::{BACKENDS, Backend, Settings};
 use irtool_frontends::{FRONTENDS, Frontend, RunOptions, RunReport, Source, TextIr};
 use irtool_ir::{Function, Module, Revision};
-use irtool_passes::pipeline::{PHASES, pipeline_with};
+use irtool_passes::pipeline::{PHASES, Stage, stages};
 use irtool_passes::{
     Manager, Observer, PASSES, Pass, Remark, Step, VIEWS, View, distrust, distrust_ownership, flattening, lowering,
     suggest,
@@ -209,17 +209,24 @@ impl Toolchain {
         Manager { passes: &self.passes, externs, disabled: &pipeline.disabled, verify_each: pipeline.verify_each }
     }
 
-    /// The steps that a pipeline stands for, in order: those of its level, the passes that have
+    /// The stages that a pipeline stands for, in order: the phases of its level, the passes that have
     /// [placed](Pass::placed) themselves in that level's phases, and its own. Disabled passes are left out.
-    pub fn steps(&self, pipeline: &Pipeline) -> Vec<Step> {
+    pub fn stages(&self, pipeline: &Pipeline) -> Vec<Stage> {
         let is_at_level = |phase: &str| PHASES.iter().any(|known| known.name == phase && known.level <= pipeline.level);
         let placed = self.passes.iter().filter(|pass| pass.placement.is_some_and(|place| is_at_level(place.phase())));
         let placed = placed.map(|pass| Step { placement: pass.placement, ..pass.name.into() });
         let added: Vec<Step> = placed.chain(pipeline.passes.iter().cloned()).collect();
         let manager = self.manager(pipeline, None);
-        let mut steps = pipeline_with(pipeline.level, &added);
-        steps.retain(|step| !manager.find(step).is_ok_and(|pass| manager.is_disabled(pass)));
-        steps
+        let mut stages = stages(pipeline.level, &added);
+        for stage in &mut stages {
+            stage.steps.retain(|step| !manager.find(step).is_ok_and(|pass| manager.is_disabled(pass)));
+        }
+        stages
+    }
+
+    /// The steps of all of a pipeline's [stages](Toolchain::stages).
+    pub fn steps(&self, pipeline: &Pipeline) -> Vec<Step> {
+        self.stages(pipeline).into_iter().flat_map(|stage| stage.steps).collect()
     }
 
     /// As [`Toolchain::steps`], with each group written out as so many rounds of its members.

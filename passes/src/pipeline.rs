@@ -91,25 +91,33 @@ pub const CONSTRAINTS: &[Constraint] = &[
     order("promote", "polls", "a loop with promoted variables polls in a way of its own"),
 ];
 
-/// The passes of an optimisation level.
-pub fn pipeline(level: u8) -> Vec<Step> {
-    pipeline_with(level, &[])
+/// A run of steps: a phase, or the passes that have been added between two phases or at the end.
+pub struct Stage {
+    pub phase: Option<&'static Phase>,
+    pub steps: Vec<Step>,
 }
 
-/// The passes of a level, and some more. Each of those stands where its placement says, or else at the end.
-pub fn pipeline_with(level: u8, more: &[Step]) -> Vec<Step> {
+/// The passes of an optimisation level.
+pub fn pipeline(level: u8) -> Vec<Step> {
+    stages(level, &[]).into_iter().flat_map(|stage| stage.steps).collect()
+}
+
+/// The phases of a level, and some added passes. Each of those stands where its placement says, or else at the end.
+pub fn stages(level: u8, added: &[Step]) -> Vec<Stage> {
     let placed = |placement: Option<Placement>| {
-        let here = more.iter().filter(move |step| step.placement == placement);
-        here.map(|step| Step { placement: None, ..step.clone() })
+        let here = added.iter().filter(move |step| step.placement == placement);
+        Stage { phase: None, steps: here.map(|step| Step { placement: None, ..step.clone() }).collect() }
     };
-    let mut steps = Vec::new();
+    let mut stages = Vec::new();
     for phase in PHASES {
-        steps.extend(placed(Some(Placement::Before(phase.name))));
-        steps.extend(phase.passes.iter().filter(|_| level >= phase.level).map(|&name| Step::from(name)));
-        steps.extend(placed(Some(Placement::After(phase.name))));
+        let own = phase.passes.iter().filter(|_| level >= phase.level).map(|&name| Step::from(name));
+        stages.push(placed(Some(Placement::Before(phase.name))));
+        stages.push(Stage { phase: Some(phase), steps: own.collect() });
+        stages.push(placed(Some(Placement::After(phase.name))));
     }
-    steps.extend(placed(None));
-    steps
+    stages.push(placed(None));
+    stages.retain(|stage| !stage.steps.is_empty());
+    stages
 }
 
 /// The passes that make any module fit for a native back end.

@@ -6,6 +6,7 @@ use anyhow::Result;
 use clap::builder::PossibleValuesParser;
 use clap::{Arg, CommandFactory, ValueHint};
 use clap_complete::Shell;
+use irtool_passes::Pass;
 
 use super::arguments::Arguments;
 use crate::Toolchain;
@@ -17,7 +18,7 @@ pub fn print(toolchain: &Toolchain, shell: Shell) -> Result<()> {
     let offer_names = |option: Arg| {
         let names: Vec<&str> = match option.get_long().unwrap_or_default() {
             "pass" | "disable-pass" | "print-before" | "print-after" => {
-                toolchain.passes.iter().map(|it| it.name).collect()
+                toolchain.passes.iter().flat_map(Pass::names).collect()
             }
             "backend" => toolchain.backends.iter().map(|it| it.name()).collect(),
             "from" => toolchain.frontends.iter().map(|it| it.name()).collect(),

@@ -7,6 +7,7 @@ mod arguments;
 mod check;
 mod completions;
 mod guard;
+mod listings;
 mod opt;
 mod run;
 mod watch;

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use clap::{Args, ValueEnum};
 use irtool_backends::Listing;
 
+use super::listings;
 use super::watch::Watcher;
 use crate::failure::Failure;
 use crate::files::{self, FileId, OutputPath};
@@ -14,7 +15,7 @@ use crate::options::{Input, Passes, Watch};
 use crate::{Form, Toolchain};
 
 #[derive(Args)]
-#[command(mut_arg("file", |file| file.required(false).required_unless_present("list_passes")))]
+#[command(mut_arg("file", |file| file.required(false).required_unless_present_any(["list_passes", "print_pipeline"])))]
 pub struct Opt {
     #[command(flatten)]
     input: Option<Input>,
@@ -23,6 +24,9 @@ pub struct Opt {
     /// List the passes, their options and the analyses, and do nothing else
     #[arg(long)]
     list_passes: bool,
+    /// Print the phases and passes that the other options ask for, at -O2 by default, and do nothing else
+    #[arg(long, conflicts_with = "list_passes")]
+    print_pipeline: bool,
     /// Write to this file instead of standard output. Its extension picks the format: .ir, .irb, .json, .dot, .ll, .clif or .s
     #[arg(short, long, value_name = "OUT", default_value = "-", hide_default_value = true)]
     output: OutputPath,
@@ -105,7 +109,10 @@ impl Opt {
 
     /// The input, if it is IR that is to be rewritten in place, in the form that it already has.
     pub fn input_to_rewrite(&self, toolchain: &Toolchain) -> Option<&Path> {
-        let input = self.input.as_ref().filter(|input| !self.list_passes && !files::is_standard(&input.file))?;
+        let input = self
+            .input
+            .as_ref()
+            .filter(|input| !self.list_passes && !self.print_pipeline && !files::is_standard(&input.file))?;
         if !self.output.is_regular_file() || FileId::of_path(&self.output)? != FileId::of_path(&input.file)? {
             return None;
         }
@@ -121,8 +128,13 @@ impl Opt {
 
 pub fn opt(toolchain: &Toolchain, arguments: &Opt) -> Result<()> {
     let emit = arguments.emit(toolchain).map_err(Failure::Usage)?;
+    if arguments.print_pipeline {
+        let pipeline = arguments.passes.pipeline(2);
+        toolchain.validate(&pipeline).map_err(Failure::Usage)?;
+        return arguments.output.write(listings::pipeline(toolchain, &pipeline));
+    }
     let Some(input) = arguments.input.as_ref().filter(|_| !arguments.list_passes) else {
-        return arguments.output.write(list_passes(toolchain));
+        return arguments.output.write(listings::passes(toolchain));
     };
     if emit == Emit::Irb && arguments.output.is_stdout() && std::io::stdout().is_terminal() {
         return Err(Failure::Usage(anyhow!("binary IR is not for a terminal: write it to a file with -o")).into());
@@ -151,15 +163,4 @@ pub fn opt(toolchain: &Toolchain, arguments: &Opt) -> Result<()> {
     };
     watcher.finish();
     arguments.output.write(bytes)
-}
-
-fn list_passes(toolchain: &Toolchain) -> String {
-    let rows = toolchain.passes.iter().flat_map(|pass| {
-        let options =
-            pass.options.iter().map(|option| (format!("  <{}={}>", option.name, option.default), option.meaning));
-        [(pass.name.to_owned(), pass.summary)].into_iter().chain(options)
-    });
-    let show = |(name, meaning): (String, &str)| format!("{name:18} {meaning}\n");
-    let views = toolchain.views.iter().map(|view| (view.name.to_owned(), view.summary));
-    rows.map(show).chain(["\nFor --print-analysis:\n".into()]).chain(views.map(show)).collect()
 }

@@ -63,7 +63,7 @@ impl<'a> Watcher<'a> {
 }
 
 fn lists(option: &[Steps], pass: &Pass) -> bool {
-    option.iter().any(|Steps(steps)| steps.iter().any(|step| step.name == pass.name))
+    option.iter().any(|Steps(steps)| steps.iter().any(|step| pass.answers_to(&step.name)))
 }
 
 impl Observer for Watcher<'_> {

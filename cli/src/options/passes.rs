@@ -14,7 +14,7 @@ pub struct Passes {
     /// Set the back end's own optimisation level [default: the same as -O]
     #[arg(long, value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(0..=2))]
     effort: Option<u8>,
-    /// Run these passes after those of the level, as in `--pass a --pass b` or `--passes 'a,b<key=value>'`. `exec:COMMAND` runs an external program as a pass
+    /// Run these passes after those of the level, as in `--pass a --pass b` or `--passes 'a,b<key=value>'`. `exec:COMMAND` runs an external program as a pass. `before-PHASE:PASS` and `after-PHASE:PASS` put a pass between the phases that `opt --print-pipeline` shows
     #[arg(long = "pass", visible_alias = "passes", value_name = "PASSES", value_parser = Steps::parse)]
     passes: Vec<Steps>,
     /// Skip this pass wherever the pipeline has it

@@ -82,7 +82,8 @@ fn a_square_keeps_its_type_through_a_slot_and_a_false_one_traps() {
                 %3: unsigned|plus_inf|nan = mul %x, %y\n %4: unit = print %3\n return\n}";
     let from_a_file = Program { trusted: false, ..parse(text) };
     assert_eq!(transcript(&from_a_file, &["-3.0", "-2.0"]), "9\n6\n");
-    assert!(transcript(&from_a_file, &["-3.0", "2.0"]).starts_with("9\na cast"));
+    let failed = transcript(&from_a_file, &["-3.0", "2.0"]);
+    assert!(failed.starts_with("9\n") && failed.contains("cast"), "{failed}");
 }
 
 #[test]

@@ -7,6 +7,7 @@ use irtool::passes::pipeline::{CLEANUPS, CONSTRAINTS, PHASES};
 use irtool::passes::{Pass, Placement, Step, flattening};
 use irtool::{Pipeline, Toolchain};
 
+use crate::command::Folder;
 use crate::support::{files, load, parse, root};
 
 fn rust_files(folder: &Path) -> Vec<PathBuf> {
@@ -130,4 +131,20 @@ fn a_file_of_rules_is_applied_and_a_faulty_one_is_named() {
     assert!(rewrite("grow: add(x, y) => add(add(x, 0), y)").ends_with("`grow` still applies"));
     assert!(rewrite("truth: add(x, y) => true").ends_with("the rule `truth` gives `true` in place of `int`"));
     assert!(rewrite("\nbad: plus(x, y) => x").contains("my.rules:2:6: there is no operation `plus`"));
+}
+
+#[test]
+fn the_command_prints_the_pipeline_and_knows_the_standard_names() {
+    let folder =
+        Folder::with(&[("a.ir", b"func @main() -> int {\n slot $x: int\n $x = 1\n %0: int = load $x\n return %0\n}")]);
+    let printed = folder.output("opt --print-pipeline --pass after-inline:dse --disable-pass gvn");
+    assert!(printed.contains("types, cleanup\n(added)            dse\nspeculate "), "{printed}");
+    assert!(
+        printed.contains("fixed point: fold, simplify-cfg, forward,")
+            && printed.contains("peval before inline, because")
+    );
+    assert!(!folder.output("opt --print-pipeline -O1").contains("peval"));
+    assert!(folder.output("opt --list-passes").contains("(also called mem2reg)"));
+    assert!(folder.output("opt --pass mem2reg a.ir").contains("return 1"));
+    folder.assert_fails("opt --pass mem2regs a.ir", 2, &["did you mean `mem2reg`?"]);
 }

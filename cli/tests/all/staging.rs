@@ -95,7 +95,7 @@ fn profile_of(mut program: Program, backend: &str) -> Profile {
 
 #[test]
 fn a_profile_counts_blocks_and_decides_what_is_inlined() {
-    let long = "print(n); ".repeat(100);
+    let long = "print(n); ".repeat(200);
     let mut program = lower(
         "skewed.tiny",
         &format!(
@@ -152,8 +152,14 @@ fn analyses_print_beside_ir_that_still_parses() {
         ("likely-types", "; likely "),
         ("likelihood", "; 8.000"),
         ("liveness", "; live: %program"),
-        ("dominators", "; below entry"),
-        ("loops", "; heads a loop"),
+        ("dominators", "; dominated by entry"),
+        ("post-dominators", "; post-dominated by "),
+        ("loops", "; loop header"),
+        ("induction", " by 1"),
+        ("ranges", "; [0, "),
+        ("value-flow", " -> items of L"),
+        ("aliases", "; class L"),
+        ("mod-ref", "; reads length of L"),
     ];
     assert_eq!(notes.len(), Toolchain::default().views.len());
     for (view, note) in notes {

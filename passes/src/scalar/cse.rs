@@ -1,6 +1,7 @@
 //! Global value numbering: replaces a definition with an equal one that dominates it.
 //!
-//! Two operations are equal if they are pure and have the same operands, in either order if they commute. Two phis of
+//! Two operations are equal if they are pure and have the same operands, in either order if they commute, and
+//! `lt %a, %b` equals `gt %b, %a`. Two phis of
 //! one block are equal if their inputs are. Around a loop that is circular, so two phis of a loop's header are first
 //! assumed to be equal, and then the assumption is checked. Reads of memory are left to `forward`.
 
@@ -69,11 +70,13 @@ fn expression(scope: Scope<'_>, id: StmtId) -> Option<Expression> {
         return None;
     }
     let mut operands: SmallVec<[Atom; 3]> = operands.into();
-    if let [.., left, right] = &mut operands[..]
-        && facts.traits.contains(Traits::COMMUTES)
+    let when_swapped = if facts.traits.contains(Traits::COMMUTES) { Some(op) } else { op.swapped() };
+    let mut op = op;
+    if let (Some(swapped), [.., left, right]) = (when_swapped, &mut operands[..])
         && left.as_value() < right.as_value()
     {
         std::mem::swap(left, right);
+        op = swapped;
     }
     Some((Rhs::Op(op, operands), scope.function.def(id).typ))
 }

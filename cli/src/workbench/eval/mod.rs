@@ -140,6 +140,6 @@ fn contender(toolchain: &Toolchain, options: &str, backend: Option<&str>) -> Res
     toolchain.validate(&pipeline)?;
     run.backend.as_deref().or(backend).map(|name| toolchain.backend(name)).transpose()?;
     words.extend(backend.filter(|_| run.backend.is_none()).map(|name| format!("--backend={name}")));
-    let has_external_pass = pipeline.steps().iter().any(Step::is_external);
+    let has_external_pass = pipeline.passes.iter().any(Step::is_external);
     Ok((Contender { name: options.to_owned(), words, has_external_pass }, pipeline))
 }
