@@ -83,7 +83,7 @@ fn a_square_keeps_its_type_through_a_slot_and_a_false_one_traps() {
     let from_a_file = Program { trusted: false, ..parse(text) };
     assert_eq!(transcript(&from_a_file, &["-3.0", "-2.0"]), "9\n6\n");
     let failed = transcript(&from_a_file, &["-3.0", "2.0"]);
-    assert!(failed.starts_with("9\n") && failed.contains("cast"), "{failed}");
+    assert!(failed.starts_with("9\n") && failed.contains("`negative` is not of the type"), "{failed}");
 }
 
 #[test]
