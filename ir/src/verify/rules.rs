@@ -1,4 +1,4 @@
-//! The rules that every module keeps. Their names are stable.
+//! The rules that every module must satisfy. Their names are stable.
 
 macro_rules! rules {
     ($($rule:ident $name:literal $help:literal,)*) => {
@@ -16,7 +16,7 @@ macro_rules! rules {
                 }
             }
 
-            /// What the rule asks for, said so that it tells how to mend a breach.
+            /// What the rule requires, worded as advice on how to fix a violation.
             pub fn help(self) -> &'static str {
                 match self {
                     $(Rule::$rule => $help,)*
@@ -27,35 +27,35 @@ macro_rules! rules {
 }
 
 rules! {
-    Syntax "syntax" "write it as docs/ir.md shows; an .ir file has one declaration or statement on each line",
-    Format "format" "keep to the formats of docs/ir.md; a file from a newer irtool needs that irtool",
-    ForeignId "foreign-id" "use an id only with the builder or the module that it came from",
-    WrongKind "wrong-kind" "use an id as what it is defined as, and a value, slot or block only in its own function",
-    Unfinished "unfinished" "define every id that is reserved, and give each function a block",
-    NestedCall "nested-call" "an operand is an atom: give the call a definition of its own and use that value",
-    CallInSlotAssignment "call-in-slot-assignment" "a slot is assigned an atom: define the call's value first",
-    BareCall "bare-call" "a call stands only in a definition, even for `unit`: write `%r: unit = call ...`",
+    Syntax "syntax" "write the IR as docs/ir.md shows, with one declaration or statement on each line",
+    Format "format" "follow the formats in docs/ir.md; a file from a newer irtool needs that version",
+    ForeignId "foreign-id" "use an id only with the builder or module that created it",
+    WrongKind "wrong-kind" "use an id only as the kind of node that it was defined as, and use a value, slot or block only in its own function",
+    Unfinished "unfinished" "define every reserved id, and give each function at least one block",
+    NestedCall "nested-call" "an operand cannot be a call: give the call its own definition, and use that value",
+    CallInSlotAssignment "call-in-slot-assignment" "a slot cannot be assigned a call: give the call its own definition, and assign that value",
+    BareCall "bare-call" "a call must define a value, even if it returns `unit`: write `%r: unit = call ...`",
     Redefinition "redefinition" "define each value, slot, label and symbol once",
     UndefinedValue "undefined-value" "define every value that is used",
     UndefinedName "undefined-name" "declare every symbol, slot and label that is used, and give each function a body",
-    UseBeforeDef "use-before-def" "a definition must come before its use on every path; join paths with a phi",
+    UseBeforeDef "use-before-def" "a definition must dominate its uses: where paths join, merge their values with a phi",
     UnassignedSlot "unassigned-slot" "assign a slot on every path that leads to a load of it",
-    PhiPlacement "phi-placement" "phis stand at the top of a block other than the entry",
-    PhiPredecessors "phi-predecessors" "a phi has exactly one input for each block that goes to its own",
+    PhiPlacement "phi-placement" "put phis at the top of their block, and never in the entry block",
+    PhiPredecessors "phi-predecessors" "give a phi exactly one input for each predecessor of its block",
     MissingTerminator "missing-terminator" "end each block with `jump`, `branch`, `switch`, `return` or `trap`",
-    AfterTerminator "after-terminator" "nothing follows a terminator in its block: start a new one with a label",
-    JumpToEntry "jump-to-entry" "nothing goes to the first block: give the loop a block of its own",
+    AfterTerminator "after-terminator" "a terminator must be the last statement of its block: start a new block with a label",
+    JumpToEntry "jump-to-entry" "the entry block cannot have predecessors: give the loop a header block of its own",
     Arity "arity" "give an operation, callee or shape as many operands as it takes",
     ConstantOperand "constant-operand" "write a symbol or type where the operation needs one, and nowhere else",
-    TypeMismatch "type-mismatch" "a value's type must lie within the type of its use; narrow a union with `cast`, or convert with `to_int`, `to_num` or `to_str`",
-    WriteToConst "write-to-const" "declare a global or field `var` to write it",
-    Initializer "initializer" "a global needs an initial value; only a global may start as a `new` record, whose fields need theirs",
-    FrameShape "frame-shape" "in a state machine's frame the first field is `shared` and `any`, and its resume function takes it, gives an `int` and never yields",
-    Nesting "nesting" "a parent has a frame of its own, whose fields with no initial value fit its first parameters; nesting has no circle, and an entry point with a parent adopts its frame",
-    WrongFrame "wrong-frame" "a function reaches only its own frame and its ancestors', after any `adopt`; a closure takes the frame of its function's parent",
-    FlatForm "flat-form" "flat IR has no slot, nesting, closure, task or `yield`, and only flat IR has `retain` and `release`",
-    ImplicitBoxing "implicit-boxing" "in flat IR only `box`, `cast` and `assume` change a value's representation",
-    Leak "leak" "in flat IR, give up each reference that is owned, on every path to a `return` and by where paths meet",
-    DoubleRelease "double-release" "`retain` a parameter, a string constant or what is read from memory before giving it up, and give up each reference once",
-    UseAfterRelease "use-after-release" "use a value only while it is owned, or while nothing may have written the memory that it was read from",
+    TypeMismatch "type-mismatch" "a value's type must be a subtype of the type that its use expects; narrow a union with `cast`, or convert with `to_int`, `to_num` or `to_str`",
+    WriteToConst "write-to-const" "declare a global or field with `var` if it is to be written",
+    Initializer "initializer" "give every global an initial value; `new @S` may initialise only a global, and only if every field of `@S` has an initial value",
+    FrameShape "frame-shape" "the first field of a coroutine state must be `shared` and of type `any`; its resume function must take the state as its only parameter, return an `int` and never yield",
+    Nesting "nesting" "a parent function needs its own environment (`with`), whose fields without an initial value must fit its first parameters; no function may be nested in itself, and a nested entry point must `adopt` an environment",
+    WrongFrame "wrong-frame" "a function can reach only its own environment and those of its ancestors, and the latter only after its `adopt` if it has one; a closure takes the environment of its function's parent",
+    FlatForm "flat-form" "flat IR cannot have a slot, nested function, closure, task or `yield`, and only flat IR can have `retain` and `release`",
+    ImplicitBoxing "implicit-boxing" "in flat IR, convert between boxed and unboxed values with `box`, `cast` or `assume`",
+    Leak "leak" "in flat IR, release or consume every owned reference before a `return`, and own the same references on all edges into a block",
+    DoubleRelease "double-release" "consume each owned reference only once; a parameter, a string constant or a value read from memory is borrowed, so `retain` it first",
+    UseAfterRelease "use-after-release" "use a value only while the function owns it, or until the memory that it was borrowed from may be written; `retain` it to keep it longer",
 }
