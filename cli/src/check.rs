@@ -1,7 +1,7 @@
 //! Differential testing of the compiler: finds the first pass or back end that changes what a program does.
 //!
-//! The reference is the unoptimised program on the interpreter. The program runs again after each pass that changes it,
-//! and then on each native back end. Its output, printed values, trap, final state and leaks are compared.
+//! The reference is the input on the interpreter, with no pass before it. The program runs again after each pass that
+//! changes it, and then on each native back end. Its output, printed values, trap, final state and leaks are compared.
 
 use std::fmt;
 use std::rc::Rc;
@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use irtool_backends::{Backend, Cranelift, Interpreter, Settings};
 use irtool_frontends::{Pace, RunOptions};
 use irtool_ir::Module;
-use irtool_passes::{Observer, Pass, Remark, distrust, lowering};
+use irtool_passes::{Observer, Pass, Remark, distrust};
 use irtool_runtime::Cause;
 
 use crate::{Form, Pipeline, Program, Toolchain};
@@ -235,26 +235,9 @@ impl Checker<'_> {
         }
     }
 
-    /// Lowers what no back end runs, with nothing clever, so that the passes' cleverness shows as a difference.
-    fn plainly_lowered(&self, mut module: Rc<Module>) -> Result<Rc<Module>> {
-        if !module.is_runnable() {
-            let mut passes = lowering(&module);
-            passes.retain(|step| step.name != "stack");
-            for step in passes.iter_mut().filter(|step| step.name == "closures") {
-                step.options.push(("targets".into(), "0".into()));
-            }
-            Toolchain::default().optimise(
-                Rc::make_mut(&mut module),
-                &Pipeline { passes, ..Pipeline::default() },
-                &mut (),
-            )?;
-        }
-        Ok(module)
-    }
-
     /// What a module does, or what it ran out of.
     fn observe(&self, module: Rc<Module>, backend: &dyn Backend) -> Result<Result<Behaviour, String>> {
-        let compiled = self.toolchain.generate(self.plainly_lowered(module)?, backend, &self.settings)?;
+        let compiled = self.toolchain.generate(module, backend, &self.settings)?;
         let (interrupter, (_running, watchdog)) = (compiled.machine().store().interrupter(), channel::<()>());
         let limit = if backend.needs_flat() { self.time_limit } else { Duration::MAX };
         std::thread::spawn(move || {

@@ -12,8 +12,7 @@ use irtool_frontends::{FRONTENDS, Frontend, RunOptions, RunReport, Source, TextI
 use irtool_ir::{Function, Module, Revision};
 use irtool_passes::pipeline::{PHASES, Stage, stages};
 use irtool_passes::{
-    Manager, Observer, PASSES, Pass, Remark, Step, VIEWS, View, distrust, distrust_ownership, flattening, lowering,
-    suggest,
+    Manager, Observer, PASSES, Pass, Remark, Step, VIEWS, View, distrust, distrust_ownership, flattening, suggest,
 };
 use irtool_runtime::{Executed, HeapCounts, Machine, Trap};
 
@@ -271,11 +270,11 @@ impl Toolchain {
         if external.found && !pipeline.trusts_external {
             if pipeline.external_claims_hold { distrust_ownership(&mut module) } else { distrust(&mut module) }
         }
-        let steps = if backend.needs_flat() && !module.flat { flattening() } else { lowering(&module) };
-        self.manager(pipeline, Some(&module)).run(&mut module, &steps, &mut Compulsory(observer))?;
-        let missing = lowering(&module).into_iter().next();
-        if let Some(step) = missing.or((backend.needs_flat() && !module.flat).then(|| "track-garbage".into())) {
-            bail!("`{step}` is disabled, but the back end `{}` needs it", backend.name());
+        if backend.needs_flat() && !module.flat {
+            self.manager(pipeline, Some(&module)).run(&mut module, &flattening(), &mut Compulsory(observer))?;
+            if !module.flat {
+                bail!("`track-garbage` is disabled, but the back end `{}` needs it", backend.name());
+            }
         }
         Ok(module)
     }

@@ -104,6 +104,9 @@ fn describe(value: &Value, module: &Module, depth: usize) -> serde_json::Value {
         View::List(_) | View::Record(_) if depth == STATE_DEPTH => "...".into(),
         View::List(list) => list.with(|items| items.iter().map(|item| describe(item, module, depth + 1)).collect()),
         View::Record(record) => {
+            if let Some(kind) = module.symbols.opaque(record.shape()) {
+                return kind.name().into();
+            }
             let fields = module.symbols.shapes[record.shape()].fields.iter().map(|&id| &module.symbols.fields[id]);
             fields
                 .map(|field| (field.cell.name.clone(), describe(&record.get(field.index), module, depth + 1)))

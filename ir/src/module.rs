@@ -50,11 +50,6 @@ impl Module {
             || self.uses_any_with(Traits::NESTING)
     }
 
-    /// Whether it is rid of all that no back end runs.
-    pub fn is_runnable(&self) -> bool {
-        !self.has_nesting() && !self.uses_any_with(Traits::TASKS)
-    }
-
     /// The functions that can be called from outside: entry points and resume functions. A module with no entry
     /// point and no host is a library, and exposes all that are not nested.
     pub fn roots(&self) -> Vec<FuncId> {

@@ -36,6 +36,6 @@ pub use instrument::{Counters, Profile, Tally, distrust, distrust_ownership};
 pub use manager::{
     Fault, Manager, Observer, Pass, PassContext, PassError, PassFailure, PassOption, Placement, Remark, Step, suggest,
 };
-pub use pipeline::{flattening, lowering, pipeline};
+pub use pipeline::{flattening, pipeline};
 pub use registry::{PASSES, VIEWS};
 pub use utils::remove_unreachable;

@@ -1,7 +1,5 @@
 //! The optimisation pipeline: named phases, with the clean-ups run to a fixed point between them.
 
-use irtool_ir::{Module, Traits};
-
 use crate::{Pass, Placement, Step};
 
 /// The passes that tidy up after every phase. None of them makes code larger or slower, so running one again is safe.
@@ -123,11 +121,4 @@ pub fn stages(level: u8, added: &[Step]) -> Vec<Stage> {
 /// The passes that make any module fit for a native back end.
 pub fn flattening() -> Vec<Step> {
     ["inline-primitives", "coroutines", "stack", "polls", "track-garbage"].map(Step::from).into()
-}
-
-/// The passes that rid a module of what not even the interpreter runs.
-pub fn lowering(module: &Module) -> Vec<Step> {
-    let (is_nested, has_tasks) = (module.has_nesting(), module.uses_any_with(Traits::TASKS));
-    let passes = [("closures", is_nested), ("coroutines", has_tasks), ("stack", is_nested)];
-    passes.into_iter().filter(|&(_, is_needed)| is_needed).map(|(name, _)| name.into()).collect()
 }

@@ -16,7 +16,7 @@
 use std::ops::{Bound, RangeBounds};
 
 use irtool_ir::text::Name;
-use irtool_ir::{Access, Cell, FieldId, GlobalId, ShapeId};
+use irtool_ir::{Access, Cell, FieldId, GlobalId, Opaque, ShapeId};
 
 use crate::store::global_word;
 use crate::value::{Owner, is_any_list_borrowed};
@@ -82,11 +82,14 @@ impl Store {
     /// Another record of the same shape, with the same values and its own copy of each list.
     pub fn duplicate(&self, record: Record<'_>) -> Result<Value, Trap> {
         self.check_record(record)?;
+        if self.symbols().opaque(record.shape()) == Some(Opaque::Task) {
+            return Err(Trap::new("a task cannot be copied"));
+        }
         let copy = |index: usize| {
             let field = record.get(index);
             let Some(list) = field.as_list() else { return Ok(field) };
             list.with(|items| {
-                // A task is a record with a list of frames, which two tasks must not share.
+                // A list of frames may be given to `run`, so two lists must not share one.
                 items.iter().filter_map(Value::as_record).try_for_each(|item| self.check_not_frame(item.shape()))?;
                 Ok(self.make_list(items.to_vec()))
             })

@@ -67,6 +67,12 @@ impl Context<'_> {
         self.run_own_frames(frames)
     }
 
+    /// Lends the items of the list in which an interpreter keeps a suspended task's stack frames.
+    pub fn edit_saved_stack<R>(&self, stack: List<'_>, work: impl FnOnce(&mut Vec<Value>) -> R) -> R {
+        self.assert_writable(stack.value());
+        stack.edit(work)
+    }
+
     /// For native code, which has only its own machine's lists.
     #[inline]
     pub(crate) fn run_own_frames(&mut self, frames: List<'_>) -> Result<Value, Trap> {

@@ -58,7 +58,11 @@ impl Trap {
     }
 
     pub fn failed_cast(value: &crate::Value, symbols: &Symbols) -> Trap {
-        Trap::new(format!("a value of type `{}` is not of the type that is needed here", symbols.show(value.typ())))
+        let typ = match value.as_record().and_then(|record| symbols.opaque(record.shape())) {
+            Some(kind) => format!("record<@{}>", kind.name()),
+            None => symbols.show(value.typ()).to_string(),
+        };
+        Trap::new(format!("a value of type `{typ}` is not of the type that is needed here"))
     }
 
     pub fn cause(&self) -> Cause {

@@ -1,4 +1,4 @@
-//! The references that one call of a flat function owns, kept as native code would keep them.
+//! Checks reference counting in flat IR at run time. A ledger lists the references that one stack frame owns.
 
 use irtool_ir::{Op, Scope, Statement, Traits};
 use irtool_runtime::{Trap, Value};
@@ -7,7 +7,7 @@ use irtool_runtime::{Trap, Value};
 pub struct Ledger(Vec<Value>);
 
 impl Ledger {
-    /// Before a statement runs: strikes out the references that it takes over.
+    /// Before a statement runs: removes the references that it consumes, and adds the one that it retains.
     pub fn give(&mut self, scope: Scope<'_>, statement: &Statement, operands: &[Value]) -> Result<(), Trap> {
         if !operands.iter().any(Value::is_on_heap) {
             return Ok(());
@@ -26,7 +26,7 @@ impl Ledger {
         Ok(())
     }
 
-    /// After a definition has run: notes the reference that it gives, if any.
+    /// After a definition has run: adds its result, if that is an owned reference.
     pub fn receive(&mut self, statement: &Statement, result: &Value) {
         let is_owned = statement.as_def().is_some_and(|def| def.typ.is_counted())
             && statement.as_op().is_some_and(|(op, _)| !op.is(Traits::BORROWED));

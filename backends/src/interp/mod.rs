@@ -1,20 +1,29 @@
-//! Runs any form of the IR, one statement at a time, and checks what the verifier cannot.
+//! The reference interpreter. It runs any verified module one statement at a time, with no pass before it.
 //!
-//! A value outside its definition's type is a trap, so a false claim or a wrong prediction shows where it is made.
-//! In flat IR, so is giving up a reference that the function does not own.
+//! It also checks what the verifier cannot. A value outside its definition's type is a trap, so a false claim or a
+//! wrong type inference shows where it is made. In flat IR, consuming a reference that is not owned is a trap too.
+//!
+//! [`thread`] has the call stack and control flow, and [`operations`] gives each operation its meaning. [`closures`]
+//! and [`tasks`] define nested functions and coroutines. They share no code with the passes that lower those, so
+//! `irtool check` can test the passes against them.
 
+mod closures;
+mod layout;
 mod ledger;
+mod operations;
+mod tasks;
 mod thread;
 mod trace;
 
 use std::cell::Cell;
 use std::rc::Rc;
 
-use anyhow::{Result, bail, ensure};
-use cranelift_entity::{EntitySet, SecondaryMap};
-use irtool_ir::analysis::Cfg;
-use irtool_ir::{BlockId, FuncId, Function, Module, SsaId, StmtId};
+use anyhow::{Result, bail};
+use cranelift_entity::SecondaryMap;
+use irtool_ir::analysis::Nesting;
+use irtool_ir::{FuncId, Module, ShapeId, StmtId};
 use irtool_runtime::{Context, Continuation, Executable, Executed, Outcome, Trap, Value};
+use layout::Layout;
 use thread::Thread;
 use trace::Tracer;
 
@@ -32,17 +41,25 @@ impl Backend for Interpreter {
     }
 
     fn compile(&self, module: &Rc<Module>, settings: &Settings) -> Result<Box<dyn Executable>> {
-        ensure!(module.is_runnable(), "the module has operations that only a pass can lower");
+        let nesting = Nesting::new(module);
         let mut layouts = SecondaryMap::new();
-        module.bodies.iter().for_each(|function| layouts[function.id] = Layout::of(function));
-        let (fuel, tracer) = (settings.fuel.unwrap_or(u64::MAX), settings.trace.then(|| Tracer::new(module)));
-        Ok(Box::new(Code(Rc::new(Program {
-            module: module.clone(),
+        for function in module.bodies.iter() {
+            layouts[function.id] = Layout::of(module.scope(function.id), &nesting);
+        }
+        let mut module = module.clone();
+        closures::declare_parent_links(&mut module);
+        let closure_shape = closures::declare_shape(&mut module);
+        let task_shape = tasks::declare_shape(&mut module);
+        let program = Program {
             layouts,
+            closure_shape,
+            task_shape,
             executed: Cell::default(),
-            fuel,
-            tracer,
-        }))))
+            fuel: settings.fuel.unwrap_or(u64::MAX),
+            tracer: settings.trace.then(|| Tracer::new(&module)),
+            module,
+        };
+        Ok(Box::new(Code(Rc::new(program))))
     }
 
     fn list(&self, _: &Module, _: u8, _: Listing) -> Result<String> {
@@ -51,8 +68,13 @@ impl Backend for Interpreter {
 }
 
 struct Program {
+    /// The input, with declarations added for the records that stand for closures and tasks.
     module: Rc<Module>,
     layouts: SecondaryMap<FuncId, Layout>,
+    /// None if the module makes no closure.
+    closure_shape: Option<ShapeId>,
+    /// None if the module spawns no task.
+    task_shape: Option<ShapeId>,
     executed: Cell<Executed>,
     fuel: u64,
     tracer: Option<Tracer>,
@@ -65,34 +87,13 @@ impl Program {
     }
 }
 
-/// Where a call keeps its variables: its slots first, then its values.
-#[derive(Clone, Default)]
-struct Layout {
-    registers: SecondaryMap<SsaId, Register>,
-    size: usize,
-    /// Where a run can be stopped. Elsewhere a variable may have yet to be stored.
-    stops: EntitySet<BlockId>,
+/// Encodes an id or a count as a value, so that a record or list can hold it.
+fn encode_index(index: usize) -> Value {
+    (index as i64).into()
 }
 
-#[derive(Clone, Copy, Default)]
-struct Register {
-    offset: usize,
-    /// Whether each value is read only once. It is then moved, so that strings grow in place here too.
-    read_once: bool,
-}
-
-impl Layout {
-    fn of(function: &Function) -> Layout {
-        let mut layout = Layout { size: function.slots.len(), ..Layout::default() };
-        layout.stops.extend(Cfg::new(function).unpolled_heads(function));
-        for value in function.all_values() {
-            let is_local = |user| function.block_of(user) == function.home(value) && !function[user].is_phi();
-            let read_once = function.use_count(value) == 1 && function.users(value).into_iter().all(is_local);
-            layout.registers[value] = Register { offset: layout.size, read_once };
-            layout.size += 1;
-        }
-        layout
-    }
+fn decode_index(value: &Value) -> usize {
+    value.as_int().expect("the interpreter has stored an index here") as usize
 }
 
 struct Code(Rc<Program>);
@@ -103,7 +104,7 @@ impl Executable for Code {
     }
 
     fn call(&self, context: &mut Context<'_>, function: FuncId, arguments: &[Value]) -> Result<Outcome, Trap> {
-        Box::new(Thread::new(self.0.clone(), function, arguments)).resume(context)
+        Box::new(Thread::new(self.0.clone(), context, function, arguments)).resume(context)
     }
 
     fn executed(&self) -> Option<Executed> {

@@ -1,54 +1,68 @@
-//! A stack of calls, and the meaning of each statement. Operations on plain values are the runtime's.
+//! The call stack, and the statements that transfer control.
+//!
+//! The stack is two vectors, so neither a call nor a `resume` recurses in Rust.
 
 use std::mem::take;
 use std::rc::Rc;
 
 use cranelift_entity::EntityRef;
-use irtool_ir::{Atom, BlockId, Const, FuncId, Function, Op, Statement, StmtId, Symbol};
-use irtool_runtime::{Context, Continuation, Executed, MAX_DEPTH, Outcome, Trap, Value, heap};
+use irtool_ir::{Atom, BlockId, Const, FuncId, Function, Statement, StmtId};
+use irtool_runtime::{Context, Continuation, Executed, MAX_DEPTH, Outcome, Trap, Value};
 use rustc_hash::FxHashSet;
 
 use super::Program;
 use super::ledger::Ledger;
+use super::tasks::RunningTask;
 
-/// The most bytes for the calls under way.
+/// The most bytes that the call stack may take.
 const MAX_STACK: usize = 1 << 30;
 
+/// One call from the host, with all the calls and tasks that are running under it.
 pub struct Thread {
     program: Rc<Program>,
     state: State,
 }
 
 #[derive(Default)]
-struct State {
-    calls: Vec<Call>,
-    registers: Vec<Value>,
+pub struct State {
+    pub calls: Vec<Call>,
+    pub registers: Vec<Value>,
+    /// The tasks that are running. Each was resumed by the one before it.
+    pub tasks: Vec<RunningTask>,
     /// The values among the current statement's operands.
-    operands: Vec<Value>,
-    executed: Executed,
-    /// The boxes of the `locals` of all the calls.
-    on_stack: FxHashSet<u64>,
+    pub operands: Vec<Value>,
+    pub executed: Executed,
+    /// In flat IR, the boxes of the `locals` of all the calls. In other forms, `stack` may yet run again and move them.
+    pub on_stack: FxHashSet<u64>,
 }
 
-struct Call {
-    function: FuncId,
-    at: StmtId,
-    /// Where its registers start.
-    base: usize,
-    ledger: Ledger,
+/// A stack frame.
+pub struct Call {
+    pub function: FuncId,
+    /// The statement that is being executed.
+    pub at: StmtId,
+    /// The index of its first register.
+    pub base: usize,
+    pub ledger: Ledger,
     /// The latest record from each of its `local` statements.
-    locals: Vec<(StmtId, Value)>,
+    pub locals: Vec<Local>,
 }
 
-enum Pause {
+pub struct Local {
+    pub site: StmtId,
+    pub record: Value,
+}
+
+/// Why control goes back to the host.
+pub enum Pause {
     Returned(Value),
     Yielded(Value),
 }
 
 impl Thread {
-    pub fn new(program: Rc<Program>, function: FuncId, arguments: &[Value]) -> Thread {
+    pub fn new(program: Rc<Program>, context: &Context<'_>, function: FuncId, arguments: &[Value]) -> Thread {
         let mut state = State { operands: arguments.to_vec(), ..State::default() };
-        state.enter(&program, function);
+        state.enter(&program, context, function, Value::UNIT);
         Thread { program, state }
     }
 }
@@ -65,36 +79,87 @@ impl Continuation for Thread {
         match pause {
             Ok(Pause::Returned(value)) => Ok(Outcome::Returned(value)),
             Ok(Pause::Yielded(value)) => Ok(Outcome::Yielded(value, self)),
-            Err(mut trap) => {
-                state.calls.last().inspect(|call| program.trace(call.function, call.at, None));
-                state.calls.iter().rev().for_each(|call| {
-                    trap.pass(&program.module.symbols, program.module.bodies[call.function].location(call.at))
-                });
-                Err(trap)
-            }
+            Err(trap) => Err(state.unwind(program, context, trap)),
         }
     }
 }
 
 impl State {
-    fn current(&mut self) -> &mut Call {
+    pub fn current(&mut self) -> &mut Call {
         self.calls.last_mut().expect("a call is under way")
     }
 
-    fn is_full(&self, context: &Context<'_>) -> bool {
+    /// Traps unless the run may go on, and the stack has room for another call.
+    #[inline]
+    pub fn check_stack(&self, context: &Context<'_>) -> Result<(), Trap> {
+        if context.machine().store().is_interrupted() {
+            return Err(Trap::interrupted());
+        }
+        let depth = self.calls.len() + self.tasks.last().map_or(0, |task| task.saved_calls);
         let bytes = size_of_val(&self.calls[..]) + size_of_val(&self.registers[..]);
-        self.calls.len() >= MAX_DEPTH || bytes > context.machine().memory_limit().min(MAX_STACK)
+        if depth >= MAX_DEPTH || bytes > context.machine().memory_limit().min(MAX_STACK) {
+            return Err(Trap::too_deep());
+        }
+        Ok(())
     }
 
-    /// Starts a call, with the operands as its arguments.
-    fn enter(&mut self, program: &Program, id: FuncId) {
-        let (function, layout, base) = (&program.module.bodies[id], &program.layouts[id], self.registers.len());
+    /// Pushes a stack frame, with the operands as its arguments.
+    pub fn enter(&mut self, program: &Program, context: &Context<'_>, id: FuncId, parent_environment: Value) {
+        let function = &program.module.bodies[id];
+        let layout = &program.layouts[id];
+        let base = self.registers.len();
         self.registers.resize_with(base + layout.size, Value::default);
+        if let Some(offset) = layout.environment {
+            self.registers[base + offset] = program.new_environment(context, id, &self.operands, &parent_environment);
+        }
+        if let Some(offset) = layout.parent_environment {
+            self.registers[base + offset] = parent_environment;
+        }
         for (&param, argument) in function.params().iter().zip(self.operands.drain(..)) {
             self.registers[base + layout.registers[param].offset] = argument;
         }
         let at = function.first_after_phis(function.entry());
         self.calls.push(Call { function: id, at, base, ledger: Ledger::default(), locals: Vec::new() });
+    }
+
+    /// Pops a stack frame, and gives the result to whatever is waiting for it.
+    fn leave(&mut self, program: &Program, context: &Context<'_>, result: Value) -> Result<Option<Pause>, Trap> {
+        let base = self.current().base;
+        self.registers.truncate(base);
+        take(&mut self.current().ledger).close();
+        // One local record may hold an earlier one, so they go last to first.
+        for local in take(&mut self.current().locals).into_iter().rev() {
+            self.on_stack.remove(&local.record.bits());
+            if local.record.is_shared() {
+                return Err(Trap::new("a record on the stack outlives its call"));
+            }
+        }
+        self.calls.pop();
+        if self.calls.is_empty() {
+            return Ok(Some(Pause::Returned(result)));
+        }
+        if self.tasks.last().is_some_and(|task| task.first_call == self.calls.len()) {
+            self.restore_caller_or_end_task(program, context);
+        }
+        self.complete(program, result)?;
+        Ok(None)
+    }
+
+    /// Pops every stack frame, and adds it to the trap's backtrace.
+    #[cold]
+    fn unwind(&mut self, program: &Program, context: &Context<'_>, mut trap: Trap) -> Trap {
+        self.calls.last().inspect(|call| program.trace(call.function, call.at, None));
+        while let Some(call) = self.calls.pop() {
+            trap.pass(&program.module.symbols, program.module.bodies[call.function].location(call.at));
+            self.registers.truncate(call.base);
+            match self.tasks.last() {
+                Some(task) if task.first_call < self.calls.len() => {}
+                Some(task) if task.saved_calls > 0 => self.restore_call(program, context),
+                // The task stays marked as running, so it can never be resumed.
+                _ => drop(self.tasks.pop()),
+            }
+        }
+        trap
     }
 
     fn read_operands(&mut self, program: &Program, context: &Context<'_>, atoms: impl Iterator<Item = Atom>) {
@@ -121,10 +186,7 @@ impl State {
         if self.executed.instructions + program.executed.get().instructions > program.fuel {
             return Err(Trap::exhausted(format!("the fuel of {} statements has run out", program.fuel)));
         }
-        // The rest are shown once they have their value. A call is shown again when it returns.
-        if statement.as_call().is_some() || (statement.as_def().is_none() && !matches!(statement, Statement::Trap(_))) {
-            program.trace(id, at, None);
-        }
+        program.tracer.as_ref().inspect(|tracer| tracer.announce(id, at, statement));
         self.read_operands(program, context, statement.operands());
         if let Some(call) = self.calls.last_mut().filter(|_| program.module.flat) {
             call.ledger.give(scope, statement, &self.operands)?;
@@ -143,20 +205,7 @@ impl State {
             }
             Statement::Return(_) => {
                 let result = take(&mut self.operands[0]);
-                self.registers.truncate(base);
-                take(&mut self.current().ledger).close();
-                // One local record may hold an earlier one, so they go last to first.
-                for (_, local) in take(&mut self.current().locals).into_iter().rev() {
-                    self.on_stack.remove(&local.bits());
-                    if local.is_shared() {
-                        return Err(Trap::new("a record on the stack outlives its call"));
-                    }
-                }
-                self.calls.pop();
-                if self.calls.is_empty() {
-                    return Ok(Some(Pause::Returned(result)));
-                }
-                self.complete(program, result)?;
+                return self.leave(program, context, result);
             }
             Statement::Trap(_) => return Err(Trap::new(self.operands[0].to_string())),
         }
@@ -170,12 +219,13 @@ impl State {
 
     fn go_to(&mut self, program: &Program, context: &Context<'_>, target: BlockId) -> Result<(), Trap> {
         let &mut Call { function: id, at, base, .. } = self.current();
-        if context.machine().store().is_interrupted() && program.layouts[id].stops.contains(target) {
+        if context.machine().store().is_interrupted() && program.layouts[id].safepoints.contains(target) {
             return Err(Trap::interrupted());
         }
         let function = &program.module.bodies[id];
         // Phis act at once: all are read before any is written.
-        self.read_operands(program, context, function.phi_inputs(function.block_of(at), target).map(|input| input.1));
+        let inputs = function.phi_inputs(function.block_of(at), target).map(|(_, input)| input);
+        self.read_operands(program, context, inputs);
         for (phi, value) in function.phis(target).zip(self.operands.drain(..)) {
             program.trace(id, phi, Some(&value));
             self.registers[base + program.layouts[id].registers[function.def(phi).id].offset] = value;
@@ -185,11 +235,11 @@ impl State {
     }
 
     /// Gives the current definition its value, and moves on.
-    fn complete(&mut self, program: &Program, result: Value) -> Result<(), Trap> {
+    pub fn complete(&mut self, program: &Program, result: Value) -> Result<(), Trap> {
         let &mut Call { function: id, at, base, .. } = self.current();
         let function = &program.module.bodies[id];
         let def = function.def(at);
-        if !result.typ().is_within(def.typ) {
+        if !result.has_type(def.typ) {
             return Err(Trap::failed_cast(&result, &program.module.symbols));
         }
         program.trace(id, at, Some(&result));
@@ -199,91 +249,5 @@ impl State {
         self.registers[base + program.layouts[id].registers[def.id].offset] = result;
         self.advance(function);
         Ok(())
-    }
-
-    fn define(
-        &mut self,
-        program: &Program,
-        context: &mut Context<'_>,
-        statement: &Statement,
-    ) -> Result<Option<Pause>, Trap> {
-        let (symbols, store) = (&program.module.symbols, context.machine().store());
-        let (op, atoms) = statement.as_op().expect("phis are run on the way into their block");
-        let base = self.current().base;
-        self.executed.calls += u64::from(op == Op::Call);
-        self.executed.type_checks += u64::from(matches!(op, Op::Is | Op::Cast));
-
-        let result = match (op, atoms.iter().find_map(|atom| atom.as_symbol()), self.operands.as_mut_slice()) {
-            (Op::Call | Op::Poll, ..) if store.is_interrupted() => return Err(Trap::interrupted()),
-            (Op::Call, Some(Symbol::Func(callee)), _) => {
-                if self.is_full(context) {
-                    return Err(Trap::too_deep());
-                }
-                self.enter(program, callee);
-                return Ok(None);
-            }
-            (Op::Yield, _, [value]) => {
-                let yielded = take(value);
-                return self.complete(program, Value::UNIT).map(|()| Some(Pause::Yielded(yielded)));
-            }
-            (Op::Call, Some(Symbol::Extern(id)), arguments) => context.call_extern(id, arguments)?,
-            (Op::Print, _, [value]) => context.print(value)?.into(),
-            (Op::Poll | Op::Retain | Op::Release, ..) => Value::UNIT,
-            (Op::Stopping, ..) => store.is_interrupted().into(),
-            (Op::Cast | Op::Assume, _, [value]) => take(value),
-            (Op::Is, Some(Symbol::Type(typ)), [value]) => value.typ().is_within(typ).into(),
-            (Op::ListPut, Some(Symbol::Type(typ)), [list, index, item]) => {
-                let (list, index) = list.as_list().zip(index.as_int()).expect("verified: a list and an index");
-                match context.list_put(list, index, take(item))? {
-                    old if old.typ().is_within(typ) => Value::UNIT,
-                    old => return Err(Trap::failed_cast(&old, symbols)),
-                }
-            }
-            (Op::Load, Some(Symbol::Slot(slot)), _) => self.registers[base + slot.index()].clone(),
-            (Op::Load, Some(Symbol::Global(id)), _) => store.global(id),
-            (Op::Store, Some(Symbol::Global(id)), [value]) => {
-                context.set_global(id, take(value));
-                Value::UNIT
-            }
-            // Before the module is flat, `stack` may still run again and mend this.
-            (Op::New, _, given)
-                if program.module.flat && given.iter().any(|value| self.on_stack.contains(&value.bits())) =>
-            {
-                return Err(Trap::new("a record on the heap holds one on the stack"));
-            }
-            (Op::New | Op::Local, Some(Symbol::Shape(shape)), given) => {
-                let record = context.new_record(shape, given.iter_mut().map(take));
-                if op == Op::Local {
-                    self.executed.locals += 1;
-                    let call = self.calls.last_mut().expect("a call is under way");
-                    for (_, earlier) in call.locals.extract_if(.., |(site, _)| *site == call.at) {
-                        self.on_stack.remove(&earlier.bits());
-                    }
-                    self.on_stack.insert(record.bits());
-                    call.locals.push((call.at, record.clone()));
-                }
-                record
-            }
-            (Op::Run, _, [frames]) => {
-                // The frames run on a thread of their own, which must see the fuel that this one has used.
-                program.executed.update(|total| total + take(&mut self.executed));
-                context.run_frames(frames.as_list().expect("verified: a list"))?
-            }
-            (Op::Get | Op::Set, Some(Symbol::Field(field)), [holder, stored @ ..]) => {
-                let (record, index) = (holder.as_record().expect("verified: a record"), symbols.fields[field].index);
-                match stored {
-                    [value] => {
-                        context.set_field(record, index, take(value));
-                        Value::UNIT
-                    }
-                    _ => record.get(index),
-                }
-            }
-            (_, _, operands) => context.eval(op, operands).expect("verified: operands that fit")?,
-        };
-        if result.is_on_heap() {
-            heap::reserve(0)?;
-        }
-        self.complete(program, result).map(|()| None)
     }
 }

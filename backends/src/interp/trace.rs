@@ -1,10 +1,10 @@
-//! Shows each statement as it is executed, with the value that it gives.
+//! The execution trace of `run --trace`: each statement as it is executed, with its result.
 
 use std::io::Write;
 
 use cranelift_entity::SecondaryMap;
 use irtool_ir::text::{FunctionText, Name};
-use irtool_ir::{FuncId, Module, StmtId};
+use irtool_ir::{FuncId, Module, Op, Statement, StmtId};
 use irtool_runtime::Value;
 
 /// Longer values are cut.
@@ -23,6 +23,17 @@ impl Tracer {
             function.all_statements().for_each(|id| lines[function.id][id] = format!("{name}: {}", text.statement(id)));
         }
         Tracer { lines }
+    }
+
+    /// Shows a statement before it runs, if it has no result or if other statements run before it has one.
+    pub fn announce(&self, function: FuncId, id: StmtId, statement: &Statement) {
+        let is_call = statement.as_call().is_some()
+            || matches!(statement.as_op(), Some((Op::Apply | Op::ApplyIn | Op::Resume, _)));
+        // A `trap` is shown when the stack is unwound.
+        let has_no_result = statement.as_def().is_none() && !matches!(statement, Statement::Trap(_));
+        if is_call || has_no_result {
+            self.show(function, id, None);
+        }
     }
 
     pub fn show(&self, function: FuncId, id: StmtId, result: Option<&Value>) {

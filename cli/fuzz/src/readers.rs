@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::rc::Rc;
 
 use flate2::Compression;
-use irtool::backends::{Cranelift, Interpreter, Settings};
+use irtool::backends::{Backend, Cranelift, Interpreter, Settings};
 use irtool::frontends::{Pace, RunOptions, Source};
 use irtool::ir::{Diagnostics, Module, binary, json, text};
 use irtool::{Pipeline, Program, Toolchain};
@@ -19,12 +19,16 @@ pub fn exercise(program: Program) {
     for read in [text::parse(&printed), binary::read(&binary::write(module)), json::read(&json::write(module))] {
         assert_eq!(read.unwrap_or_else(|errors| panic!("{errors}\n{printed}")).to_string(), printed);
     }
-    let flat = toolchain
-        .prepare(program, &Pipeline::level(2), &Cranelift, &mut ())
-        .unwrap_or_else(|error| panic!("{error:#}"));
+    for (level, backend) in [(0, &Interpreter as &dyn Backend), (2, &Cranelift)] {
+        let prepared = toolchain.prepare(program.clone(), &Pipeline::level(level), backend, &mut ());
+        interpret(&toolchain, prepared.unwrap_or_else(|error| panic!("{error:#}")));
+    }
+}
+
+fn interpret(toolchain: &Toolchain, module: Module) {
     // It may lack a `@main` or its host's externs, and may trap.
     if let Ok(compiled) =
-        toolchain.generate(Rc::new(flat), &Interpreter, &Settings { fuel: Some(FUEL), ..Settings::default() })
+        toolchain.generate(Rc::new(module), &Interpreter, &Settings { fuel: Some(FUEL), ..Settings::default() })
     {
         compiled.machine().set_memory_limit(10 << 20);
         let options =

@@ -25,7 +25,7 @@ pub struct Ending {
 
 impl Way<'_> {
     /// Every back end at -O0 and -O2, and the interpreter on flat IR, where it checks the reference counting.
-    /// The first, which runs no pass that it can do without, defines what the rest must do.
+    /// The first, which runs no pass, defines what the rest must do.
     pub fn all(toolchain: &Toolchain) -> Vec<Way<'_>> {
         let backends = toolchain.backends.iter().map(|backend| (backend.name(), None));
         let ways = backends.chain([("interp", Some(Step::from("track-garbage")))]).flat_map(|(backend, pass)| {

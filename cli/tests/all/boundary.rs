@@ -313,12 +313,16 @@ fn a_frame_is_resumed_only_by_its_task_and_never_after_a_trap() {
         one.call("start_task", &[]).unwrap();
         let store = one.0.store();
         let spawned = store.global(one.global("task"));
+        assert_refused(store.duplicate(spawned.as_record().unwrap()), "a task cannot be copied");
+        // A task has frames that are records only once `coroutines` has run.
+        if one.0.module().uses_any(&[irtool::ir::Op::Spawn]) {
+            return;
+        }
         let frames = spawned.as_record().unwrap().get(0);
         let frame = frames.as_list().unwrap().get(0).unwrap();
         let shape = &one.0.module().symbols.shapes[frame.as_record().unwrap().shape()];
         assert_refused(one.0.start(shape.resume.unwrap(), vec![frame.clone()]), "is a frame");
         assert_refused(store.set_field(frame.as_record().unwrap(), shape.fields[0], 1.5.into()), "is a frame");
-        assert_refused(store.duplicate(spawned.as_record().unwrap()), "is a frame");
     });
 }
 

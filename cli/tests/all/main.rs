@@ -20,6 +20,7 @@ mod forms;
 mod garbage;
 mod golden;
 mod input;
+mod interpreter;
 mod limits;
 mod loops;
 mod operations;

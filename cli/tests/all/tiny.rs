@@ -83,8 +83,9 @@ fn frames_that_nothing_outlives_cost_no_allocation() {
              fn main() {{ let i = 0; while i < 100 {{ work(i); i = i + 1; }} counter()(); }}"
         );
         let program = lower("a.tiny", &text);
-        // The interpreter on flat IR is run with no `stack` at -O0.
-        let ways = ways().into_iter().filter(|way| way.pipeline.passes.is_empty());
+        // At -O0 the interpreter is run with no `stack`.
+        let ways = ways().into_iter().filter(|way| way.backend != "interp" || way.pipeline.level > 0);
+        let ways = ways.filter(|way| way.pipeline.passes.is_empty());
         ways.map(|way| way.run(&program, &RunOptions::default()).1.allocations).collect::<Vec<_>>()
     };
     // The one counter makes a frame and a closure.
@@ -98,7 +99,8 @@ fn frames_that_nothing_outlives_cost_no_allocation() {
 
     let knuth = load(&files("tiny", "tiny").into_iter().find(|path| path.ends_with("man_or_boy.tiny")).unwrap());
     // It makes 700 frames, and a few strings to print.
-    assert!(ways()[0].run(&knuth, &RunOptions::default()).1.allocations < 20);
+    let native = ways().into_iter().find(|way| way.backend == "cranelift" && way.pipeline.level == 0).unwrap();
+    assert!(native.run(&knuth, &RunOptions::default()).1.allocations < 20);
 }
 
 #[test]

@@ -83,8 +83,13 @@ fn is_mailbox(field: FieldId, symbols: &Symbols) -> bool {
 }
 
 impl Cyclic {
-    /// For a module that can be run.
     pub fn of(module: &Module) -> Cyclic {
+        // Before lowering, no statement shows what a closure or a suspended task holds.
+        if module.has_nesting() || module.uses_any(&[Op::Spawn]) {
+            let mut shapes = EntitySet::new();
+            shapes.extend(module.symbols.shapes.keys());
+            return Cyclic { lists: true, shapes };
+        }
         let (symbols, mut holding) = (&module.symbols, Holding(DiGraph::new()));
         (0..FIRST_SHAPE + symbols.shapes.len()).for_each(|_| _ = holding.0.add_node(()));
         for (id, shape) in &symbols.shapes {

@@ -6,8 +6,8 @@
 use irtool_ir::analysis::Nesting;
 use irtool_ir::text::Name;
 use irtool_ir::{
-    Access, Atom, Cell, FieldId, FuncId, Function, Module, Op, Position, Rhs, ShapeId, Signature, Statement, StmtId,
-    Symbol, Symbols, Type,
+    Access, Atom, Cell, FieldId, FuncId, Function, Module, Op, Opaque, Position, Rhs, ShapeId, Signature, Statement,
+    StmtId, Symbol, Symbols, Type,
 };
 use rustc_hash::FxHashMap;
 
@@ -20,9 +20,10 @@ pub fn lower(module: &mut Module, nesting: &Nesting, targets: &Targets, context:
         return;
     }
     let functions = module.bodies.ids();
-    let shape = module.symbols.add_shape("closure");
-    let [target, frame] = [("closure.target", Type::SMALL), ("closure.frame", Type::RECORD.join(Type::UNIT))]
-        .map(|(name, typ)| module.symbols.add_field(shape, Cell::new(name, Access::Const, typ, None)));
+    let shape = module.symbols.add_shape(Opaque::Closure.name());
+    let [target, frame] =
+        [(Opaque::Closure.first_field(), Type::SMALL), ("closure.frame", Type::RECORD.join(Type::UNIT))]
+            .map(|(name, typ)| module.symbols.add_field(shape, Cell::new(name, Access::Const, typ, None)));
     let helpers = FxHashMap::default();
     let mut lowering = Lowering { nesting, targets, shape, target, frame, helpers };
     for id in functions {

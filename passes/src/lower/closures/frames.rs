@@ -54,6 +54,29 @@ fn variable_in(statement: &Statement, symbols: &Symbols) -> Option<FieldId> {
     symbols.shapes[symbols.fields[field].shape].owner.map(|_| field)
 }
 
+/// The functions whose environments the program uses as ordinary values. The host may come to read such a record, so
+/// it keeps all of its variables and its link.
+fn exposed_environments(module: &Module) -> EntitySet<FuncId> {
+    let mut exposed = EntitySet::new();
+    for function in module.bodies.iter() {
+        let scope = module.scope(function.id);
+        for site in [Op::Frame, Op::FrameFor, Op::NewFrame].into_iter().flat_map(|op| function.find(op)) {
+            let environment = function.def(site).id;
+            let exposes = |user: StmtId| match function[user].as_op() {
+                Some((Op::Closure | Op::NewFrame | Op::Adopt | Op::Get, _)) => false,
+                Some((Op::Set | Op::ApplyIn, [_, _, values @ ..])) => values.contains(&environment.into()),
+                _ => true,
+            };
+            if function.users(environment).into_iter().any(exposes) {
+                let (op, operands) = function[site].as_op().expect("it was found by its operation");
+                let shape = scope.result_type(op, operands, Type::ANY).shape();
+                exposed.extend(shape.and_then(|shape| module.symbols.shapes[shape].owner));
+            }
+        }
+    }
+    exposed
+}
+
 struct Usage {
     captured: EntitySet<FieldId>,
     stores: SecondaryMap<FieldId, usize>,
@@ -72,8 +95,18 @@ impl Usage {
         let (captured, stores, framed, scopes, links) = Default::default();
         let nowhere = SecondaryMap::with_default(usize::MAX);
         let mut usage = Usage { captured, stores, framed, scopes, reach: nowhere.clone(), reach_below: nowhere, links };
+        let mut exposed = exposed_environments(module);
         for &id in nesting.preorder().iter().rev() {
             let scope = module.scope(id);
+            if exposed.contains(id) {
+                let declared = &module.symbols.funcs[id];
+                let shape = declared.frame.expect("verified: the function has an environment");
+                usage.captured.extend(module.symbols.shapes[shape].fields.iter().copied());
+                if let Some(parent) = declared.parent {
+                    usage.reach_below[id] = usage.reach_below[id].min(nesting.depth(parent));
+                    exposed.insert(parent);
+                }
+            }
             for statement in scope.function.all_statements().map(|site| &scope.function[site]) {
                 let (owner, variable) = (nesting.reached_by(scope, statement), variable_in(statement, scope.symbols));
                 if let Some((Op::NewFrame, &[Atom::Symbol(Symbol::Func(scope)), _])) = statement.as_op() {

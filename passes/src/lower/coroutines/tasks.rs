@@ -2,7 +2,8 @@
 
 use cranelift_entity::EntitySet;
 use irtool_ir::{
-    Access, Atom, Cell, Const, FieldId, FuncId, Init, Module, Op, Position, Rhs, ShapeId, Signature, Statement, Type,
+    Access, Atom, Cell, Const, FieldId, FuncId, Init, Module, Op, Opaque, Position, Rhs, ShapeId, Signature, Statement,
+    Type,
 };
 use rustc_hash::FxHashMap;
 
@@ -38,9 +39,10 @@ pub fn lower(module: &mut Module) {
     if !module.uses_any_with(irtool_ir::Traits::TASKS) {
         return;
     }
-    let shape = module.symbols.add_shape("task");
+    let shape = module.symbols.add_shape(Opaque::Task.name());
     let waiting = Some(Init::Const(Const::Int(WAITING)));
-    let frames = module.symbols.add_field(shape, Cell::new("task.frames", Access::Const, Type::LIST, None));
+    let frames =
+        module.symbols.add_field(shape, Cell::new(Opaque::Task.first_field(), Access::Const, Type::LIST, None));
     let state = module.symbols.add_field(shape, Cell::new("task.state", Access::Var, Type::SMALL, waiting));
     let layout = Layout { shape, frames, state };
     let helpers = [(Op::Resume, layout.write_resume(module)), (Op::Done, layout.write_done(module))];
