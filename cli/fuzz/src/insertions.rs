@@ -81,9 +81,9 @@ fn apply_any_operation(site: &mut Site<'_, '_>) -> Option<()> {
     let mut operands = Vec::new();
     for &operand in op.info().operands {
         operands.push(site.operand(match operand {
-            Operand::Of(typ) | Operand::Given(typ) => typ,
+            Operand::Of(typ) | Operand::Consumed(typ) => typ,
             Operand::Number => number,
-            Operand::Anything | Operand::AnythingGiven => Type::ANY,
+            Operand::Anything | Operand::AnythingConsumed => Type::ANY,
             _ => return None,
         })?);
     }
