@@ -71,7 +71,7 @@ fn times_and_remarks_are_told() {
     assert!(told("opt a.ir --pass inline --remarks").starts_with("remark[inline]: @main, line 6: inlined @twice\n"));
     assert!(
         told("opt a.ir --pass inline<anywhere=1> --remarks")
-            .contains("line 7: did not inline @twice: its 2 statements are over 1")
+            .contains("line 7: did not inline @twice: it has 2 statements, and the limit is 1")
     );
     assert_eq!(told("opt a.ir --pass unssa --remarks"), "remark[unssa]: found nothing to do\n");
     assert!(told("opt a.ir --passes inline,fold --remarks").contains("remark[fold]: @main: edited, from "));

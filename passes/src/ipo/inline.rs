@@ -1,205 +1,268 @@
-//! Replaces calls with the bodies of their callees, bottom-up over the call graph.
+//! Inlining: replaces calls with the bodies of their callees, bottom-up over the call graph.
 //!
-//! `inline-primitives` does it for the functions marked `inline`. `inline` also does it for callees that are very small,
-//! called once, or modest and called in a loop. A recursive function is inlined only into itself, and only while it
-//! is small. A caller stops growing at a fixed size, so the module grows by a bounded amount for each function.
-//! A function whose one call is inlined goes at once, so that a chain of calls is not held many times over.
+//! `inline-primitives` inlines only the *primitives*, which are the functions marked `inline`. `inline` also takes the
+//! callees that are very small, that have one call site, or that are of modest size and called in a loop. A recursive
+//! function is inlined only into itself, and only while it is small.
+//!
+//! A caller stops growing at a fixed size, so the module grows by a bounded amount for each function. A function is
+//! removed as soon as its only call is inlined, so that a long chain of calls does not take quadratic memory.
+
+use std::fmt;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use irtool_ir::analysis::{CallGraph, Frequencies};
 use irtool_ir::text::Name;
-use irtool_ir::{FuncId, Function, Module, Position, Rhs, SSADef, Statement, StmtId, Symbols};
+use irtool_ir::{FuncId, Function, Module, Position, Rhs, SSADef, Scope, Statement, StmtId, Symbols};
 use rustc_hash::FxHashMap;
 
 use crate::utils::{clone_body, inlined_at, tidy};
 use crate::{Pass, PassContext, PassOption};
 
 pub const PASS: Pass =
-    Pass::on_module("inline", "Inlines the calls that are worth it, bottom-up", |module, context| {
-        let [anywhere, in_loop, once, unrolled, caller] = OPTIONS.map(|option| context.number(option.name));
-        run(module, context, Some(Limits { anywhere, in_loop, once, unrolled, caller }));
-    })
-    .needs(&["ssa"])
-    .with_options(&OPTIONS);
+    Pass::on_module("inline", "Inlines small callees, callees in loops, and callees with one call site", inline_all)
+        .needs(&["ssa"])
+        .with_options(&[
+            PassOption {
+                name: "anywhere",
+                default: "16",
+                meaning: "The most statements that a callee may have to be inlined at any call site",
+            },
+            PassOption {
+                name: "loop",
+                default: "160",
+                meaning: "The most statements that a callee may have to be inlined in a loop or a recursive function",
+            },
+            PassOption {
+                name: "once",
+                default: "600",
+                meaning: "The most statements that a callee may have to be inlined at its only call site",
+            },
+            PassOption {
+                name: "unroll",
+                default: "200",
+                meaning: "The most statements that a recursive function may gain by being inlined into itself",
+            },
+            PassOption { name: "caller", default: "3000", meaning: "The most statements that a caller may grow to" },
+        ]);
 
 pub const PRIMITIVES: Pass =
-    Pass::on_module("inline-primitives", "Inlines the functions marked `inline`", |module, context| {
-        if module.symbols.funcs.values().any(|declared| declared.inline) {
-            run(module, context, None);
-        }
-    })
-    .needs(&["ssa"]);
+    Pass::on_module("inline-primitives", "Inlines the functions marked `inline`", inline_primitives).needs(&["ssa"]);
 
-const OPTIONS: [PassOption; 5] = [
-    PassOption { name: "anywhere", default: "16", meaning: "The most statements in a callee that is inlined anywhere" },
-    PassOption { name: "loop", default: "160", meaning: "The most in one that is called in a loop or a recursion" },
-    PassOption { name: "once", default: "600", meaning: "The most in one that has only one call" },
-    PassOption { name: "unroll", default: "200", meaning: "The most that a recursive function gains from itself" },
-    PassOption { name: "caller", default: "3000", meaning: "The most that a caller may grow to" },
-];
+/// Even a primitive is not inlined above this size, because primitives can call each other and double at each level.
+const MAX_PRIMITIVE_SIZE: usize = 200;
+/// The most levels of calls that are inlined into one function. Every function on a chain of calls gets a clone of all
+/// that has been inlined below it, and this limit keeps those clones few.
+const MAX_DEPTH: usize = 8;
+/// A call that a profile has seen this often gets the `once` threshold. Any other profiled call gets `anywhere`.
+const HOT_CALL_COUNT: u64 = 1000;
+/// The most times that a function is inlined into itself. Each time doubles the levels of recursion that one call does.
+const MAX_UNROLLINGS: usize = 2;
 
+/// The values of the pass's options, in statements.
 #[derive(Clone, Copy)]
-struct Limits {
+struct Thresholds {
     anywhere: usize,
     in_loop: usize,
     once: usize,
-    unrolled: usize,
+    unroll: usize,
     caller: usize,
 }
 
-/// Bounds even what is marked `inline`, since such functions can call each other and double at each level.
-const MAX_PRIMITIVE: usize = 200;
-/// Every function on a chain of calls gets a copy of all that has been inlined below it. This keeps the copies few.
-const MAX_DEPTH: usize = 8;
-/// A call that a profile has seen so often is worth as much as one that is the only one, and any other little.
-const HOT: u64 = 1000;
-
-/// Each doubles the levels of a recursion that one call does.
-const MAX_UNROLLINGS: usize = 2;
-
-/// What a function has become, once its own calls have been dealt with.
-#[derive(Clone, Copy, Default)]
-struct Measure {
-    size: usize,
-    /// How many levels of calls have been inlined into it.
-    depth: usize,
+/// What the cost model needs for callees that are not primitives.
+#[derive(Clone, Copy)]
+struct Heuristics<'a> {
+    thresholds: Thresholds,
+    frequencies: &'a Frequencies,
 }
 
-struct Judge<'a> {
-    calls: &'a CallGraph,
-    /// None if only primitives are to be inlined.
-    limits: Option<Limits>,
-    frequencies: Option<&'a Frequencies>,
-    measures: SecondaryMap<FuncId, Measure>,
+fn inline_all(module: &mut Module, context: &mut PassContext<'_>) {
+    let thresholds = Thresholds {
+        anywhere: context.number("anywhere"),
+        in_loop: context.number("loop"),
+        once: context.number("once"),
+        unroll: context.number("unroll"),
+        caller: context.number("caller"),
+    };
+    let frequencies = context.analyses.of_module::<Frequencies>(module);
+    inline_bottom_up(module, context, Some(Heuristics { thresholds, frequencies: &frequencies }));
 }
 
-impl Judge<'_> {
-    fn is_in_cycle(&self, caller: &Function, site: StmtId) -> bool {
-        self.frequencies.is_some_and(|frequencies| frequencies.of(caller.id).is_in_cycle(caller.block_of(site)))
-    }
-
-    /// Why a call is not to be inlined, if it is not. `size` is the caller's so far.
-    fn objection(
-        &self,
-        caller: &Function,
-        size: usize,
-        site: StmtId,
-        callee: FuncId,
-        runs: Option<u64>,
-    ) -> Option<Objection> {
-        let (block, measure) = (caller.block_of(site), self.measures[callee]);
-        let limit = match self.limits {
-            Some(_) if caller.is_cold(block) => return Some(Objection::Because("the call is cold")),
-            Some(limits) if size + measure.size > limits.caller => {
-                return Some(Objection::Because("the caller is full"));
-            }
-            Some(limits) if self.calls.is_called_once(callee) => limits.once,
-            Some(limits) if let Some(runs) = runs => {
-                if runs >= HOT {
-                    limits.once
-                } else {
-                    limits.anywhere
-                }
-            }
-            Some(limits) if self.is_in_cycle(caller, site) || self.calls.is_recursive(caller.id) => limits.in_loop,
-            limits => limits.map_or(0, |limits| limits.anywhere),
-        };
-        (measure.size > limit).then_some(Objection::Size(limit))
+fn inline_primitives(module: &mut Module, context: &mut PassContext<'_>) {
+    if module.symbols.funcs.values().any(|declared| declared.inline) {
+        inline_bottom_up(module, context, None);
     }
 }
 
-enum Objection {
-    Because(&'static str),
-    Size(usize),
-}
-
-fn run(module: &mut Module, context: &mut PassContext<'_>, limits: Option<Limits>) {
+/// Without heuristics, this inlines only primitives.
+fn inline_bottom_up(module: &mut Module, context: &mut PassContext<'_>, heuristics: Option<Heuristics<'_>>) {
     let calls = context.analyses.of_module::<CallGraph>(module);
-    let frequencies = limits.map(|_| context.analyses.of_module::<Frequencies>(module));
-    let mut judge = Judge { calls: &calls, limits, frequencies: frequencies.as_deref(), measures: SecondaryMap::new() };
+    let mut model = CostModel { calls: &calls, heuristics, costs: SecondaryMap::new() };
     let mut roots = EntitySet::new();
     roots.extend(module.roots());
     for &id in calls.bottom_up().iter().flatten() {
         context.focus(id);
         let mut caller = module.bodies.remove(id);
-        let (chosen, depth) = choose(&caller, &judge, &module.symbols, context);
-        // Last to first, so that splitting a block moves each statement at most once.
-        for &(site, callee) in chosen.iter().rev() {
-            inline_call(&mut caller, site, &module.bodies[callee], &mut module.symbols);
+        let InlinePlan { sites, depth } = model.plan(Scope { symbols: &module.symbols, function: &caller }, context);
+        // Going from last to first means that splitting a block moves each statement at most once.
+        for &CallSite { call, callee } in sites.iter().rev() {
+            inline_call(&mut caller, call, &module.bodies[callee], &mut module.symbols);
             if calls.is_called_once(callee) && !roots.contains(callee) {
                 module.bodies.remove(callee);
             }
         }
-        if !chosen.is_empty() {
+        if !sites.is_empty() {
             tidy(&mut caller, context.analyses);
         }
-        if let Some(limits) = limits.filter(|_| calls.is_recursive(id)) {
-            unroll_recursion(&mut caller, &mut module.symbols, limits.unrolled, context);
+        if let Some(Heuristics { thresholds, .. }) = heuristics
+            && calls.is_recursive(id)
+        {
+            unroll_recursion(&mut caller, &mut module.symbols, thresholds.unroll, context);
         }
-        judge.measures[id] = Measure { size: caller.size(), depth };
+        model.costs[id] = InlineCost { size: caller.size(), depth };
         module.bodies.insert(caller);
     }
 }
 
-/// The calls to inline, and the depth that they give the caller.
-fn choose(
-    caller: &Function,
-    judge: &Judge<'_>,
-    symbols: &Symbols,
-    context: &mut PassContext<'_>,
-) -> (Vec<(StmtId, FuncId)>, usize) {
-    let mut sites: Vec<(StmtId, FuncId)> = (caller.all_statements())
-        .filter_map(|site| Some((site, caller[site].as_call()?.0)))
-        .filter(|site| judge.limits.is_some() || symbols.funcs[site.1].inline)
-        .collect();
-    let mut grown = Measure { size: caller.size(), depth: 0 };
-    sites.retain(|&(site, callee)| {
-        let (measure, name) = (judge.measures[callee], Name('@', &symbols.funcs[callee].name));
-        let objection = match () {
-            () if judge.calls.is_recursive(callee) => Some(Objection::Because("it is recursive")),
-            () if measure.depth >= MAX_DEPTH => Some(Objection::Because("too many levels are inlined in it")),
-            () if symbols.funcs[callee].inline => {
-                (measure.size > MAX_PRIMITIVE).then_some(Objection::Size(MAX_PRIMITIVE))
-            }
-            () => judge.objection(caller, grown.size, site, callee, symbols.runs(caller.location(site))),
-        };
-        context.remark(caller.location(site), || match objection {
-            None => format!("inlined {name}"),
-            Some(Objection::Because(reason)) => format!("did not inline {name}: {reason}"),
-            Some(Objection::Size(limit)) => {
-                format!("did not inline {name}: its {} statements are over {limit}", measure.size)
-            }
-        });
-        if objection.is_none() {
-            grown = Measure { size: grown.size + measure.size, depth: grown.depth.max(measure.depth + 1) };
-        }
-        objection.is_none()
-    });
-    (sites, grown.depth)
+#[derive(Clone, Copy)]
+struct CallSite {
+    call: StmtId,
+    callee: FuncId,
 }
 
-/// Most calls in a tree of recursion are of its leaves, and this does those without a call.
-fn unroll_recursion(function: &mut Function, symbols: &mut Symbols, mut limit: usize, context: &mut PassContext<'_>) {
-    for _ in 0..MAX_UNROLLINGS {
-        let calls_itself = |&site: &StmtId| function[site].as_call().is_some_and(|call| call.0 == function.id);
-        let sites: Vec<StmtId> = function.all_statements().filter(calls_itself).collect();
-        match limit.checked_sub(function.size() * sites.len()).filter(|_| !sites.is_empty()) {
-            Some(left) => limit = left,
-            None => return,
+/// The calls to inline into one function.
+struct InlinePlan {
+    sites: Vec<CallSite>,
+    /// How many levels of calls the function will then have inlined into it.
+    depth: usize,
+}
+
+/// The cost of inlining a function, measured after its own calls have been inlined.
+#[derive(Clone, Copy, Default)]
+struct InlineCost {
+    size: usize,
+    /// How many levels of calls have been inlined into the function.
+    depth: usize,
+}
+
+/// Why a call is not inlined.
+enum InlineFailure {
+    Recursive,
+    TooDeep,
+    ColdCall,
+    CallerTooLarge,
+    CalleeTooLarge { size: usize, threshold: usize },
+}
+
+impl fmt::Display for InlineFailure {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            InlineFailure::Recursive => formatter.write_str("it is recursive"),
+            InlineFailure::TooDeep => formatter.write_str("too many levels of calls are already inlined into it"),
+            InlineFailure::ColdCall => formatter.write_str("the call is cold"),
+            InlineFailure::CallerTooLarge => formatter.write_str("the caller would grow too large"),
+            InlineFailure::CalleeTooLarge { size, threshold } => {
+                write!(formatter, "it has {size} statements, and the limit is {threshold}")
+            }
         }
-        context.remark(None, || "inlined into itself".into());
+    }
+}
+
+struct CostModel<'a> {
+    calls: &'a CallGraph,
+    heuristics: Option<Heuristics<'a>>,
+    costs: SecondaryMap<FuncId, InlineCost>,
+}
+
+impl CostModel<'_> {
+    /// Decides on each call of a function in order, and makes a remark for each decision.
+    fn plan(&self, scope: Scope<'_>, context: &mut PassContext<'_>) -> InlinePlan {
+        let Scope { symbols, function: caller } = scope;
+        let mut plan = InlinePlan { sites: Vec::new(), depth: 0 };
+        let mut caller_size = caller.size();
+        for call in caller.all_statements() {
+            let Some((callee, _)) = caller[call].as_call() else { continue };
+            if self.heuristics.is_none() && !symbols.funcs[callee].inline {
+                continue;
+            }
+            let site = CallSite { call, callee };
+            let name = Name('@', &symbols.funcs[callee].name);
+            if let Err(failure) = self.decide(scope, caller_size, site) {
+                context.remark(caller.location(call), || format!("did not inline {name}: {failure}"));
+                continue;
+            }
+            context.remark(caller.location(call), || format!("inlined {name}"));
+            caller_size += self.costs[callee].size;
+            plan.depth = plan.depth.max(self.costs[callee].depth + 1);
+            plan.sites.push(site);
+        }
+        plan
+    }
+
+    /// `caller_size` includes the callees that have been chosen so far.
+    fn decide(&self, scope: Scope<'_>, caller_size: usize, site: CallSite) -> Result<(), InlineFailure> {
+        let InlineCost { size, depth } = self.costs[site.callee];
+        if self.calls.is_recursive(site.callee) {
+            return Err(InlineFailure::Recursive);
+        }
+        if depth >= MAX_DEPTH {
+            return Err(InlineFailure::TooDeep);
+        }
+        let threshold = match self.heuristics {
+            Some(heuristics) if !scope.symbols.funcs[site.callee].inline => {
+                if scope.function.is_cold(scope.function.block_of(site.call)) {
+                    return Err(InlineFailure::ColdCall);
+                }
+                if caller_size + size > heuristics.thresholds.caller {
+                    return Err(InlineFailure::CallerTooLarge);
+                }
+                self.threshold(heuristics, scope, site)
+            }
+            _ => MAX_PRIMITIVE_SIZE,
+        };
+        if size > threshold { Err(InlineFailure::CalleeTooLarge { size, threshold }) } else { Ok(()) }
+    }
+
+    /// The size of the largest callee that is worth inlining at a call site.
+    fn threshold(&self, heuristics: Heuristics<'_>, scope: Scope<'_>, site: CallSite) -> usize {
+        let Heuristics { thresholds, frequencies } = heuristics;
+        let Scope { symbols, function: caller } = scope;
+        if self.calls.is_called_once(site.callee) {
+            return thresholds.once;
+        }
+        if let Some(count) = symbols.runs(caller.location(site.call)) {
+            return if count >= HOT_CALL_COUNT { thresholds.once } else { thresholds.anywhere };
+        }
+        let is_in_cycle = frequencies.of(caller.id).is_in_cycle(caller.block_of(site.call));
+        if is_in_cycle || self.calls.is_recursive(caller.id) { thresholds.in_loop } else { thresholds.anywhere }
+    }
+}
+
+/// Inlines a function into itself. Most calls in a recursion tree are to its leaves, which then need no call.
+fn unroll_recursion(function: &mut Function, symbols: &mut Symbols, mut budget: usize, context: &mut PassContext<'_>) {
+    for _ in 0..MAX_UNROLLINGS {
+        let is_self_call = |&call: &StmtId| function[call].as_call().is_some_and(|(callee, _)| callee == function.id);
+        let self_calls: Vec<StmtId> = function.all_statements().filter(is_self_call).collect();
+        let growth = function.size() * self_calls.len();
+        if self_calls.is_empty() || growth > budget {
+            return;
+        }
+        budget -= growth;
+        context.remark(None, || "inlined the function into itself".into());
         let original = function.clone();
-        sites.into_iter().rev().for_each(|site| inline_call(function, site, &original, symbols));
+        for call in self_calls.into_iter().rev() {
+            inline_call(function, call, &original, symbols);
+        }
         tidy(function, context.analyses);
     }
 }
 
-fn inline_call(caller: &mut Function, site: StmtId, callee: &Function, symbols: &mut Symbols) {
-    let block = caller.block_of(site);
-    let location = caller.location(site);
-    let (_, arguments) = caller[site].as_call().expect("the site is a call");
+/// Replaces a call with a jump to a clone of the callee, whose returns jump to the statements after the call.
+fn inline_call(caller: &mut Function, call: StmtId, callee: &Function, symbols: &mut Symbols) {
+    let block = caller.block_of(call);
+    let location = caller.location(call);
+    let (_, arguments) = caller[call].as_call().expect("the statement is a call");
     let arguments = arguments.to_vec();
-    let rest = caller.split_after(site);
+    let continuation = caller.split_after(call);
     // A primitive is no part of the user's program, so its statements take the location of the call.
     let is_primitive = symbols.funcs[callee.id].inline;
     let mut relocated = FxHashMap::default();
@@ -208,15 +271,15 @@ fn inline_call(caller: &mut Function, site: StmtId, callee: &Function, symbols: 
         _ => location,
     });
 
-    let &SSADef { id, typ, .. } = caller.def(site);
-    caller.replace(site, Statement::Jump(clones.block(callee.entry())));
+    let &SSADef { id, typ, .. } = caller.def(call);
+    caller.replace(call, Statement::Jump(clones.block(callee.entry())));
     let mut results = Vec::new();
     for clone in callee.blocks().map(|original| clones.block(original)) {
         if let Statement::Return(result) = caller[caller.terminator(clone)] {
-            caller.replace(caller.terminator(clone), Statement::Jump(rest));
+            caller.replace(caller.terminator(clone), Statement::Jump(continuation));
             results.push((clone, result));
         }
     }
-    let phi = caller.insert(Position::Start(rest), Statement::Def(SSADef { id, typ, rhs: Rhs::Phi(results) }));
+    let phi = caller.insert(Position::Start(continuation), Statement::Def(SSADef { id, typ, rhs: Rhs::Phi(results) }));
     caller.set_location(phi, location);
 }

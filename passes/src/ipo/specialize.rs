@@ -1,107 +1,174 @@
-//! Copies a function for the sorts of argument that its callers really pass, so that one caller's text does not cost
-//! the others their plain numbers. It also converts an argument once, where it was converted at each use.
+//! Function specialisation: clones a function for the types of the arguments that its callers pass.
+//!
+//! A parameter's type is the join of all its arguments, so one caller that passes a string makes every other caller box
+//! its numbers. A call whose arguments have narrower types is redirected to a clone with those parameter types. Callers
+//! are visited before their callees, and each new clone is visited too, so specialisation spreads down the call graph.
+//!
+//! Where a function converts a boxed parameter in the same way several times, the pass also merges the conversions.
 
 use std::cmp::Reverse;
 
 use indexmap::IndexMap;
 use irtool_ir::analysis::{CallGraph, Dominators};
 use irtool_ir::text::Name;
-use irtool_ir::{
-    Atom, BlockId, FuncId, Function, Module, Op, Position, Repr, Rhs, Scope, Signature, StmtId, Symbols, Type,
-};
+use irtool_ir::{BlockId, FuncId, Function, Module, Op, Position, Repr, Rhs, Scope, Signature, StmtId, Symbols, Type};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::{Pass, PassContext, PassOption};
 
 pub const PASS: Pass =
-    Pass::on_module("specialize", "Copies functions for the types of the arguments that they get", run)
+    Pass::on_module("specialize", "Clones functions for the types of the arguments that their callers pass", run)
         .needs(&["ssa"])
         .with_options(&[
-            PassOption { name: "copies", default: "3", meaning: "The most copies of one function" },
-            PassOption { name: "total", default: "4000", meaning: "The most statements in all the copies" },
+            PassOption { name: "copies", default: "3", meaning: "The most clones that one function may have" },
+            PassOption {
+                name: "total",
+                default: "4000",
+                meaning: "The most statements that all the clones together may have",
+            },
         ]);
 
+/// The types that a boxed parameter may be specialised for.
+const SPECIALIZED_TYPES: [Type; 4] = [Type::NUM, Type::BOOL, Type::INT, Type::STR];
+
+/// A function, and the parameter types that a call wants it to have.
+struct Specialization {
+    callee: FuncId,
+    params: Vec<Type>,
+}
+
+struct Specializer {
+    max_clones: usize,
+    /// How many more statements may be cloned.
+    budget: usize,
+    clones: FxHashMap<FuncId, Vec<FuncId>>,
+    /// The functions whose calls have not been visited yet. The last is visited next.
+    pending: Vec<FuncId>,
+}
+
 fn run(module: &mut Module, context: &mut PassContext<'_>) {
-    let (most, mut left) = (context.number("copies"), context.number("total"));
-    let mut copies: FxHashMap<FuncId, Vec<FuncId>> = FxHashMap::default();
-    let mut pending: Vec<FuncId> = context.analyses.of_module::<CallGraph>(module).bottom_up().concat();
-    while let Some(caller) = pending.pop() {
+    let mut specializer = Specializer {
+        max_clones: context.number("copies"),
+        budget: context.number("total"),
+        clones: FxHashMap::default(),
+        pending: context.analyses.of_module::<CallGraph>(module).bottom_up().concat(),
+    };
+    while let Some(caller) = specializer.pending.pop() {
         context.focus(caller);
-        convert_arguments_once(&mut module.bodies[caller], &module.symbols, context);
-        // The copies go to the calls that a profile has seen most.
-        let mut sites: Vec<StmtId> = module.bodies[caller].find(Op::Call).collect();
-        sites.sort_by_key(|&site| Reverse(module.symbols.runs(module.bodies[caller].location(site))));
-        for site in sites {
-            let Some((callee, params)) = wanted_signature(module, caller, site) else { continue };
-            let (made, size) = (copies.entry(callee).or_default(), module.bodies[callee].size());
-            let mut copy = made.iter().copied().find(|&copy| module.symbols.funcs[copy].signature.params == params);
-            if copy.is_none() && made.len() < most && size <= left {
-                copy = Some(copy_function(module, callee, params));
-                made.extend(copy);
-                pending.extend(copy);
-                left -= size;
-            }
-            let function = &mut module.bodies[caller];
-            context.remark(function.location(site), || match copy {
-                Some(copy) => format!("calls the copy {}", Name('@', &module.symbols.funcs[copy].name)),
-                None => format!("did not copy {}: the budget is spent", Name('@', &module.symbols.funcs[callee].name)),
-            });
-            copy.inspect(|&copy| {
-                function.update(site, |call| call.operands_mut().take(1).for_each(|callee| *callee = copy.into()))
-            });
+        merge_conversions(&mut module.bodies[caller], &module.symbols, context);
+        // The calls that a profile has seen most often get the first clones.
+        let mut calls: Vec<StmtId> = module.bodies[caller].find(Op::Call).collect();
+        calls.sort_by_key(|&call| Reverse(module.symbols.runs(module.bodies[caller].location(call))));
+        for call in calls {
+            specializer.specialize_call(module, caller, call, context);
         }
     }
 }
 
-/// The callee of a call that passes a number, text or boolean for a parameter that may be something else, and the
-/// parameters that would suit it.
-fn wanted_signature(module: &Module, caller: FuncId, site: StmtId) -> Option<(FuncId, Vec<Type>)> {
-    let function = &module.bodies[caller];
-    let (callee, arguments) = function[site].as_call().filter(|_| !function.is_cold(function.block_of(site)))?;
-    let params = &module.symbols.funcs[callee].signature.params;
-    let narrow = |(&param, &argument): (&Type, &Atom)| {
-        let sort = [Type::NUM, Type::BOOL, Type::INT, Type::STR]
-            .into_iter()
-            .find(|&sort| function.type_of(argument).is_within(sort));
-        sort.filter(|_| param.repr() == Repr::Boxed).map_or(param, |sort| param.meet(sort))
-    };
-    let wanted: Vec<Type> = params.iter().zip(arguments).map(narrow).collect();
-    (wanted != *params && !module.symbols.funcs[callee].inline).then_some((callee, wanted))
+impl Specializer {
+    fn specialize_call(&mut self, module: &mut Module, caller: FuncId, call: StmtId, context: &mut PassContext<'_>) {
+        let Some(wanted) = wanted_specialization(module.scope(caller), call) else { return };
+        let location = module.bodies[caller].location(call);
+        let Some(clone) = self.find_or_make_clone(module, &wanted) else {
+            let name = Name('@', &module.symbols.funcs[wanted.callee].name);
+            context.remark(location, || format!("did not clone {name}: the budget is spent"));
+            return;
+        };
+        let name = Name('@', &module.symbols.funcs[clone].name);
+        context.remark(location, || format!("redirected the call to the clone {name}"));
+        module.bodies[caller].update(call, |statement| {
+            let callee = statement.operands_mut().next().expect("a call names its callee");
+            *callee = clone.into();
+        });
+    }
+
+    /// Returns None if the clone does not exist and the limits allow no more.
+    fn find_or_make_clone(&mut self, module: &mut Module, wanted: &Specialization) -> Option<FuncId> {
+        let clones = self.clones.entry(wanted.callee).or_default();
+        let matches = |clone: &FuncId| module.symbols.funcs[*clone].signature.params == wanted.params;
+        if let Some(clone) = clones.iter().copied().find(matches) {
+            return Some(clone);
+        }
+        let size = module.bodies[wanted.callee].size();
+        if clones.len() >= self.max_clones || size > self.budget {
+            return None;
+        }
+        let clone = clone_function(module, wanted);
+        clones.push(clone);
+        self.pending.push(clone);
+        self.budget -= size;
+        Some(clone)
+    }
 }
 
-fn copy_function(module: &mut Module, original: FuncId, params: Vec<Type>) -> FuncId {
-    let (mut copy, declared) = (module.bodies[original].clone(), module.symbols.funcs[original].clone());
-    copy.params().to_vec().into_iter().zip(&params).for_each(|(param, &typ)| copy.set_type(param, typ));
-    let id = module.symbols.add_function(&declared.name, Signature::new(params, declared.signature.result));
-    copy.id = id;
-    module.bodies.insert(copy);
+/// The specialisation that would suit a call, if the call is not cold and passes a narrower type for a boxed parameter.
+fn wanted_specialization(scope: Scope<'_>, call: StmtId) -> Option<Specialization> {
+    let Scope { symbols, function } = scope;
+    let (callee, arguments) = function[call].as_call()?;
+    let declared = &symbols.funcs[callee];
+    if declared.inline || function.is_cold(function.block_of(call)) {
+        return None;
+    }
+    let mut params = declared.signature.params.clone();
+    for (param, &argument) in params.iter_mut().zip(arguments) {
+        if param.repr() == Repr::Boxed
+            && let Some(typ) = SPECIALIZED_TYPES.into_iter().find(|&typ| function.type_of(argument).is_within(typ))
+        {
+            *param = param.meet(typ);
+        }
+    }
+    (params != declared.signature.params).then_some(Specialization { callee, params })
+}
+
+fn clone_function(module: &mut Module, Specialization { callee, params }: &Specialization) -> FuncId {
+    let declared = module.symbols.funcs[*callee].clone();
+    let id = module.symbols.add_function(&declared.name, Signature::new(params.clone(), declared.signature.result));
+    let original = &module.bodies[*callee];
+    let mut clone = original.clone();
+    clone.id = id;
+    for (&param, &typ) in original.params().iter().zip(params) {
+        clone.set_type(param, typ);
+    }
+    module.bodies.insert(clone);
     id
 }
 
-/// Moves the first of several equal conversions of a parameter to where it serves them all.
-fn convert_arguments_once(function: &mut Function, symbols: &Symbols, context: &mut PassContext<'_>) {
-    let mut conversions: IndexMap<(Rhs, Type), Vec<StmtId>, FxBuildHasher> = IndexMap::default();
-    for &param in function.params().iter().filter(|&&param| function.type_of(param).repr() == Repr::Boxed) {
-        for user in function.users(param).into_iter().filter(|&user| !function.is_cold(function.block_of(user))) {
-            if let Some((op @ (Op::ToNum | Op::ToStr | Op::Call), operands)) = function[user].as_op()
-                && function[user].uses().count() == 1
-                && (Scope { symbols, function }).effects(op, operands).is_empty()
-            {
-                conversions.entry((function.def(user).rhs.clone(), function.def(user).typ)).or_default().push(user);
-            }
-        }
-    }
-    for uses in conversions.into_values().filter(|uses| uses.len() > 1) {
+/// Replaces each group of equal conversions of a parameter with one conversion in their nearest common dominator.
+fn merge_conversions(function: &mut Function, symbols: &Symbols, context: &mut PassContext<'_>) {
+    for group in equal_conversions(Scope { symbols, function }) {
         let dominators = context.analyses.get::<Dominators>(function);
-        let above = |mut common: BlockId, block: BlockId| {
+        let common_dominator = |mut common: BlockId, block: BlockId| {
             while !dominators.dominates(common, block) {
-                common = dominators.parent(common).expect("the entry dominates all");
+                common = dominators.parent(common).expect("the entry dominates every block");
             }
             common
         };
-        let home = uses.iter().map(|&id| function.block_of(id)).reduce(above).expect("there are several");
-        let def = function.def(uses[0]).clone();
-        let converted = function.insert_def(Position::Before(function.first_after_phis(home)), def.typ, def.rhs);
-        uses.into_iter().for_each(|id| function.replace_def(id, converted.into()));
+        let blocks = group.iter().map(|&id| function.block_of(id));
+        let home = blocks.reduce(common_dominator).expect("a group is not empty");
+        let def = function.def(group[0]).clone();
+        let merged = function.insert_def(Position::Before(function.first_after_phis(home)), def.typ, def.rhs);
+        for id in group {
+            function.replace_def(id, merged.into());
+        }
     }
+}
+
+/// The groups of two or more equal conversions of a boxed parameter, outside cold blocks. A conversion is a `to_num`, a
+/// `to_str` or a call of a pure extern, whose other operands are constants.
+fn equal_conversions(scope: Scope<'_>) -> Vec<Vec<StmtId>> {
+    let function = scope.function;
+    let mut groups: IndexMap<(&Rhs, Type), Vec<StmtId>, FxBuildHasher> = IndexMap::default();
+    for &param in function.params().iter().filter(|&&param| function.type_of(param).repr() == Repr::Boxed) {
+        for user in function.users(param) {
+            let statement = &function[user];
+            let is_conversion = matches!(statement.as_op(), Some((Op::ToNum | Op::ToStr | Op::Call, _)))
+                && statement.uses().count() == 1
+                && scope.facts_of(statement).is_pure();
+            if is_conversion && !function.is_cold(function.block_of(user)) {
+                let def = function.def(user);
+                groups.entry((&def.rhs, def.typ)).or_default().push(user);
+            }
+        }
+    }
+    groups.into_values().filter(|group| group.len() > 1).collect()
 }

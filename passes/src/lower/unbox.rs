@@ -1,10 +1,11 @@
-//! Holds every value in the cheapest representation that its type allows, and makes each boxing explicit.
+//! Representation selection: holds every value in the cheapest representation that its type allows, and makes each
+//! boxing explicit.
 //!
-//! A definition whose operation gives a plain number or boolean takes that type, and each use that needs eight
-//! tagged bytes gets a `box` of its own.
+//! A *boxed* value is eight NaN-boxed bytes that can hold any type. If an operation is known to return a number or a
+//! boolean, its definition takes that unboxed type. Each use that needs a boxed value then gets a `box` of its own.
 
 use irtool_ir::analysis::Cfg;
-use irtool_ir::{Expected, Function, Op, Position, Scope, StmtId, Symbols};
+use irtool_ir::{Atom, Expected, Function, Op, Position, Scope, StmtId, Symbols};
 
 use crate::{Pass, PassContext};
 
@@ -13,7 +14,7 @@ pub const PASS: Pass =
         .needs(&["ssa"]);
 
 fn run(function: &mut Function, symbols: &mut Symbols, context: &mut PassContext<'_>) {
-    // Definitions come before their uses in this order, so one that is narrowed can narrow the next.
+    // Definitions come before their uses in this order, so narrowing one result can narrow the next.
     let cfg = context.analyses.get::<Cfg>(function);
     let statements: Vec<StmtId> = cfg.order().iter().flat_map(|&block| function.statements(block)).collect();
     for &id in &statements {
@@ -31,9 +32,9 @@ fn unbox_result(function: &mut Function, symbols: &Symbols, id: StmtId) {
         Some((Op::Box, &[value])) => function.replace_def(id, value),
         Some((op, operands)) => {
             let def = function.def(id);
-            let given = Scope { symbols, function }.result_type(op, operands, def.typ);
-            if given.widens_to_box(def.typ) {
-                function.set_type(def.id, given);
+            let result_type = Scope { symbols, function }.result_type(op, operands, def.typ);
+            if result_type.widens_to_box(def.typ) {
+                function.set_type(def.id, result_type);
             }
         }
         None => {}
@@ -42,18 +43,24 @@ fn unbox_result(function: &mut Function, symbols: &Symbols, id: StmtId) {
 
 fn box_operands(function: &mut Function, symbols: &Symbols, id: StmtId) {
     let expected = Scope { symbols, function }.expected(&function[id]);
-    let mut operands: Vec<_> = function[id].operands().collect();
+    let mut operands: Vec<Atom> = function[id].operands().collect();
     let mut changed = false;
     for (index, (operand, expected)) in operands.iter_mut().zip(expected).enumerate() {
         if let Expected::Value { typ, any_repr: false, .. } = expected
             && function.needs_box(*operand, typ)
         {
-            let user = function[id].as_phi().map_or(id, |inputs| function.terminator(inputs[index].0));
-            *operand = function.insert_op(Position::Before(user), typ, Op::Box, &[*operand]);
+            *operand = function.insert_op(position_of_use(function, id, index), typ, Op::Box, &[*operand]);
             changed = true;
         }
     }
     if changed {
         function.update(id, |statement| statement.operands_mut().zip(operands).for_each(|(old, new)| *old = new));
     }
+}
+
+/// Where a statement reads its operand at an index. A phi reads each input at the end of that input's predecessor.
+fn position_of_use(function: &Function, user: StmtId, index: usize) -> Position {
+    let Some(inputs) = function[user].as_phi() else { return Position::Before(user) };
+    let (predecessor, _) = inputs[index];
+    Position::Before(function.terminator(predecessor))
 }

@@ -5,6 +5,6 @@ mod origins;
 mod solver;
 mod texts;
 
-pub use likely::takes_bits;
+pub use likely::divides_by_power_of_two;
 pub use origins::{Origin, Origins, SORTS, Seed};
 pub use solver::{Certainty, Prediction};

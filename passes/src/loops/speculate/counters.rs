@@ -1,58 +1,99 @@
-//! Finds the numbers that are worth testing for being whole: the variables that lead to an index, and their steps.
+//! Finds the *counters* of a function: the doubles that are likely to be whole and that an index is computed from.
+//!
+//! Once a guard has shown that a counter is whole, the `integers` pass can compute the index with integer instructions.
+//! Other doubles gain nothing from such a guard. The search takes a backward slice from each `to_int`, through
+//! arithmetic, phis and variables.
 
 use cranelift_entity::EntitySet;
-use irtool_ir::{Atom, Function, Op, Place, SsaId, StmtId, Type};
+use irtool_ir::{Atom, Function, Op, Place, Role, SsaId, StmtId, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::types::{Prediction, takes_bits};
+use crate::analysis::types::{Prediction, divides_by_power_of_two};
 
 #[derive(Default)]
 pub struct Counters {
+    /// The values to guard for being whole.
     pub values: EntitySet<SsaId>,
-    /// Those that bits are taken from.
+    /// The dividends of remainders by a power of two. Such a remainder is a bit mask if its dividend is not negative.
     pub naturals: EntitySet<SsaId>,
+    /// The globals and fields that hold counters.
     pub places: FxHashSet<Place>,
+}
+
+/// An operand that an index is computed from.
+struct Source {
+    atom: Atom,
+    /// Whether a phi or a variable carries the value to another iteration. It could then grow without bound, so it
+    /// needs a guard however it is computed.
+    is_carried: bool,
+}
+
+impl Source {
+    fn carried(atom: Atom) -> Source {
+        Source { atom, is_carried: true }
+    }
+
+    fn temporary(atom: Atom) -> Source {
+        Source { atom, is_carried: false }
+    }
 }
 
 impl Counters {
     pub fn of(function: &Function, likely: &Prediction) -> Counters {
-        let mut accesses: FxHashMap<Place, Vec<StmtId>> = FxHashMap::default();
-        for id in function.all_statements() {
-            let place = function[id].as_op().and_then(|(op, operands)| Place::accessed_by(op, operands));
-            place.inspect(|&place| accesses.entry(place).or_default().push(id));
-        }
-        // Each with whether it is kept from one round to the next, and so must be in range.
-        let mut pending: Vec<(Atom, bool)> =
-            function.find(Op::ToInt).flat_map(|id| function[id].operands()).map(|index| (index, false)).collect();
-        let (mut counters, mut seen) = (Counters::default(), EntitySet::new());
-        while let Some((atom, is_kept)) = pending.pop() {
-            let is_whole = |_: &SsaId| likely.of_atom(function.id, atom).is_within(Type::WHOLE);
-            let Some(value) = atom.as_value().filter(is_whole) else { continue };
-            let statement = function.definition(value).map(|id| &function[id]);
-            let operation = statement.and_then(|statement| statement.as_op());
-            if is_kept || matches!(operation, None | Some((Op::Mul | Op::Floor | Op::Load | Op::Get, _))) {
+        let accesses = accesses_by_place(function);
+        let indices = function.find(Op::ToInt).flat_map(|id| function[id].operands());
+        let mut pending: Vec<Source> = indices.map(Source::temporary).collect();
+        let mut counters = Counters::default();
+        let mut visited = EntitySet::new();
+        while let Some(Source { atom, is_carried }) = pending.pop() {
+            let Some(value) = atom.as_value() else { continue };
+            if !likely.of_atom(function.id, atom).is_within(Type::WHOLE) {
+                continue;
+            }
+            let operation = function.made_by(atom);
+            if is_carried || matches!(operation, None | Some((Op::Mul | Op::Floor | Op::Load | Op::Get, _))) {
                 counters.values.insert(value);
             }
-            match (statement.filter(|_| seen.insert(value)), operation) {
-                (None, _) => {}
-                (Some(phi), None) => pending.extend(phi.operands().map(|input| (input, true))),
-                (_, Some((Op::Add | Op::Sub | Op::Mul | Op::Rem | Op::ToNum | Op::Assume, operands))) => {
-                    let takes_bits = operation.is_some_and(|(op, _)| op == Op::Rem) && takes_bits(operands);
-                    counters.naturals.extend(operands[0].as_value().filter(|_| takes_bits));
-                    pending.extend(operands.iter().map(|&operand| (operand, false)));
+            let Some(definition) = function.definition(value) else { continue };
+            if !visited.insert(value) {
+                continue;
+            }
+            match operation {
+                None => pending.extend(function[definition].operands().map(Source::carried)),
+                Some((op @ (Op::Add | Op::Sub | Op::Mul | Op::Rem | Op::ToNum | Op::Assume), operands)) => {
+                    if op == Op::Rem && divides_by_power_of_two(operands) {
+                        counters.naturals.extend(operands[0].as_value());
+                    }
+                    pending.extend(operands.iter().copied().map(Source::temporary));
                 }
-                (_, Some((op, operands))) => {
-                    let Some(place) = Place::accessed_by(op, operands).filter(|&place| counters.places.insert(place))
-                    else {
-                        continue;
-                    };
-                    pending.extend(accesses[&place].iter().map(|&id| match function[id].as_op() {
-                        Some((Op::Store | Op::Set, &[.., stored])) => (stored, true),
-                        _ => (function.def(id).id.into(), true),
-                    }));
+                Some((op, operands)) => {
+                    let Some(place) = Place::accessed_by(op, operands) else { continue };
+                    if counters.places.insert(place) {
+                        let values = accesses[&place].iter().map(|&access| value_accessed(function, access));
+                        pending.extend(values.map(Source::carried));
+                    }
                 }
             }
         }
         counters
+    }
+}
+
+/// The loads and stores of each global and field. Unlike `VariableAccess`, this includes the loads of a `const`.
+fn accesses_by_place(function: &Function) -> FxHashMap<Place, Vec<StmtId>> {
+    let mut accesses: FxHashMap<Place, Vec<StmtId>> = FxHashMap::default();
+    for id in function.all_statements() {
+        if let Some(place) = function[id].as_op().and_then(|(op, operands)| Place::accessed_by(op, operands)) {
+            accesses.entry(place).or_default().push(id);
+        }
+    }
+    accesses
+}
+
+/// The value that a store writes or that a load returns.
+fn value_accessed(function: &Function, access: StmtId) -> Atom {
+    match function[access].as_op() {
+        Some((op, operands @ &[.., stored])) if op.role(operands.len() - 1) == Role::Stored => stored,
+        _ => function.def(access).id.into(),
     }
 }

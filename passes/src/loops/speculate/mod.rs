@@ -1,25 +1,37 @@
-//! Gives hot code a second copy, in which nothing rare happens: numbers are not text or NaN, counters are whole, and
-//! items exist. One test guards each such bet, and a lost bet goes on in the general code.
+//! Speculative loop versioning: clones hot code, and specialises the clone for the case in which nothing rare happens.
+//!
+//! Type inference must allow for every case. A variable that once holds a string is boxed everywhere, any arithmetic
+//! may give NaN, and any index may be out of bounds. This pass therefore keeps two versions of a hot loop or function.
+//! The *general code* is the original. The *clone* assumes that numbers are neither strings nor NaN, that counters are
+//! whole, and that indices are in bounds. A *guard* tests each assumption, and takes a *side exit* to the general code
+//! if the assumption is false.
 //!
 //! ```text
 //! loop:  %x = list_get %l, %i, ""        loop:   branch (below %i, (list_len %l)), next, exit
 //!        %n = to_num %x, 0.0             next:   %x = list_at %l, %i
 //!        ...                                     branch (is %x, ordered), on, exit
-//!        jump loop                       on:     ... with %x as a plain number ...
+//!        jump loop                       on:     ... with %x as an unboxed number ...
 //!                                        exit:   the general loop, from its last side effect
 //! ```
 //!
-//! The general code tries the copy again only at the heads of loops. So within a round what a test has shown stays
-//! known, and later passes drop the tests that it makes needless.
+//! The assumptions come from two runs of type inference. One gives the types that are certain, and the other gives
+//! those that are likely. A guard is added where the likely type is cheaper to compute with than the certain one.
+//!
+//! The general code enters the clone only at the start of the cloned region and at loop headers. No slow path joins the
+//! clone in the middle of an iteration, so the result of a guard stays known until the iteration ends, and later passes
+//! remove the guards that it makes redundant.
+//!
+//! The pass has three steps. [`regions`] chooses what to clone, [`cloner`] builds the clones, and [`connect`] adds the
+//! edges between the two versions.
 
-mod copy;
+mod cloner;
 mod counters;
 mod regions;
 
-use copy::{Copier, Seams};
+use cloner::{Cloner, Connections, SharedValue};
 use counters::Counters;
 use irtool_ir::analysis::{Cfg, Dominators, Loops};
-use irtool_ir::{Module, Position, Statement};
+use irtool_ir::{Function, Module, Position, Statement};
 
 use crate::analysis::types::{Certainty, Prediction};
 use crate::utils::{demote, repair_ssa};
@@ -27,41 +39,77 @@ use crate::{Pass, PassContext, PassOption};
 
 pub const PASS: Pass = Pass::on_module(
     "speculate",
-    "Copies hot code for the types that are likely, with the general code as its exit",
+    "Clones hot code for its likely types, with guards that exit to the general code",
     run,
 )
 .also_called(&["loop-versioning"])
 .needs(&["ssa"])
 .with_options(&[
-    PassOption { name: "region", default: "8000", meaning: "The most statements in a loop or function that is copied" },
-    PassOption { name: "total", default: "30000", meaning: "The most in all that are, the deepest loops first" },
+    PassOption {
+        name: "region",
+        default: "8000",
+        meaning: "The most statements that a cloned loop or function may have",
+    },
+    PassOption {
+        name: "total",
+        default: "30000",
+        meaning: "The most statements that may be cloned in the module. The deepest loops are cloned first",
+    },
 ]);
+
+/// What the cloner knows about the general code of one function.
+#[derive(Clone, Copy)]
+struct GeneralCode<'a> {
+    certain: &'a Prediction,
+    likely: &'a Prediction,
+    counters: &'a Counters,
+    cfg: &'a Cfg,
+    dominators: &'a Dominators,
+    loops: &'a Loops,
+}
 
 fn run(module: &mut Module, context: &mut PassContext<'_>) {
     let regions = regions::find(module, context);
     if regions.is_empty() {
         return;
     }
-    let predictions =
-        [Certainty::Certain, Certainty::Likely].map(|certainty| Prediction::new(module, certainty, context.analyses));
-    for group in regions.chunk_by(|a, b| a.function == b.function) {
-        let function = &mut module.bodies[group[0].function];
+    let certain = Prediction::new(module, Certainty::Certain, context.analyses);
+    let likely = Prediction::new(module, Certainty::Likely, context.analyses);
+    for regions_of_function in regions.chunk_by(|a, b| a.function == b.function) {
+        let function = &mut module.bodies[regions_of_function[0].function];
         context.focus(function.id);
-        let (cfg, dominators) = (context.analyses.get::<Cfg>(function), context.analyses.get::<Dominators>(function));
-        let (loops, counters) = (context.analyses.get::<Loops>(function), Counters::of(function, &predictions[1]));
-        let mut copier = Copier::new(function, &module.symbols, &predictions, &counters, (&cfg, &dominators, &loops));
-        group.iter().for_each(|region| copier.copy(region));
-        let Seams { exits, entrances, shared } = copier.finish();
-
-        // Last to first, so that splitting a block moves each statement at most once.
-        for (resume, exit) in exits.into_iter().rev() {
-            let (before, rest) = (function.block_of(resume), function.split_before(resume));
-            let start = entrances.get(&resume).copied();
-            start.inspect(|_| context.remark(function.location(resume), || "copied for its likely types".into()));
-            function.insert(Position::End(before), Statement::Jump(start.unwrap_or(rest)));
-            function.insert(Position::End(exit), Statement::Jump(rest));
+        let general = GeneralCode {
+            certain: &certain,
+            likely: &likely,
+            counters: &Counters::of(function, &likely),
+            cfg: &context.analyses.get(function),
+            dominators: &context.analyses.get(function),
+            loops: &context.analyses.get(function),
+        };
+        let mut cloner = Cloner::new(function, &module.symbols, general);
+        for region in regions_of_function {
+            cloner.clone_region(region.start);
         }
-        shared.into_iter().for_each(|(value, slot)| demote(function, value, slot));
-        repair_ssa(function, context.analyses);
+        let connections = cloner.finish();
+        connect(function, connections, context);
     }
+}
+
+/// Splits the general code wherever a side exit resumes it, adds the edges to and from the clones, and repairs SSA form.
+fn connect(function: &mut Function, connections: Connections, context: &mut PassContext<'_>) {
+    // Going from last to first means that splitting a block moves each statement at most once.
+    for (resume_point, side_exit) in connections.side_exits.into_iter().rev() {
+        let before = function.block_of(resume_point);
+        let rest = function.split_before(resume_point);
+        let entrance = connections.entrances.get(&resume_point).copied();
+        if entrance.is_some() {
+            context.remark(function.location(resume_point), || "cloned this code for its likely types".into());
+        }
+        function.insert(Position::End(before), Statement::Jump(entrance.unwrap_or(rest)));
+        function.insert(Position::End(side_exit), Statement::Jump(rest));
+    }
+    for SharedValue { value, slot } in connections.shared_values {
+        demote(function, value, slot);
+    }
+    repair_ssa(function, context.analyses);
 }

@@ -1,47 +1,60 @@
-//! Chooses what to copy: the loops that do not yield, and the functions that those or a recursion call.
+//! Chooses the regions to clone. A region is a loop that does not yield, or a whole function that is called from such a
+//! loop or from a recursion.
 
 use std::cmp::Reverse;
 
 use irtool_ir::analysis::{CallGraph, Frequencies, LoopSummary, Loops};
-use irtool_ir::{BlockId, FuncId, Module};
+use irtool_ir::{BlockId, FuncId, Function, Module};
 
 use crate::PassContext;
 
 pub struct Region {
     pub function: FuncId,
-    /// A loop's header, or the function's entry.
+    /// The header of the loop, or the entry block of the function.
     pub start: BlockId,
+    /// The number of statements.
     size: usize,
-    /// How many loops are around its deepest statement, those of callers included.
+    /// How many loops are around the region's deepest statement, those in callers included.
     depth: usize,
 }
 
-/// By function.
+/// The regions that fit the pass's budget, sorted by function.
 pub fn find(module: &Module, context: &mut PassContext<'_>) -> Vec<Region> {
     let frequencies = context.analyses.of_module::<Frequencies>(module);
-    let largest = context.number("region");
-    let mut regions = Vec::new();
+    let max_size = context.number("region");
+    let mut candidates = Vec::new();
     for id in context.analyses.of_module::<CallGraph>(module).top_down() {
         let function = &module.bodies[id];
-        let frequency = frequencies.of(id);
         let loops = context.analyses.get::<Loops>(function);
-        if frequency.entry_depth() > 0 && !frequencies.yields(id) && function.size() <= largest {
-            let depth =
-                loops.headers().iter().map(|&header| frequency.depth(header)).fold(frequency.entry_depth(), usize::max);
-            regions.push(Region { function: id, start: function.entry(), size: function.size(), depth });
-            continue;
-        }
-        let fits = |header: BlockId| !frequency.summary(header).yields && frequency.summary(header).size <= largest;
-        for &start in loops.headers().iter().filter(|&&header| fits(header) && !loops.parent(header).is_some_and(fits))
-        {
-            let LoopSummary { size, height, .. } = frequency.summary(start);
-            regions.push(Region { function: id, start, size, depth: frequency.depth(start) + height });
-        }
+        candidates.extend(candidates_in(function, &loops, &frequencies, max_size));
     }
 
-    regions.sort_by_key(|region| Reverse(region.depth));
-    let mut left = context.number("total");
-    regions.retain(|region| left.checked_sub(region.size).map(|rest| left = rest).is_some());
+    candidates.sort_by_key(|region| Reverse(region.depth));
+    let mut budget = context.number("total");
+    let mut regions = Vec::new();
+    for region in candidates {
+        if region.size <= budget {
+            budget -= region.size;
+            regions.push(region);
+        }
+    }
     regions.sort_by_key(|region| region.function);
     regions
+}
+
+/// The whole function if it is hot and can be cloned, and otherwise its outermost loops that can be.
+fn candidates_in(function: &Function, loops: &Loops, frequencies: &Frequencies, max_size: usize) -> Vec<Region> {
+    let frequency = frequencies.of(function.id);
+    if frequency.entry_depth() > 0 && !frequencies.yields(function.id) && function.size() <= max_size {
+        let loop_depths = loops.headers().iter().map(|&header| frequency.depth(header));
+        let depth = loop_depths.fold(frequency.entry_depth(), usize::max);
+        return vec![Region { function: function.id, start: function.entry(), size: function.size(), depth }];
+    }
+    let can_clone = |header: BlockId| !frequency.summary(header).yields && frequency.summary(header).size <= max_size;
+    let is_outermost = |&header: &BlockId| can_clone(header) && !loops.parent(header).is_some_and(can_clone);
+    let region_of = |header: BlockId| {
+        let LoopSummary { size, height, .. } = frequency.summary(header);
+        Region { function: function.id, start: header, size, depth: frequency.depth(header) + height }
+    };
+    loops.headers().iter().copied().filter(is_outermost).map(region_of).collect()
 }
