@@ -1,151 +1,227 @@
-//! Takes the functions from the entry points down, and tries each that is promising until an attempt fits the budgets.
+//! Visits the functions from the entry points down, and evaluates each promising one until an attempt fits the budgets.
 
 use std::collections::VecDeque;
+use std::rc::Rc;
 
 use cranelift_entity::EntitySet;
+use irtool_ir::analysis::Frequencies;
 use irtool_ir::text::Name;
 use irtool_ir::{FuncId, Function, Module, Op, Rhs, Scope, StmtId};
 
-use super::Times;
-use super::copies::{Copies, Request, forward_to_original};
-use super::evaluator::{Evaluator, Limits};
-use super::lessons::Lessons;
-use super::report::Note;
-use super::survey::Survey;
+use super::binding_times::BindingTimes;
+use super::clones::{Clones, Specialization};
+use super::evaluator::{Budget, Evaluator};
+use super::feedback::Feedback;
+use super::remarks::Remark;
+use super::source_facts::SourceFacts;
 use crate::PassContext;
 
-/// After so many attempts a function is left as it is.
+/// After this many attempts have failed, a function is left as it is.
 const MAX_ATTEMPTS: usize = 6;
 
 pub struct Driver<'a, 'c> {
     context: &'a mut PassContext<'c>,
-    survey: Survey,
-    copies: Copies,
-    each: Limits,
-    /// What the rest of the module may still take.
-    left: Limits,
-    times: Option<Times>,
+    facts: SourceFacts,
+    frequencies: Rc<Frequencies>,
+    clones: Clones,
+    function_budget: Budget,
+    /// What the rest of the module may still use.
+    module_budget: Budget,
+    /// The functions that have been found to be reachable. Some may have been visited already.
+    pending: VecDeque<FuncId>,
+    /// Where to record binding times, if they are wanted. Every function is then evaluated, promising or not.
+    binding_times: Option<&'a mut BindingTimes>,
 }
 
-/// What becomes of one function.
-struct Outcome {
+/// The changes to make to one function.
+struct Rewrite {
     id: FuncId,
-    /// None if it keeps the one that it has.
+    /// None if the function keeps its body.
     body: Option<Function>,
-    calls_of_copies: Vec<(StmtId, Rhs)>,
+    /// The calls to redirect to clones, each with its new right-hand side.
+    redirected_calls: Vec<(StmtId, Rhs)>,
+}
+
+/// The outcome of one attempt at a function.
+enum Attempt {
+    Improved {
+        body: Box<Function>,
+        remarks: Vec<Remark>,
+    },
+    NothingGained,
+    /// The attempt was over budget, and this remark tells what the next one will leave to run time.
+    Retry(String),
+    /// The attempt was over budget, and nothing is left to rule out.
+    GiveUp,
 }
 
 impl<'a, 'c> Driver<'a, 'c> {
-    pub fn new(module: &Module, context: &'a mut PassContext<'c>, times: Option<Times>) -> Driver<'a, 'c> {
-        let [size, growth, work] = ["size", "growth", "work"].map(|name| context.number(name));
-        let total: usize = module.bodies.iter().map(Function::size).sum();
-        let left = Limits {
-            size,
-            growth: growth.saturating_mul(2).saturating_add(total / 8),
-            work: work.saturating_mul(8).saturating_add(16 * total),
-        };
-        let copies = Copies::new(module, growth / 8 + total / 16, context.analyses);
-        let survey = Survey::new(module, context.analyses);
-        Driver { context, survey, copies, each: Limits { size, growth, work }, left, times }
+    pub fn new(
+        module: &Module,
+        context: &'a mut PassContext<'c>,
+        binding_times: Option<&'a mut BindingTimes>,
+    ) -> Driver<'a, 'c> {
+        let size = context.number("size");
+        let growth = context.number("growth");
+        let work = context.number("work");
+        let module_size: usize = module.bodies.iter().map(Function::size).sum();
+        Driver {
+            facts: SourceFacts::new(module, context.analyses),
+            frequencies: context.analyses.of_module(module),
+            clones: Clones::new(growth / 8 + module_size / 16),
+            function_budget: Budget { size, growth, work },
+            module_budget: Budget {
+                size,
+                growth: growth.saturating_mul(2).saturating_add(module_size / 8),
+                work: work.saturating_mul(8).saturating_add(16 * module_size),
+            },
+            pending: module.roots().into(),
+            binding_times,
+            context,
+        }
     }
 
-    /// The source stays as it is until the end. A function that all its callers have unfolded is never walked, and goes.
-    pub fn run(mut self, module: &mut Module) -> Option<Times> {
-        let (mut pending, mut seen, mut outcomes) = (VecDeque::from(module.roots()), EntitySet::new(), Vec::new());
-        while let Some(id) = pending.pop_front() {
-            if seen.insert(id) {
+    /// The source bodies stay unchanged until the end, because any of them may still be unfolded. A function that all
+    /// its callers have unfolded is never visited, and is removed.
+    pub fn run(mut self, module: &mut Module) {
+        let mut visited = EntitySet::new();
+        let mut rewrites = Vec::new();
+        while let Some(id) = self.pending.pop_front() {
+            if visited.insert(id) {
                 self.context.focus(id);
-                outcomes.push(self.take(id, module, &mut pending));
+                rewrites.push(self.visit(id, module));
             }
         }
-        for Outcome { id, body, calls_of_copies } in outcomes {
-            body.into_iter().for_each(|body| module.bodies.insert(body));
-            calls_of_copies.into_iter().for_each(|(site, call)| module.bodies[id].set_rhs(site, call));
+        for Rewrite { id, body, redirected_calls } in rewrites {
+            if let Some(body) = body {
+                module.bodies.insert(body);
+            }
+            for (call, rhs) in redirected_calls {
+                module.bodies[id].set_rhs(call, rhs);
+            }
         }
-        module.bodies.ids().into_iter().filter(|&id| !seen.contains(id)).for_each(|id| drop(module.bodies.remove(id)));
-        self.times
+        for id in module.bodies.ids() {
+            if !visited.contains(id) {
+                module.bodies.remove(id);
+            }
+        }
     }
 
-    fn take(&mut self, id: FuncId, module: &mut Module, callees: &mut VecDeque<FuncId>) -> Outcome {
-        let (request, mut lessons) = (self.copies.request_for(id, module), Lessons::default());
-        let body = self.evaluate(id, &request, module, &mut lessons);
-        if body.is_none() && id != request.source {
-            callees.push_back(request.source);
-            return Outcome { id, body: Some(forward_to_original(id, &request, module)), calls_of_copies: Vec::new() };
+    /// Evaluates a function, and queues the functions that it still calls or spawns.
+    fn visit(&mut self, id: FuncId, module: &mut Module) -> Rewrite {
+        let specialization = self.clones.specialization_of(id, module);
+        let source = specialization.source;
+        let mut feedback = Feedback::default();
+        let body = self.evaluate(id, &specialization, module, &mut feedback);
+        if body.is_none() && id != source {
+            self.pending.push_back(source);
+            return Rewrite { id, body: Some(specialization.thunk(id, module)), redirected_calls: Vec::new() };
         }
+
         let function = body.as_ref().unwrap_or_else(|| &module.bodies[id]);
-        callees.extend(function.find(Op::Spawn).filter_map(|site| Some(function[site].as_spawn()?.0)));
-        let mut calls_of_copies = Vec::new();
-        let scope = Scope { symbols: &module.symbols, function };
-        let frequencies = &self.copies.frequencies;
-        let frequency =
-            std::cell::LazyCell::new(|| frequencies.of_copy(scope, request.source, &mut Default::default()));
-        let requests: Vec<_> = (function.find(Op::Call))
-            .filter_map(|site| {
-                let callee = function[site].as_call()?.0;
-                let request = Request::for_call(function, site, &self.survey, &lessons, &module.symbols);
-                let is_hot =
-                    |_: &Request| frequencies.of(callee).repeats() || frequency.depth(function.block_of(site)) > 0;
-                Some((site, callee, request.filter(is_hot)))
-            })
-            .collect();
-        for (site, callee, request) in requests {
-            let size = module.bodies[callee].size();
-            let Some((copy, call)) =
-                request.and_then(|request| self.copies.call(request, &function[site], size, &mut module.symbols))
-            else {
-                callees.push_back(callee);
-                continue;
+        let spawns = function.find(Op::Spawn).filter_map(|spawn| function[spawn].as_spawn());
+        self.pending.extend(spawns.map(|(callee, _)| callee));
+        let mut frequency = None;
+        let mut redirected_calls = Vec::new();
+        for call in function.find(Op::Call) {
+            let Some((callee, arguments)) = function[call].as_call() else { continue };
+            let scope = Scope { symbols: &module.symbols, function };
+            let mut is_hot = || {
+                let compute = || self.frequencies.of_copy(scope, source, self.context.analyses);
+                self.frequencies.of(callee).repeats()
+                    || frequency.get_or_insert_with(compute).depth(function.block_of(call)) > 0
             };
-            let name = Name('@', &module.symbols.funcs[callee].name);
-            self.context.remark(function.location(site), || format!("calls a copy of {name} for its constants"));
-            callees.push_back(copy);
-            calls_of_copies.push((site, call));
+            if let Some(wanted) = Specialization::for_call(scope, call, &self.facts, &feedback)
+                && is_hot()
+                && let Some(clone) = self.clones.declare(&wanted, module.bodies[callee].size(), &mut module.symbols)
+            {
+                let name = Name('@', &module.symbols.funcs[callee].name);
+                self.context.remark(function.location(call), || format!("cloned {name} for its constant arguments"));
+                redirected_calls.push((call, wanted.call(clone, arguments)));
+                self.pending.push_back(clone);
+            } else {
+                self.pending.push_back(callee);
+            }
         }
-        Outcome { id, body, calls_of_copies }
+        Rewrite { id, body, redirected_calls }
     }
 
-    /// None if there is nothing to gain, or no way to stay within the budgets.
+    /// Returns the function's new body. It is None if there is nothing to gain, or if no attempt fits the budgets.
     fn evaluate(
         &mut self,
         id: FuncId,
-        request: &Request,
+        specialization: &Specialization,
         module: &mut Module,
-        lessons: &mut Lessons,
+        feedback: &mut Feedback,
     ) -> Option<Function> {
-        let (source, is_copy) = (&module.bodies[request.source], id != request.source);
-        let params = module.symbols.funcs[id].signature.params.clone();
-        let is_wanted = is_copy || self.times.is_some() || self.survey.is_promising(source, &module.symbols);
-        if !is_wanted || params.iter().any(|typ| typ.is_never()) {
+        let source = module.scope(specialization.source);
+        let is_clone = id != specialization.source;
+        let is_wanted = is_clone || self.binding_times.is_some() || self.facts.is_promising(source);
+        let is_never_called = module.symbols.funcs[id].signature.params.iter().any(|typ| typ.is_never());
+        if !is_wanted || is_never_called {
             return None;
         }
-        for _ in (0..MAX_ATTEMPTS).take_while(|_| source.size() <= self.each.size) {
-            let limits = self.each.min(self.left);
-            let (bodies, symbols) = (&module.bodies, &mut module.symbols);
-            let mut evaluator = Evaluator::new(bodies, symbols, self.context.externs, &self.survey, lessons, limits);
-            evaluator.notes_times = self.times.is_some();
-            let linked = evaluator.settle(request, &params).ok().map(|()| evaluator.link());
-            self.left.work -= limits.work - evaluator.limits.work;
-            let Some(linked) = linked.filter(|linked| linked.size.saturating_sub(source.size()) <= limits.growth)
-            else {
-                let Some(culprit) = evaluator.learn() else { break };
-                self.context.remark(None, || evaluator.blame(culprit));
-                continue;
-            };
-            self.times.iter_mut().for_each(|times| evaluator.add_times(&linked, times));
-            if !is_copy && evaluator.notes(&linked).all(|note| matches!(note.0, Note::Time(..))) {
-                return None;
+        let attempts = if source.function.size() <= self.function_budget.size { MAX_ATTEMPTS } else { 0 };
+        for _ in 0..attempts {
+            match self.attempt(id, specialization, module, feedback) {
+                Attempt::Improved { body, remarks } => {
+                    for Remark { location, text } in remarks {
+                        self.context.remark(location, || text);
+                    }
+                    return Some(*body);
+                }
+                Attempt::NothingGained => return None,
+                Attempt::Retry(remark) => self.context.remark(None, || remark),
+                Attempt::GiveUp => break,
             }
-            self.left.growth -= linked.size.saturating_sub(source.size());
-            if self.context.wants_remarks() {
-                evaluator
-                    .remarks(&linked)
-                    .into_iter()
-                    .for_each(|(location, remark)| self.context.remark(location, || remark));
-            }
-            return Some(evaluator.finish(linked, request.blank(id, &params, source), self.context.analyses));
         }
-        self.context.remark(None, || "left as it is: it is over budget".into());
+        self.context.remark(None, || "left the function unchanged, because it is over budget".into());
         None
+    }
+
+    fn attempt(
+        &mut self,
+        id: FuncId,
+        specialization: &Specialization,
+        module: &mut Module,
+        feedback: &mut Feedback,
+    ) -> Attempt {
+        let budget = self.function_budget.min(self.module_budget);
+        let params = module.symbols.funcs[id].signature.params.clone();
+        let wants_remarks = self.context.wants_remarks();
+        let mut evaluator = Evaluator::new(module, self.context, &self.facts, feedback, budget, &params);
+        evaluator.records_binding_times = self.binding_times.is_some();
+        let source = &evaluator.bodies[specialization.source];
+
+        let outcome = evaluator.run_to_fixed_point(specialization);
+        self.module_budget.work -= budget.work - evaluator.budget.work;
+        if outcome.is_err() {
+            return Attempt::over_budget(&mut evaluator);
+        }
+        let linked = evaluator.link();
+        let growth = linked.size.saturating_sub(source.size());
+        if growth > budget.growth {
+            return Attempt::over_budget(&mut evaluator);
+        }
+
+        if let Some(times) = &mut self.binding_times {
+            evaluator.add_binding_times(&linked, times);
+        }
+        if id == specialization.source && !evaluator.has_gained(&linked) {
+            return Attempt::NothingGained;
+        }
+        self.module_budget.growth -= growth;
+        let remarks = if wants_remarks { evaluator.remarks(&linked) } else { Vec::new() };
+        let body = evaluator.finish(linked, specialization.empty_function(id, &params, source));
+        Attempt::Improved { body: Box::new(body), remarks }
+    }
+}
+
+impl Attempt {
+    fn over_budget(evaluator: &mut Evaluator<'_>) -> Attempt {
+        match evaluator.rule_out_likeliest_cause() {
+            Some(cause) => Attempt::Retry(evaluator.describe_cause(cause)),
+            None => Attempt::GiveUp,
+        }
     }
 }

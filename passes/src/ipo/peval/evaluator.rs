@@ -1,33 +1,36 @@
-//! One attempt at one function: walks each version until no pattern widens any more.
+//! One attempt at one function. It evaluates versions from a worklist until no entry state needs generalising.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
-use cranelift_entity::EntityRef;
-use indexmap::IndexMap;
-use irtool_ir::{Bodies, SsaId, Symbols, Type};
+use indexmap::{IndexMap, IndexSet};
+use irtool_ir::analysis::{Analyses, Analysis};
+use irtool_ir::{Bodies, Function, Module, SsaId, Symbols, Type};
 use irtool_runtime::Extern;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::calls::{Call, Calls};
-use super::code::{Code, Site};
-use super::copies::Request;
-use super::heap::Known;
-use super::lessons::{Lessons, Overflow};
+use super::clones::Specialization;
+use super::feedback::Feedback;
+use super::heap::PartialValue;
+use super::residual::{ProgramPoint, ResidualCode};
+use super::source_facts::SourceFacts;
 use super::state::State;
-use super::survey::Survey;
-use super::versions::{Clue, Meeting, Rank, Version, VersionId};
+use super::unfolding::CallContext;
+use super::versions::{ENTRY_VERSION, MergePoint, Priority, SpecializationKey, Version, VersionId, VersionKey};
+use crate::PassContext;
 
-/// The pass's options say what these are.
+/// The limits that the pass's options of the same names set.
 #[derive(Clone, Copy)]
-pub struct Limits {
+pub struct Budget {
     pub size: usize,
     pub growth: usize,
     pub work: usize,
 }
 
-impl Limits {
-    pub fn min(self, other: Limits) -> Limits {
-        Limits {
+impl Budget {
+    pub fn min(self, other: Budget) -> Budget {
+        Budget {
             size: self.size.min(other.size),
             growth: self.growth.min(other.growth),
             work: self.work.min(other.work),
@@ -35,77 +38,89 @@ impl Limits {
     }
 }
 
+/// The error that ends an attempt.
+pub struct OverBudget;
+
 pub struct Evaluator<'a> {
     pub bodies: &'a Bodies,
     pub symbols: &'a mut Symbols,
     pub externs: &'a [Extern],
-    pub survey: &'a Survey,
-    pub lessons: &'a mut Lessons,
-    /// Its work counts down.
-    pub limits: Limits,
-    pub notes_times: bool,
-    pub code: Code,
-    pub calls: Calls,
-    pub meetings: IndexMap<Site, Meeting, FxBuildHasher>,
-    /// The first is the entry's.
+    /// The pass manager's cache. Read it through [`Evaluator::analysis`].
+    pub analyses: RefCell<&'a mut Analyses>,
+    pub facts: &'a SourceFacts,
+    pub feedback: &'a mut Feedback,
+    /// The budget of this attempt, whose `work` counts down.
+    pub budget: Budget,
+    pub records_binding_times: bool,
+    pub code: ResidualCode,
+    /// The context of the function itself, and then that of each unfolded call.
+    pub contexts: IndexSet<CallContext, FxBuildHasher>,
+    pub merge_points: IndexMap<ProgramPoint, MergePoint, FxBuildHasher>,
     pub versions: Vec<Version>,
-    pub waiting: BTreeSet<(Rank, VersionId)>,
-    /// How often a walk has found its way through static data.
-    pub reads: usize,
+    /// The versions that are new or have been generalised, and so must be evaluated.
+    pub worklist: BTreeSet<(Priority, VersionId)>,
+    /// How often a path has indexed static data, or followed a reference between virtual objects.
+    pub static_reads: usize,
 }
 
 impl<'a> Evaluator<'a> {
+    /// `params` are the parameter types of the residual function.
     pub fn new(
-        bodies: &'a Bodies,
-        symbols: &'a mut Symbols,
-        externs: &'a [Extern],
-        survey: &'a Survey,
-        lessons: &'a mut Lessons,
-        limits: Limits,
+        module: &'a mut Module,
+        context: &'a mut PassContext<'_>,
+        facts: &'a SourceFacts,
+        feedback: &'a mut Feedback,
+        budget: Budget,
+        params: &[Type],
     ) -> Evaluator<'a> {
-        let (notes_times, calls, meetings, versions, waiting, reads) = Default::default();
-        let code = Code::new(&[]);
         Evaluator {
-            bodies,
-            symbols,
-            externs,
-            survey,
-            lessons,
-            limits,
-            notes_times,
-            code,
-            calls,
-            meetings,
-            versions,
-            waiting,
-            reads,
+            bodies: &module.bodies,
+            symbols: &mut module.symbols,
+            externs: context.externs,
+            analyses: RefCell::new(context.analyses),
+            facts,
+            feedback,
+            budget,
+            records_binding_times: false,
+            code: ResidualCode::new(params),
+            contexts: IndexSet::default(),
+            merge_points: IndexMap::default(),
+            versions: Vec::new(),
+            worklist: BTreeSet::new(),
+            static_reads: 0,
         }
     }
 
-    /// What has been drafted is paid for too, since one step can build a whole heap.
-    pub fn spend(&mut self, work: usize) -> Result<(), Overflow> {
-        let work = work + 2 * std::mem::take(&mut self.code.unpaid);
-        self.limits.work = self.limits.work.saturating_sub(work);
-        if self.limits.work == 0 { Err(Overflow) } else { Ok(()) }
+    pub fn analysis<A: Analysis>(&self, function: &Function) -> Rc<A> {
+        self.analyses.borrow_mut().get(function)
     }
 
-    /// `params` are the types of those that are not fixed.
-    pub fn settle(&mut self, request: &Request, params: &[Type]) -> Result<(), Overflow> {
-        self.code = Code::new(params);
-        let arguments = request.fixed.iter().map(|fixed| fixed.map(Clue::Const)).collect();
-        let call = self.calls.insert_full(Call { function: request.source, site: None, arguments }).0;
-        let (source, mut params) = (self.body(call), (0..).map(|index| Known::Dynamic(SsaId::new(index))));
-        let given = request.fixed.iter().filter_map(|fixed| fixed.map(Known::Static).or_else(|| params.next()));
-        let given: IndexMap<SsaId, Known> = source.params().iter().copied().zip(given).collect();
+    /// Charges work to the budget. Emitted statements are charged too, since one step can materialise a whole heap.
+    pub fn spend(&mut self, work: usize) -> Result<(), OverBudget> {
+        let uncharged = std::mem::take(&mut self.code.uncharged);
+        self.budget.work = self.budget.work.saturating_sub(work + 2 * uncharged);
+        if self.budget.work == 0 { Err(OverBudget) } else { Ok(()) }
+    }
 
-        let site = Site { call, id: source.first_after_phis(source.entry()) };
-        let values = self.meeting(site).live.iter().map(|live| given[&live.value]).collect();
-        let pattern = State { values, ..State::default() };
-        self.versions.push(Version { site, pattern, key: Default::default(), block: None, exits: Vec::new() });
-        self.walk(0)?;
-        while let Some((_, version)) = self.waiting.pop_first() {
+    pub fn run_to_fixed_point(&mut self, specialization: &Specialization) -> Result<(), OverBudget> {
+        self.add_entry_version(specialization);
+        self.walk(ENTRY_VERSION)?;
+        while let Some((_, version)) = self.worklist.pop_first() {
             self.walk(version)?;
         }
         Ok(())
+    }
+
+    fn add_entry_version(&mut self, specialization: &Specialization) {
+        let keys = specialization.constants.iter().map(|constant| constant.map(SpecializationKey::Const));
+        let outermost = CallContext { function: specialization.source, call: None, arguments: keys.collect() };
+        let (context, _) = self.contexts.insert_full(outermost);
+        let source = self.body(context);
+
+        let arguments = specialization.source_arguments(self.code.params()).into_iter().map(PartialValue::from_atom);
+        let arguments: FxHashMap<SsaId, PartialValue> = source.params().iter().copied().zip(arguments).collect();
+        let point = ProgramPoint { context, id: source.first_after_phis(source.entry()) };
+        let values = self.merge_point(point).live.iter().map(|live| arguments[&live.value]).collect();
+        self.versions.push(Version::new(point, State { values, ..State::default() }, VersionKey::default()));
     }
 }

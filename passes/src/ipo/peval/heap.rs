@@ -1,195 +1,254 @@
-//! The shadow heap: the records and lists that have been made in the source, and not yet in the code that is left.
+//! The evaluator's values, and the shadow heap: the records and lists that the source has allocated, but that the
+//! residual code has not.
+//!
+//! Materialising an object allocates it and everything that it reaches. Objects may form cycles, so a field can be
+//! given a placeholder at first and be set afterwards. A field that admits no placeholder must be filled by the
+//! allocation itself, and the heap never allows a cycle that consists only of such fields.
 
 use std::rc::Rc;
 
-use irtool_ir::{Atom, Const, FieldId, Init, Op, ShapeId, SsaId, Symbols, Type};
+use irtool_ir::{Access, Atom, Const, FieldId, Init, Op, ShapeId, SsaId, Symbols, Type};
 use rustc_hash::FxHashSet;
 
-use super::code::{Code, Pen, Site};
-use super::report::{Escape, Note};
+use super::remarks::{EscapeReason, Event};
+use super::residual::{Emitter, ProgramPoint, ResidualCode};
 use super::versions::VersionId;
 
-/// What is known of a value while compiling.
+/// An index into a shadow heap.
+pub type ObjectId = usize;
+
+/// What the evaluator knows of a value.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Known {
+pub enum PartialValue {
     Static(Const),
-    /// An index in the shadow heap. No dynamic value can be this object.
-    Deferred(usize),
-    /// A value of the code that is left.
+    /// An object of the shadow heap. It has not escaped, so no dynamic value can alias it.
+    Virtual(ObjectId),
+    /// A value of the residual code.
     Dynamic(SsaId),
 }
 
-impl Known {
-    pub fn as_object(self) -> Option<usize> {
-        if let Known::Deferred(object) = self { Some(object) } else { None }
+impl PartialValue {
+    pub const UNIT: PartialValue = PartialValue::Static(Const::Unit);
+    pub const TRUE: PartialValue = PartialValue::Static(Const::Bool(true));
+    pub const FALSE: PartialValue = PartialValue::Static(Const::Bool(false));
+
+    /// Takes a constant or a value of the residual code.
+    pub fn from_atom(atom: Atom) -> PartialValue {
+        match atom {
+            Atom::Const(constant) => PartialValue::Static(constant),
+            Atom::Value(value) => PartialValue::Dynamic(value),
+            Atom::Symbol(_) => unreachable!("a symbol is not a value"),
+        }
     }
 
+    pub fn as_const(self) -> Option<Const> {
+        if let PartialValue::Static(constant) = self { Some(constant) } else { None }
+    }
+
+    pub fn as_object(self) -> Option<ObjectId> {
+        if let PartialValue::Virtual(object) = self { Some(object) } else { None }
+    }
+
+    /// The value as an operand of the residual code. A virtual object has none.
     pub fn as_atom(self) -> Option<Atom> {
         match self {
-            Known::Static(constant) => Some(constant.into()),
-            Known::Dynamic(value) => Some(value.into()),
-            Known::Deferred(_) => None,
+            PartialValue::Static(constant) => Some(constant.into()),
+            PartialValue::Dynamic(value) => Some(value.into()),
+            PartialValue::Virtual(_) => None,
         }
     }
 }
 
-/// Where an object was made. It steers what is copied, and no result depends on it.
+/// Where an object was allocated. It only guides which versions are made, so correctness does not depend on it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Origin {
+pub struct AllocationSite {
     pub version: VersionId,
-    pub site: Site,
+    pub point: ProgramPoint,
 }
 
 #[derive(Clone)]
 pub struct Object {
     /// None for a list.
     pub shape: Option<ShapeId>,
-    pub items: Vec<Known>,
-    pub origin: Origin,
+    /// The items of a list, or the fields of a record.
+    pub items: Vec<PartialValue>,
+    pub allocated_at: AllocationSite,
 }
 
 impl Object {
-    pub fn typ(&self) -> Type {
-        self.shape.map_or(Type::LIST, Type::record)
+    pub fn is_list(&self) -> bool {
+        self.shape.is_none()
     }
 
+    /// The field at an index, if the object is a record.
     pub fn field(&self, index: usize, symbols: &Symbols) -> Option<FieldId> {
         self.shape.map(|shape| symbols.shapes[shape].fields[index])
     }
 }
 
-/// Paths share the objects that neither has changed.
 #[derive(Clone, Default)]
-pub struct Heap(Vec<(Rc<Object>, Option<SsaId>)>);
+pub struct Heap {
+    entries: Vec<HeapEntry>,
+}
 
-impl std::ops::Index<usize> for Heap {
+#[derive(Clone)]
+struct HeapEntry {
+    /// The object is copied on write, so paths share it until one of them changes it.
+    object: Rc<Object>,
+    /// The residual value that the object has become, if it has been materialised.
+    materialized: Option<SsaId>,
+}
+
+/// An item of an object.
+#[derive(Clone, Copy)]
+struct ItemRef {
+    object: ObjectId,
+    index: usize,
+}
+
+impl std::ops::Index<ObjectId> for Heap {
     type Output = Object;
 
-    fn index(&self, object: usize) -> &Object {
-        &self.0[object].0
+    fn index(&self, object: ObjectId) -> &Object {
+        &self.entries[object].object
     }
 }
 
-impl std::ops::IndexMut<usize> for Heap {
-    fn index_mut(&mut self, object: usize) -> &mut Object {
-        Rc::make_mut(&mut self.0[object].0)
+impl std::ops::IndexMut<ObjectId> for Heap {
+    fn index_mut(&mut self, object: ObjectId) -> &mut Object {
+        Rc::make_mut(&mut self.entries[object].object)
     }
 }
 
-/// What a field can hold while the object that belongs in it does not exist yet.
+/// A constant that a field can hold until the object that belongs in it has been allocated.
 fn placeholder(field: FieldId, symbols: &Symbols) -> Option<Const> {
-    let blanks = [Const::Unit, Const::Bool(false), Const::Int(0), Const::num(0.0), Const::empty_text()];
     let cell = &symbols.fields[field].cell;
-    blanks.into_iter().find(|blank| blank.typ().is_within(cell.typ) && cell.access != irtool_ir::Access::Const)
+    if cell.access == Access::Const {
+        return None;
+    }
+    let candidates = [Const::Unit, Const::Bool(false), Const::Int(0), Const::num(0.0), Const::empty_text()];
+    candidates.into_iter().find(|candidate| candidate.typ().is_within(cell.typ))
 }
 
 impl Heap {
-    pub fn add(&mut self, object: Object) -> Known {
-        self.0.push((Rc::new(object), None));
-        Known::Deferred(self.0.len() - 1)
+    pub fn add(&mut self, object: Object) -> PartialValue {
+        self.entries.push(HeapEntry { object: Rc::new(object), materialized: None });
+        PartialValue::Virtual(self.entries.len() - 1)
     }
 
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.entries.len()
     }
 
     pub fn objects(&self) -> impl Iterator<Item = &Object> {
-        self.0.iter().map(|entry| &*entry.0)
+        self.entries.iter().map(|entry| &*entry.object)
     }
 
-    /// An object that has been built is a dynamic value to all that hold it.
-    pub fn resolve(&self, known: Known) -> Known {
-        known.as_object().and_then(|object| self.0[object].1).map_or(known, Known::Dynamic)
+    /// Replaces a reference to an object that has been materialised with the dynamic value that it has become.
+    pub fn resolve(&self, value: PartialValue) -> PartialValue {
+        value.as_object().and_then(|object| self.entries[object].materialized).map_or(value, PartialValue::Dynamic)
     }
 
-    pub fn type_of(&self, known: Known, code: &Code) -> Type {
-        match known {
-            Known::Static(constant) => constant.typ(),
-            Known::Deferred(object) => self[object].typ(),
-            Known::Dynamic(value) => code.type_of(value.into()),
+    pub fn type_of(&self, value: PartialValue, code: &ResidualCode) -> Type {
+        match value {
+            PartialValue::Static(constant) => constant.typ(),
+            PartialValue::Virtual(object) => self[object].shape.map_or(Type::LIST, Type::record),
+            PartialValue::Dynamic(value) => code.type_of(value.into()),
         }
     }
 
-    /// The deferred objects that can be reached from one along these items, each after those that it reaches but for cycles.
-    pub fn reached_from(&self, start: usize, follows: impl Fn(&Object, usize) -> bool) -> Vec<usize> {
-        let (mut seen, mut stack, mut order) = (FxHashSet::from_iter([start]), vec![(start, 0)], Vec::new());
-        while let Some((object, index)) = stack.pop() {
-            let Some(&item) = self[object].items.get(index) else {
+    /// The virtual objects that `start` reaches through the items that `follows` accepts, in postorder.
+    fn postorder(&self, start: ObjectId, follows: impl Fn(ItemRef) -> bool) -> Vec<ObjectId> {
+        let mut visited = FxHashSet::from_iter([start]);
+        let mut stack = vec![ItemRef { object: start, index: 0 }];
+        let mut order = Vec::new();
+        while let Some(item @ ItemRef { object, index }) = stack.pop() {
+            let Some(&value) = self[object].items.get(index) else {
                 order.push(object);
                 continue;
             };
-            stack.push((object, index + 1));
-            let next =
-                self.resolve(item).as_object().filter(|&next| follows(&self[object], index) && seen.insert(next));
-            stack.extend(next.map(|next| (next, 0)));
+            stack.push(ItemRef { object, index: index + 1 });
+            if let Some(next) = self.resolve(value).as_object()
+                && follows(item)
+                && visited.insert(next)
+            {
+                stack.push(ItemRef { object: next, index: 0 });
+            }
         }
         order
     }
 
-    /// The deferred objects that must be built before this one, and then itself.
-    fn needed_for(&self, object: usize, symbols: &Symbols) -> Vec<usize> {
-        self.reached_from(object, |holder, index| {
-            holder
-                .field(index, symbols)
-                .is_some_and(|field| symbols.fields[field].cell.init.is_none() && placeholder(field, symbols).is_none())
-        })
+    /// The virtual objects that must be allocated before this one, and then the object itself.
+    fn allocation_order(&self, object: ObjectId, symbols: &Symbols) -> Vec<ObjectId> {
+        let is_required = |field| symbols.fields[field].cell.init.is_none() && placeholder(field, symbols).is_none();
+        self.postorder(object, |item| self[item.object].field(item.index, symbols).is_some_and(is_required))
     }
 
-    /// Whether a deferred `set` could be built later. A cycle needs a link that can be filled in last.
-    pub fn can_link(&self, holder: usize, field: FieldId, value: Known, symbols: &Symbols) -> bool {
+    /// Whether a virtual record could still be materialised after a store to one of its fields.
+    pub fn can_store(&self, record: ObjectId, field: FieldId, value: PartialValue, symbols: &Symbols) -> bool {
         placeholder(field, symbols).is_some()
-            || value.as_object().is_none_or(|value| !self.needed_for(value, symbols).contains(&holder))
+            || value.as_object().is_none_or(|stored| !self.allocation_order(stored, symbols).contains(&record))
     }
 
-    /// The value as an operand. A deferred object is built here, with all that it holds.
-    pub fn build(&mut self, known: Known, escape: Escape, pen: &mut Pen<'_>, symbols: &Symbols) -> Atom {
-        if let Known::Deferred(object) = self.resolve(known) {
-            let mut missing = Vec::new();
-            for held in self.reached_from(object, |_, _| true) {
-                for needed in self.needed_for(held, symbols) {
-                    if self.0[needed].1.is_none() {
-                        let because = if needed == object { escape } else { Escape::Held };
-                        pen.note(Note::Built(self[needed].origin.site, because));
-                        self.0[needed].1 = Some(self.allocate(needed, pen, symbols, &mut missing));
-                    }
+    /// Returns a value as a residual operand. A virtual object is first allocated, with all that it reaches.
+    pub fn materialize(
+        &mut self,
+        value: PartialValue,
+        reason: EscapeReason,
+        emitter: &mut Emitter<'_>,
+        symbols: &Symbols,
+    ) -> Atom {
+        let PartialValue::Virtual(root) = self.resolve(value) else { return self.operand(value) };
+        let mut unfilled = Vec::new();
+        for reached in self.postorder(root, |_| true) {
+            for object in self.allocation_order(reached, symbols) {
+                if self.entries[object].materialized.is_none() {
+                    let reason = if object == root { reason } else { EscapeReason::Referenced };
+                    emitter.record(Event::Materialized { allocated_at: self[object].allocated_at.point, reason });
+                    self.entries[object].materialized = Some(self.allocate(object, emitter, symbols, &mut unfilled));
                 }
             }
-            let built = |known| self.resolve(known).as_atom().expect("all that it holds has been built");
-            for (holder, index) in missing {
-                let [made, item] = [Known::Deferred(holder), self[holder].items[index]].map(built);
-                match self[holder].field(index, symbols) {
-                    Some(field) => pen.op(Type::UNIT, Op::Set, &[made, field.into(), item]),
-                    None => pen.op(Type::UNIT, Op::ListPush, &[made, item]),
-                };
-            }
         }
-        self.resolve(known).as_atom().expect("it has been built")
+        for ItemRef { object, index } in unfilled {
+            let holder = self.operand(PartialValue::Virtual(object));
+            let item = self.operand(self[object].items[index]);
+            match self[object].field(index, symbols) {
+                Some(field) => emitter.op(Type::UNIT, Op::Set, &[holder, field.into(), item]),
+                None => emitter.op(Type::UNIT, Op::ListPush, &[holder, item]),
+            };
+        }
+        self.operand(value)
     }
 
-    /// Notes as `missing` each item that the object is made without.
+    fn operand(&self, value: PartialValue) -> Atom {
+        self.resolve(value).as_atom().expect("the object has been materialised")
+    }
+
+    /// Emits the allocation of one object, and adds each item that the allocation does not fill to `unfilled`.
     fn allocate(
         &self,
-        object: usize,
-        pen: &mut Pen<'_>,
+        object: ObjectId,
+        emitter: &mut Emitter<'_>,
         symbols: &Symbols,
-        missing: &mut Vec<(usize, usize)>,
+        unfilled: &mut Vec<ItemRef>,
     ) -> SsaId {
         let Object { shape, items, .. } = &self[object];
         let Some(shape) = *shape else {
-            missing.extend((0..items.len()).map(|index| (object, index)));
-            return pen.op(Type::LIST, Op::ListNew, &[]);
+            unfilled.extend((0..items.len()).map(|index| ItemRef { object, index }));
+            return emitter.op(Type::LIST, Op::ListNew, &[]);
         };
         let mut operands = vec![shape.into()];
         for (index, (&field, &item)) in symbols.shapes[shape].fields.iter().zip(items).enumerate() {
             match (&symbols.fields[field].cell.init, self.resolve(item).as_atom()) {
                 (None, Some(atom)) => operands.push(atom),
-                (&Some(Init::Const(first)), _) if item == Known::Static(first) => {}
-                (init, _) => {
-                    operands.extend(placeholder(field, symbols).filter(|_| init.is_none()).map(Atom::from));
-                    missing.push((object, index));
+                (None, None) => {
+                    operands.extend(placeholder(field, symbols).map(Atom::from));
+                    unfilled.push(ItemRef { object, index });
                 }
+                (&Some(Init::Const(initial)), _) if item == PartialValue::Static(initial) => {}
+                (Some(_), _) => unfilled.push(ItemRef { object, index }),
             }
         }
-        pen.op(Type::record(shape), Op::New, &operands)
+        emitter.op(Type::record(shape), Op::New, &operands)
     }
 }

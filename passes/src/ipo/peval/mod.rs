@@ -1,4 +1,4 @@
-//! Partial evaluation: does while compiling all that constants decide, and makes an object only where it is needed.
+//! Partial evaluation: does at compile time whatever constants decide, and allocates an object only where it escapes.
 //!
 //! ```text
 //! loop:  %p = phi [entry: %first], [loop: %q]       loop:  %x = phi [entry: 0], [loop: %y]
@@ -7,77 +7,90 @@
 //! done:  store @last, %q                            done:  store @last, (new @Point(%y))
 //! ```
 //!
-//! It is an online partial evaluator (Jones, Gomard and Sestoft, 1993) whose merges are those of partial escape
-//! analysis (Stadler, Würthinger and Mössenböck, 2014). A value is static, a deferred object in the shadow [`heap`], or
-//! dynamic. [`walk`] follows the source, carries out its [`operations`], pushes a shadow frame for the [`calls`] that
-//! are worth it, and drafts the [`code`] that is left. Where paths meet, each goes on in one of the place's
-//! [`versions`], whose [`state`] widens until it covers them all. That fixed point is the binding-time analysis, and
-//! [`link`] makes a function of it. An attempt that outgrows a budget is dropped, and leaves [`lessons`] for the next.
+//! This is an online partial evaluator (Jones, Gomard and Sestoft, 1993), whose merges are those of partial escape
+//! analysis (Stadler, Würthinger and Mössenböck, 2014).
+//!
+//! # The model
+//!
+//! The evaluator interprets the *source* function, and emits *residual code* for whatever it cannot do itself. It holds
+//! each value in one of three forms:
+//!
+//! - A *static* value is a constant.
+//! - A *virtual* object is a record or a list that exists only in the evaluator's *shadow heap*. Its fields are values
+//!   of any of the three forms. Where it escapes, it is *materialised*: the residual code allocates it there.
+//! - A *dynamic* value is a value of the residual code.
+//!
+//! A branch on a dynamic value forks the path. A call that is worth it is *unfolded*: the evaluator pushes a shadow
+//! frame and goes on in the callee.
+//!
+//! Paths meet again at *merge points*. Each merge point has one or more *versions*, and each version has an entry state
+//! and residual code of its own. A path continues in the version whose key it matches. If that version's entry state
+//! does not cover the path's state, the entry state is generalised (differing values become phis, and differing objects
+//! are materialised) and the version is evaluated again. The fixed point of this process is the binding-time analysis.
+//!
+//! An attempt that exceeds a budget is dropped. The evaluator then rules out the likeliest cause and tries again.
+//!
+//! # The files
+//!
+//! | File | Job |
+//! | --- | --- |
+//! | `driver`, `clones` | Choose the functions to evaluate, and clone callees for constant arguments |
+//! | `source_facts`, `slices` | Analyse the source, to predict where evaluation pays |
+//! | `evaluator`, `feedback` | Run one attempt to its fixed point, and learn from one that fails |
+//! | `walk`, `control_flow`, `unfolding` | Follow paths through statements, branches and calls |
+//! | `operations`, `memory`, `heap` | Evaluate operations, on constants and on the shadow heap |
+//! | `versions`, `state` | Choose the version at a merge point, and generalise its entry state |
+//! | `residual`, `link` | Hold the residual code, and turn it into a function |
+//! | `remarks`, `binding_times` | Report what was done |
 
-mod calls;
-mod code;
-mod copies;
+mod binding_times;
+mod clones;
+mod control_flow;
 mod driver;
 mod evaluator;
+mod feedback;
 mod heap;
-mod lessons;
 mod link;
+mod memory;
 mod operations;
-mod report;
+mod remarks;
+mod residual;
 mod slices;
+mod source_facts;
 mod state;
-mod survey;
+mod unfolding;
 mod versions;
 mod walk;
 
+pub use binding_times::BINDING_TIMES;
 use driver::Driver;
-use irtool_ir::analysis::Analyses;
-use irtool_ir::text::Notes;
-use irtool_ir::{FuncId, Module, SsaId, Type};
-use irtool_runtime::Extern;
-use report::Time;
-use rustc_hash::FxHashMap;
+use irtool_ir::Module;
 
-use crate::analysis::notes_on_values;
-use crate::{Pass, PassContext, PassOption, View};
+use crate::{Pass, PassContext, PassOption};
 
 pub const PASS: Pass = Pass::on_module(
     "peval",
-    "Runs what constants decide, across calls and loops, and makes each object only where it escapes",
-    |module, context| drop(Driver::new(module, context, None).run(module)),
+    "Evaluates whatever constants decide, across calls and loops, and allocates each object only where it escapes",
+    run,
 )
 .also_called(&["partial-eval"])
 .needs(&["ssa"])
 .with_options(&[
-    PassOption { name: "size", default: "6000", meaning: "The most statements in a function that is walked" },
+    PassOption { name: "size", default: "6000", meaning: "The most statements that an evaluated function may have" },
     PassOption {
         name: "growth",
         default: "3000",
-        meaning: "The most that one gains. Together they gain twice that, and an eighth of the module",
+        meaning: "The most statements that one function may grow by. The module may grow by twice this, plus an \
+                  eighth of its size",
     },
     PassOption {
         name: "work",
         default: "400000",
-        meaning: "The most steps of one attempt. All take eight times that, and 16 for each statement",
+        meaning: "The most steps that one attempt at a function may take. The module may take eight times this, plus \
+                  16 steps for each statement",
     },
 ]);
 
-type Times = FxHashMap<(FuncId, SsaId), Time>;
-
-pub const BINDING_TIMES: View = View {
-    name: "binding-times",
-    summary: "Whether `peval` finds each value static, partly static or dynamic",
-    notes: binding_times,
-};
-
-/// Notes the binding time of each value that the pass comes to, over all the calls and versions that it is in.
-fn binding_times(module: &Module, externs: &[Extern]) -> Notes {
-    let step = PASS.name.into();
-    let mut analyses = Analyses::default();
-    let mut context = PassContext::new(&PASS, &step, externs, &mut analyses);
-    let times = Driver::new(module, &mut context, Some(Times::default())).run(&mut module.clone()).unwrap_or_default();
-    notes_on_values(module, |function, value, _| {
-        let time = times.get(&(function.id, value)).filter(|_| function.type_of(value) != Type::UNIT)?;
-        Some(time.describe(&module.symbols))
-    })
+fn run(module: &mut Module, context: &mut PassContext<'_>) {
+    Driver::new(module, context, None).run(module);
 }

@@ -1,248 +1,158 @@
-//! Carries out one operation: on constants, on the shadow heap, or else by leaving it for run time.
+//! Evaluates one operation. It tries the shadow heap, the constant lists and folding, and otherwise emits the operation.
 
-use irtool_ir::{Atom, Const, Effects, Init, Op, Place, Rhs, Scope, ShapeId, Symbol, Type};
+use irtool_ir::{Atom, Effects, Op, Place, Rhs, Role, Scope, Type};
 use smallvec::SmallVec;
 
-use super::heap::{Known, Object, Origin};
-use super::report::{Escape, Note};
-use super::slices::Reach;
-use super::walk::{Walk, remember};
+use super::heap::PartialValue;
+use super::remarks::EscapeReason;
+use super::state::ConstantVariable;
+use super::walk::{ComputedTest, Refinement, Walk, remember};
 use crate::rules::{Rules, Term};
-use crate::utils::Variable;
-use crate::utils::{decide, evaluate};
-use irtool_ir::analysis::Node;
+use crate::utils::{Variable, decide, evaluate};
 
-/// The most objects that one path defers, and the most items in one.
-const MAX_OBJECTS: usize = 2048;
-const MAX_ITEMS: usize = 2048;
-
-const UNIT: Known = Known::Static(Const::Unit);
-
-fn as_int(known: Known) -> Option<i64> {
-    known.as_atom()?.as_int()
+/// An operation of the source, with the values that its operands have on the current path.
+#[derive(Clone, Copy)]
+pub struct Operation<'a> {
+    pub op: Op,
+    pub operands: &'a [Atom],
+    /// One value for each operand that is not a symbol.
+    pub values: &'a [PartialValue],
+    /// The type of the definition.
+    declared: Type,
 }
 
-fn within(index: i64, length: usize) -> Option<usize> {
-    usize::try_from(index).ok().filter(|&index| index < length)
-}
+impl Operation<'_> {
+    /// The operands that the operation has in the residual code. It is None if one of them is a virtual object.
+    fn residual_operands(self) -> Option<SmallVec<[Atom; 3]>> {
+        let mut values = self.values.iter();
+        let residual = |&atom: &Atom| if atom.as_symbol().is_some() { Some(atom) } else { values.next()?.as_atom() };
+        self.operands.iter().map(residual).collect()
+    }
 
-fn length(items: usize) -> Known {
-    Known::Static(Const::Int(items as i64))
+    /// Why the virtual operands of the operation escape if it is left for run time.
+    fn escape_reason(self) -> EscapeReason {
+        let has_role = |role| self.op.info().roles.contains(&role);
+        if has_role(Role::Index) && matches!(self.values, [PartialValue::Virtual(_), ..]) {
+            EscapeReason::Indexed
+        } else if has_role(Role::Stored) || matches!(self.op, Op::New | Op::Local) {
+            EscapeReason::Stored
+        } else if has_role(Role::Passed) {
+            EscapeReason::Passed
+        } else {
+            EscapeReason::Used
+        }
+    }
 }
 
 impl Walk<'_, '_> {
-    /// None if the operation never gives a value.
-    pub fn evaluate(&mut self, op: Op, operands: &[Atom], declared: Type) -> Option<Known> {
-        let values: SmallVec<[Known; 4]> =
-            operands.iter().filter(|atom| atom.as_symbol().is_none()).map(|&atom| self.known(atom)).collect();
-        let result = (self.on_shadow_heap(op, operands, &values))
-            .or_else(|| self.on_table(op, operands, &values))
-            .or_else(|| self.decided(op, operands, &values, declared))
-            .unwrap_or_else(|| self.leave_for_run_time(op, operands, &values, declared));
-        // What a list is claimed to hold may be narrower than what the shadow heap knows.
-        match self.type_of(result) {
-            typ if !typ.overlaps(declared) => None,
-            typ if typ.is_within(declared) => Some(result),
-            typ => {
-                let value = self.build(result, Escape::Used);
-                Some(Known::Dynamic(self.pen().op(typ.meet(declared), Op::Assume, &[value])))
-            }
+    /// Returns the result of an operation, or None if it cannot have a result of its declared type on this path.
+    pub fn evaluate(&mut self, op: Op, operands: &[Atom], declared: Type) -> Option<PartialValue> {
+        let values: SmallVec<[PartialValue; 4]> =
+            operands.iter().filter(|atom| atom.as_symbol().is_none()).map(|&atom| self.value_of(atom)).collect();
+        let operation = Operation { op, operands, values: &values, declared };
+        let result = (self.evaluate_on_shadow_heap(operation))
+            .or_else(|| self.read_constant_list(operation))
+            .or_else(|| self.fold(operation))
+            .unwrap_or_else(|| self.residualize(operation));
+
+        let typ = self.type_of(result);
+        if !typ.overlaps(declared) {
+            return None;
         }
-    }
-
-    fn defer(&mut self, shape: Option<ShapeId>, items: Vec<Known>) -> Option<Known> {
-        let origin = Origin { version: self.version, site: self.path.site };
-        (self.path.heap.len() < MAX_OBJECTS).then(|| {
-            self.pen().note(Note::Deferred);
-            self.path.heap.add(Object { shape, items, origin })
-        })
-    }
-
-    fn on_shadow_heap(&mut self, op: Op, operands: &[Atom], values: &[Known]) -> Option<Known> {
-        let symbols = &*self.evaluator.symbols;
-        match (op, operands.iter().find_map(|atom| atom.as_symbol()), values) {
-            (Op::ListNew, ..) => self.defer(None, Vec::new()),
-            (Op::New | Op::Local, Some(Symbol::Shape(shape)), given) => {
-                let mut given = given.iter().copied();
-                let item = |&field| match symbols.fields[field].cell.init {
-                    None => given.next(),
-                    Some(Init::Const(constant)) => Some(Known::Static(constant)),
-                    Some(_) => None,
-                };
-                let items = symbols.shapes[shape].fields.iter().map(item).collect::<Option<_>>()?;
-                self.defer(Some(shape), items)
-            }
-            (Op::Get, Some(Symbol::Field(field)), &[Known::Deferred(holder)]) => {
-                let item = self.path.heap.resolve(self.path.heap[holder].items[symbols.fields[field].index]);
-                self.evaluator.reads += usize::from(item.as_object().is_some());
-                Some(item)
-            }
-            (Op::Set, Some(Symbol::Field(field)), &[Known::Deferred(holder), value]) => {
-                self.evaluator.code.unpaid += value.as_object().map_or(0, |_| self.path.heap.len() / 32);
-                self.path.heap.can_link(holder, field, value, symbols).then(|| {
-                    self.path.heap[holder].items[symbols.fields[field].index] = value;
-                    UNIT
-                })
-            }
-            (Op::Same, _, &[a, b]) => a.as_object().or(b.as_object()).map(|_| Known::Static(Const::Bool(a == b))),
-            (_, _, &[Known::Deferred(list), ref rest @ ..]) if self.path.heap[list].shape.is_none() => {
-                self.on_list(op, list, rest).inspect(|_| self.note_index(operands))
-            }
-            _ => None,
+        if typ.is_within(declared) {
+            return Some(result);
         }
+        // The source may claim a narrower type for an item of a list than the shadow heap knows.
+        let operand = self.materialize(result, EscapeReason::Used);
+        Some(PartialValue::Dynamic(self.emitter().op(typ.meet(declared), Op::Assume, &[operand])))
     }
 
-    fn on_list(&mut self, op: Op, list: usize, rest: &[Known]) -> Option<Known> {
-        let heap = &mut self.path.heap;
-        let (count, truth) = (heap[list].items.len(), |done: bool| Known::Static(Const::Bool(done)));
-        let at = |index: Known, end: usize| as_int(index).map(|index| within(index, end));
-        Some(match (op, rest) {
-            (Op::ListLen, []) => length(count),
-            (Op::ListGet, &[index, fallback]) => {
-                at(index, count)?.map_or(fallback, |at| heap.resolve(heap[list].items[at]))
-            }
-            (Op::ListAt, &[index]) => heap.resolve(heap[list].items[at(index, count)??]),
-            (Op::ListSet, &[index, item]) => truth(at(index, count)?.map(|at| heap[list].items[at] = item).is_some()),
-            (Op::ListPut, &[index, item]) => at(index, count)?.map(|at| heap[list].items[at] = item).and(Some(UNIT))?,
-            (Op::ListPush, &[item]) if count < MAX_ITEMS => {
-                heap[list].items.push(item);
-                UNIT
-            }
-            (Op::ListInsert, &[index, item]) if count < MAX_ITEMS => {
-                truth(at(index, count + 1)?.map(|at| heap[list].items.insert(at, item)).is_some())
-            }
-            (Op::ListRemove, &[index]) => truth(at(index, count)?.map(|at| heap[list].items.remove(at)).is_some()),
-            (Op::ListClear, []) => {
-                heap[list].items.clear();
-                UNIT
-            }
-            _ => return None,
-        })
-    }
-
-    fn on_table(&mut self, op: Op, operands: &[Atom], values: &[Known]) -> Option<Known> {
-        let items = self.evaluator.survey.table(self.source(), *operands.first()?, self.evaluator.symbols)?;
-        let item =
-            |index: Known| as_int(index).map(|index| within(index, items.len()).map(|at| Known::Static(items[at])));
-        let result = match (op, values) {
-            (Op::ListLen, _) => length(items.len()),
-            (Op::ListGet, &[_, index, fallback]) => item(index)?.unwrap_or(fallback),
-            (Op::ListAt, &[_, index]) => item(index)??,
-            _ => return None,
-        };
-        self.pen().note(Note::ReadTable);
-        self.note_index_if_dispatching(operands);
-        Some(result)
-    }
-
-    /// A loop over data that is only computed with would grow for little gain.
-    fn note_index_if_dispatching(&mut self, operands: &[Atom]) {
-        if self.evaluator.survey.dispatches_on(self.source(), self.path.site.id) {
-            self.note_index(operands);
-        }
-    }
-
-    fn note_index(&mut self, operands: &[Atom]) {
-        let (function, evaluator) = (self.source(), &mut *self.evaluator);
-        if let Some(&Atom::Value(index)) = operands.get(1)
-            && !matches!(function[self.path.site.id].as_op(), Some((Op::ListPush, _)))
-        {
-            let index = Node::Value(function.id, index);
-            evaluator.survey.flows.extend(&mut evaluator.lessons.indices, index, Reach::Partly, evaluator.bodies);
-            evaluator.reads += 1;
-        }
-    }
-
-    /// The variable that an operation names, if it is the same one wherever it is named so.
-    fn variable(&self, op: Op, operands: &[Atom], values: &[Known]) -> Option<Variable> {
-        match (Place::accessed_by(op, operands)?, values.first()) {
+    /// The variable that an operation accesses, if a path can track it. That is a global or a field of a parameter,
+    /// since those mean the same in every version.
+    fn tracked_variable(&self, operation: Operation<'_>) -> Option<Variable> {
+        match (Place::accessed_by(operation.op, operation.operands)?, operation.values.first()) {
             (place @ Place::Global(_), _) => Some(Variable { place, holder: None }),
-            (place, Some(&Known::Dynamic(holder))) if self.evaluator.code.is_param(holder) => {
+            (place, Some(&PartialValue::Dynamic(holder))) if self.evaluator.code.is_param(holder) => {
                 Some(Variable { place, holder: Some(holder.into()) })
             }
             _ => None,
         }
     }
 
-    /// The operands with what is known in the place of each value. None if one is a deferred object.
-    fn atoms(operands: &[Atom], values: &[Known]) -> Option<SmallVec<[Atom; 3]>> {
-        let mut values = values.iter();
-        operands
-            .iter()
-            .map(|&atom| if atom.as_symbol().is_some() { Some(atom) } else { values.next()?.as_atom() })
-            .collect()
-    }
-
-    /// What constants, types or the path so far decide.
-    fn decided(&mut self, op: Op, operands: &[Atom], values: &[Known], declared: Type) -> Option<Known> {
-        let scope = Scope { symbols: self.evaluator.symbols, function: self.source() };
+    /// The result of an operation, if constants, types or the facts of the path decide it.
+    fn fold(&mut self, operation: Operation<'_>) -> Option<PartialValue> {
+        let Operation { op, operands, values, declared } = operation;
         match (op, values) {
-            // A cast that this path has tested for cannot fail, though its result keeps the cast's type.
-            (Op::Cast, &[value]) if self.type_here(value).is_within(declared) => return Some(value),
+            // A cast that this path has tested for cannot fail. The caller still gives the result the cast's type.
+            (Op::Cast, &[value]) if self.refined_type(value).is_within(declared) => return Some(value),
             (_, &[value]) if op.is_copy() => return self.type_of(value).is_within(declared).then_some(value),
-            (Op::Poll, _) if self.path.has_polled => return Some(UNIT),
-            (Op::Load | Op::Get, _) if let Some(variable) = self.variable(op, operands, values) => {
-                return self
-                    .path
-                    .variables
-                    .iter()
-                    .find(|known| known.0 == variable)
-                    .map(|known| Known::Static(known.1));
+            (Op::Poll, _) if self.path.has_polled => return Some(PartialValue::UNIT),
+            (Op::Load | Op::Get, _) if let Some(variable) = self.tracked_variable(operation) => {
+                let known = self.path.variables.iter().find(|known| known.variable == variable)?;
+                return Some(PartialValue::Static(known.constant));
             }
             _ => {}
         }
-        if let Some(atom) = decide(scope, op, operands, declared, |atom| self.type_here(self.known(atom))) {
-            return Some(self.known(atom));
+        let scope = Scope { symbols: self.evaluator.symbols, function: self.source() };
+        if let Some(atom) = decide(scope, op, operands, declared, |atom| self.refined_type(self.value_of(atom))) {
+            return Some(self.value_of(atom));
         }
-        let atoms = Self::atoms(operands, values)?;
-        if let Some(constant) = evaluate(op, &atoms, self.evaluator.symbols, self.evaluator.externs) {
+        let operands = operation.residual_operands()?;
+        if let Some(constant) = evaluate(op, &operands, self.evaluator.symbols, self.evaluator.externs) {
             if op == Op::StrAt {
-                self.note_index_if_dispatching(operands);
+                self.note_index_of_opcode(operation);
             }
-            return Some(Known::Static(constant));
+            return Some(PartialValue::Static(constant));
         }
-        // A rule that leaves an operation is applied when the drafts have been linked.
-        match Rules::built_in().apply(op, &atoms, &self.evaluator.code, self.evaluator.symbols) {
-            Some((_, Term::Atom(Atom::Const(constant)))) => return Some(Known::Static(constant)),
-            Some((_, Term::Atom(Atom::Value(value)))) => return Some(Known::Dynamic(value)),
-            _ => {}
+        // A rule whose result is another operation is applied later, when the residual code has been linked.
+        let rewritten = Rules::built_in().apply(op, &operands, &self.evaluator.code, self.evaluator.symbols);
+        if let Some((_, Term::Atom(atom @ (Atom::Const(_) | Atom::Value(_))))) = rewritten {
+            return Some(PartialValue::from_atom(atom));
         }
-        let rhs = Rhs::Op(op, atoms);
-        self.path.tests.iter().find(|test| test.0 == rhs).map(|test| Known::Dynamic(test.1))
+        let rhs = Rhs::Op(op, operands);
+        self.path.tests.iter().find(|test| test.rhs == rhs).map(|test| PartialValue::Dynamic(test.result))
     }
 
-    fn leave_for_run_time(&mut self, op: Op, operands: &[Atom], values: &[Known], declared: Type) -> Known {
-        let escape = match (op, values) {
-            (Op::Call | Op::Spawn, _) => Escape::Passed,
-            (Op::Store | Op::Set | Op::New | Op::Local | Op::ListPush, _) => Escape::Stored,
-            (Op::ListGet | Op::ListAt | Op::ListSet | Op::ListPut, [Known::Deferred(_), ..]) => Escape::Indexed,
-            (Op::ListSet | Op::ListPut | Op::ListInsert, _) => Escape::Stored,
-            _ => Escape::Used,
-        };
-        values.iter().for_each(|&value| _ = self.build(value, escape));
-        let values: SmallVec<[Known; 4]> = values.iter().map(|&value| self.path.heap.resolve(value)).collect();
-        let atoms = Self::atoms(operands, &values).expect("the operands have been built");
-        let (function, evaluator) = (self.source(), &*self.evaluator);
-        let scope = Scope { symbols: evaluator.symbols, function };
-        let typ = scope.result_type_given(op, &atoms, declared, |atom| evaluator.code.type_of(atom));
-        let (statement, effects) = (&function[self.path.site.id], scope.effects(op, operands));
+    /// Leaves an operation for run time: materialises its operands, emits it, and updates the facts of the path.
+    fn residualize(&mut self, operation: Operation<'_>) -> PartialValue {
+        let reason = operation.escape_reason();
+        let materialize = |&value: &PartialValue| PartialValue::from_atom(self.materialize(value, reason));
+        let values: SmallVec<[PartialValue; 4]> = operation.values.iter().map(materialize).collect();
+        let operation = Operation { values: &values, ..operation };
+        let operands = operation.residual_operands().expect("the operands have been materialised");
+        let op = operation.op;
+        let scope = Scope { symbols: self.evaluator.symbols, function: self.source() };
+        let typ = scope.result_type_given(op, &operands, operation.declared, |atom| self.evaluator.code.type_of(atom));
+        let effects = scope.effects(op, operation.operands);
 
-        self.path.variables.retain(|known| !evaluator.survey.modref.may_write(scope, statement, known.0.region()));
-        if let (Op::Store | Op::Set, Some(&Known::Static(constant))) = (op, values.last())
-            && let Some(variable) = self.variable(op, operands, &values)
-        {
-            remember(&mut self.path.variables, (variable, constant));
+        // Unfolding may have put a `local` in a loop, so it becomes a `new`, and the `stack` pass decides again.
+        let result = self.emitter().op(typ, if op == Op::Local { Op::New } else { op }, &operands);
+        self.update_variables(operation);
+        if op == Op::Poll {
+            self.path.has_polled = true;
+        } else if effects.intersects(Effects::IO | Effects::YIELDS) {
+            self.path.has_polled = false;
         }
-        self.path.has_polled =
-            op == Op::Poll || (self.path.has_polled && !effects.intersects(Effects::IO | Effects::YIELDS));
-        // Unfolding may have put a `local` in a loop. `stack` decides anew.
-        let result = self.pen().op(typ, if op == Op::Local { Op::New } else { op }, &atoms);
-        if let (Op::Cast, &[Atom::Value(value)]) = (op, &atoms[..]) {
-            remember(&mut self.path.shown, (value, typ));
+        if let (Op::Cast, &[Atom::Value(value)]) = (op, &operands[..]) {
+            remember(&mut self.path.refinements, Refinement { value, typ });
         }
         if effects.is_empty() && typ == Type::BOOL && op != Op::Assume {
-            remember(&mut self.path.tests, (Rhs::Op(op, atoms), result));
+            remember(&mut self.path.tests, ComputedTest { rhs: Rhs::Op(op, operands), result });
         }
-        Known::Dynamic(result)
+        PartialValue::Dynamic(result)
+    }
+
+    /// Forgets the variables that an emitted operation may write, and remembers a constant that it stores.
+    fn update_variables(&mut self, operation: Operation<'_>) {
+        let scope = Scope { symbols: self.evaluator.symbols, function: self.source() };
+        let statement = &scope.function[self.path.point.id];
+        let modref = &self.evaluator.facts.modref;
+        self.path.variables.retain(|known| !modref.may_write(scope, statement, known.variable.region()));
+        if operation.op.info().roles.contains(&Role::Stored)
+            && let Some(&PartialValue::Static(constant)) = operation.values.last()
+            && let Some(variable) = self.tracked_variable(operation)
+        {
+            remember(&mut self.path.variables, ConstantVariable { variable, constant });
+        }
     }
 }
