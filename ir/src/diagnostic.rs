@@ -1,4 +1,4 @@
-//! Errors about IR or a front end's source, and how they are shown.
+//! Diagnostics: errors in IR or in a front end's source, and their rendering.
 
 use std::fmt;
 
@@ -6,7 +6,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use crate::Rule;
 
-/// A part of a file: the line that it starts on, from 1, and its bytes.
+/// A span of a file: the line on which it starts, counted from 1, and its range of bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Span {
     pub line: u32,
@@ -16,11 +16,11 @@ pub struct Span {
 
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
-    /// None for an error in a front end's own language.
+    /// The verifier's rule that is broken. It is None for an error in a front end's own language.
     pub rule: Option<Rule>,
     pub message: String,
     pub span: Option<Span>,
-    /// What it is about, for when there is no text to point at.
+    /// The declaration and location that the error is in. They are shown when there is no source text to point at.
     pub within: Option<String>,
 }
 
@@ -36,7 +36,7 @@ impl Diagnostic {
         Diagnostic { rule: Some(rule), message: message.into(), span, within: None }
     }
 
-    /// An error in a front end's own language.
+    /// Makes an error in a front end's own language.
     pub fn at(span: Span, message: impl Into<String>) -> Diagnostic {
         Diagnostic { rule: None, message: message.into(), span: Some(span), within: None }
     }
@@ -46,7 +46,7 @@ impl Diagnostic {
         let mut group = Group::with_title(self.rule.into_iter().fold(title, |title, rule| title.id(rule.name())));
         let marked = self.span.map(|span| (span.line, span.start as usize, span.end as usize));
         if let Some((line, from, to)) = marked.filter(|&(_, from, to)| source.get(from..to).is_some()) {
-            // Only what is around the error is handed over, so that many errors in a long file stay cheap.
+            // The renderer gets only the text around the error, so that many errors in a long file stay cheap.
             let earliest = source.floor_char_boundary(from.saturating_sub(CONTEXT));
             let start = source[earliest..from].rfind(['\r', '\n']).map_or(earliest, |newline| earliest + newline + 1);
             let latest = source.floor_char_boundary(to + CONTEXT);
@@ -64,13 +64,13 @@ impl Diagnostic {
 }
 
 impl Diagnostics {
-    /// Fails with the errors in the order of the source, if there are any.
+    /// Fails if there are any errors, and then sorts them by their places in the source.
     pub fn check(mut errors: Vec<Diagnostic>) -> Result<(), Diagnostics> {
         errors.sort_by_key(|error| error.span.map(|span| span.start));
         if errors.is_empty() { Ok(()) } else { Err(Diagnostics(errors)) }
     }
 
-    /// Shows each error under its line of `source`, the text of the file `path`.
+    /// Renders each error under its line of `source`, which is the text of the file `path`.
     pub fn render(&self, path: &str, source: &str) -> String {
         self.0.iter().map(|error| error.render(Some(path), source)).collect::<Vec<_>>().join("\n\n")
     }

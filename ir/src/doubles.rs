@@ -1,4 +1,4 @@
-//! The types of floating-point results: which signs they can have, and whether they can be infinite or NaN.
+//! Abstract floating-point arithmetic: which signs a result can have, and whether it can be infinite or NaN.
 
 use crate::{Op, Type};
 
@@ -6,7 +6,7 @@ pub(crate) fn when(condition: bool, typ: Type) -> Type {
     if condition { typ } else { Type::NEVER }
 }
 
-/// What is known of an operand.
+/// What is known of a floating-point operand.
 #[derive(Clone, Copy)]
 pub(crate) struct Double {
     pub typ: Type,
@@ -20,7 +20,7 @@ impl Double {
         self.typ.overlaps(typ)
     }
 
-    /// Whether its sign may be plus, and whether minus.
+    /// Whether the operand's sign may be positive, and whether it may be negative.
     fn signs(self) -> [bool; 2] {
         [self.may_be(Type::UNSIGNED.or(Type::PLUS_INF)), self.may_be(SIGNED.or(Type::MINUS_INF))]
     }
@@ -29,7 +29,7 @@ impl Double {
         self.may_be(Type::NATURAL.or(Type::MINUS)) && self.constant.is_none_or(|value| value == 0.0)
     }
 
-    /// The greatest magnitude that it can have while finite.
+    /// The greatest finite magnitude that the operand can have.
     fn largest(self) -> f64 {
         let of_type = if self.may_be(Type::PLUS.or(Type::MINUS)) { f64::MAX } else { Type::WHOLE_LIMIT };
         self.constant.filter(|value| value.is_finite()).map_or(of_type, f64::abs)
@@ -39,7 +39,7 @@ impl Double {
 pub(crate) fn unary(op: Op, typ: Type) -> Type {
     let [natural, plus, negative, minus, plus_inf, minus_inf] =
         [Type::NATURAL, Type::PLUS, Type::NEGATIVE, Type::MINUS, Type::PLUS_INF, Type::MINUS_INF];
-    // What each of those kinds becomes.
+    // The result type for each of those six kinds of operand, in the same order.
     let images = match op {
         Op::Neg => [SIGNED, minus, natural, Type::UNSIGNED, minus_inf, plus_inf],
         Op::Abs => [natural, plus, natural, Type::UNSIGNED, plus_inf, plus_inf],
@@ -50,7 +50,7 @@ pub(crate) fn unary(op: Op, typ: Type) -> Type {
     kinds.fold(typ.meet(Type::NAN), |result, (kind, image)| result.or(when(typ.overlaps(kind), image)))
 }
 
-/// `is_twice` says that both operands are one value.
+/// The result type of a binary operation. `is_twice` says that both operands are the same value, as in a square.
 pub(crate) fn binary(op: Op, a: Double, b: Double, is_twice: bool) -> Type {
     let b = if op == Op::Sub { Double { typ: unary(Op::Neg, b.typ), ..b } } else { b };
     let ([a_plus, a_minus], [b_plus, b_minus]) = (a.signs(), b.signs());

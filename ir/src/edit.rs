@@ -1,4 +1,5 @@
-//! The ways to change a function. Each keeps definitions and uses up to date, and costs only what it touches.
+//! The methods that edit a function. Each keeps the definitions and use lists up to date, and takes time in proportion
+//! to what it touches.
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
@@ -16,7 +17,7 @@ pub enum Position {
 }
 
 impl Function {
-    /// A function with these parameters and an empty entry block.
+    /// Makes a function with these parameters and an empty entry block.
     pub fn new(id: FuncId, params: &[Type]) -> Function {
         let mut blocks = PrimaryMap::new();
         let entry = blocks.push(BlockData { placed: true, ..BlockData::default() });
@@ -44,7 +45,7 @@ impl Function {
         function
     }
 
-    /// The function's signature is the caller's to mend.
+    /// Appends a parameter. The caller must update the function's signature.
     pub fn add_param(&mut self, typ: Type) -> SsaId {
         let param = self.reserve_value();
         self.set_type(param, typ);
@@ -52,20 +53,20 @@ impl Function {
         param
     }
 
-    /// As [`Function::add_param`], before the others.
+    /// As [`Function::add_param`], but the new parameter comes first.
     pub fn add_first_param(&mut self, typ: Type) -> SsaId {
         let param = self.add_param(typ);
         self.params.rotate_right(1);
         param
     }
 
-    /// Gives the parameters that it removes, whose uses are the caller's to replace.
+    /// Removes and returns the parameters from a position on. The caller must replace their uses.
     pub fn remove_params_from(&mut self, position: usize) -> Vec<SsaId> {
         self.edits += 1;
         self.params.split_off(position)
     }
 
-    /// Puts an empty block first.
+    /// Adds an empty block, and makes it the entry.
     pub fn add_entry(&mut self) -> BlockId {
         self.graph_edits += 1;
         let block = self.blocks.push(BlockData { placed: true, next: Some(self.entry), ..BlockData::default() });
@@ -75,7 +76,7 @@ impl Function {
         block
     }
 
-    /// Allocates for so many statements at once, and for half as many again, which passes are likely to add.
+    /// Reserves memory for this many statements, and for half as many again, which passes are likely to add.
     pub(crate) fn make_room(&mut self, statements: usize) {
         let room = statements + statements / 2;
         self.statements.reserve(room);
@@ -83,7 +84,7 @@ impl Function {
         self.values.reserve(room);
     }
 
-    /// An id that statements may use before a definition gives it a meaning.
+    /// Reserves the id of a value, which statements may use before its definition has been inserted.
     pub fn reserve_value(&mut self) -> SsaId {
         self.values.push(ValueData { origin: Origin::Undefined, use_count: 0, users: SmallVec::new() })
     }
@@ -108,14 +109,14 @@ impl Function {
         self.slots.push(Slot { name: name.to_owned(), typ })
     }
 
-    /// A block that statements may name before [`Function::place_block`] makes it part of the function.
+    /// Reserves a block, which statements may name before [`Function::place_block`] makes it part of the function.
     pub fn reserve_block(&mut self, label: Option<&str>) -> BlockId {
         let block = self.blocks.push(BlockData::default());
         label.inspect(|label| self.set_label(block, label));
         block
     }
 
-    /// Puts a reserved block after another, or last.
+    /// Places a reserved block after another, or else at the end of the function.
     pub fn place_block(&mut self, block: BlockId, after: Option<BlockId>) {
         self.graph_edits += 1;
         let previous = after.unwrap_or(self.last_block);
@@ -128,7 +129,7 @@ impl Function {
         (data.placed, data.previous, data.next) = (true, Some(previous), next);
     }
 
-    /// Puts the blocks in this order, which has each once and the entry first.
+    /// Reorders the blocks. `order` must have each block once, with the entry first.
     pub fn lay_out(&mut self, order: &[BlockId]) {
         (self.blocks[self.entry].next, self.last_block) = (None, self.entry);
         order[1..].iter().for_each(|&block| self.place_block(block, None));
@@ -140,7 +141,7 @@ impl Function {
         block
     }
 
-    /// An empty block after another, and as cold as it.
+    /// Adds an empty block after another. The new block is cold if the other is.
     pub fn add_block_after(&mut self, after: BlockId) -> BlockId {
         let block = self.reserve_block(None);
         self.place_block(block, Some(after));
@@ -157,7 +158,7 @@ impl Function {
         self.blocks[block].cold = cold;
     }
 
-    /// Removes a block other than the entry, with its statements. Phis that name it are the caller's to mend.
+    /// Removes a block other than the entry, with its statements. The caller must update the phis that name it.
     pub fn remove_block(&mut self, block: BlockId) {
         while let Some(last) = self.last(block) {
             self.remove(last);
@@ -172,12 +173,12 @@ impl Function {
         }
     }
 
-    /// The first place where a definition's value can be used.
+    /// The first position at which a definition's value can be used.
     pub fn just_after(&self, id: StmtId) -> Position {
         if self[id].is_phi() { Position::Before(self.first_after_phis(self.block_of(id))) } else { Position::After(id) }
     }
 
-    /// Adds a statement, with the location of its neighbour if the position names one.
+    /// Inserts a statement. If the position is relative to another statement, the new one takes that one's location.
     pub fn insert(&mut self, position: Position, statement: Statement) -> StmtId {
         let location = match position {
             Position::Before(neighbour) | Position::After(neighbour) => self.location(neighbour),
@@ -248,14 +249,15 @@ impl Function {
         }
     }
 
-    /// Removes a definition; what used its value uses `replacement`.
+    /// Removes a definition, and replaces every use of its value with `replacement`.
     pub fn replace_def(&mut self, id: StmtId, replacement: Atom) {
         let value = self.def(id).id;
         self.remove(id);
         self.replace_uses(value, replacement);
     }
 
-    /// Moves what follows a statement into a new block. The old block is left without a terminator.
+    /// Moves the statements after this one into a new block, and returns that. The old block is left without a
+    /// terminator.
     pub fn split_after(&mut self, id: StmtId) -> BlockId {
         self.split_before(self.next(id).expect("a terminator follows"))
     }
@@ -274,7 +276,7 @@ impl Function {
         rest
     }
 
-    /// Puts a new block on the way from one block to another.
+    /// Splits an edge with a new block, and returns that block.
     pub fn split_edge(&mut self, from: BlockId, to: BlockId) -> BlockId {
         let between = self.add_block_after(from);
         self.set_cold(between, self.is_cold(from) || self.is_cold(to));
@@ -284,7 +286,7 @@ impl Function {
         between
     }
 
-    /// Makes a block go to `new` wherever it went to `old`. Phis are the caller's to mend.
+    /// Redirects every edge from `block` to `old` so that it goes to `new`. The caller must update the phis.
     pub fn retarget(&mut self, block: BlockId, old: BlockId, new: BlockId) {
         let terminator = self.terminator(block);
         self.note_edit(terminator);
@@ -293,7 +295,8 @@ impl Function {
         }
     }
 
-    /// Gives a block a terminator with some or none of its old targets, and mends the phis of those it leaves.
+    /// Replaces a block's terminator with one whose targets are among the old ones. The successors that it loses have
+    /// their phis updated.
     pub fn set_terminator(&mut self, block: BlockId, terminator: Statement) {
         for left in self.distinct_successors(block) {
             if !terminator.targets().contains(&left) {
@@ -309,7 +312,7 @@ impl Function {
         }
     }
 
-    /// Drops the inputs of the block's phis that come from any other predecessors.
+    /// Removes the inputs of the block's phis whose predecessors `keep` rejects.
     pub fn retain_predecessors(&mut self, block: BlockId, keep: impl Fn(BlockId) -> bool) {
         for phi in self.phis(block).collect::<Vec<_>>() {
             let dropped: Vec<_> = self.inputs_mut(phi).extract_if(.., |input| !keep(input.0)).collect();
@@ -343,7 +346,7 @@ impl Function {
         self.size += 1;
         self.phi_count += usize::from(statement.is_phi());
         self.ops_seen |= statement.as_op().map_or(0, |(op, _)| 1 << op as u8);
-        // A second definition of a value does not take it over, and so the verifier can tell.
+        // A second definition of a value does not replace the first as its origin, so the verifier can detect it.
         if let Some(def) = statement.as_def()
             && self.values[def.id].origin == Origin::Undefined
         {

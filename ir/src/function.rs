@@ -1,6 +1,7 @@
-//! A function's body, and the ways to read it. `edit.rs` has the ways to change it.
+//! A function's body, and the methods that read it. `edit.rs` has the methods that change it.
 //!
-//! What a statement is lives apart from where it sits: blocks and statements are doubly linked lists over ids.
+//! The contents of a statement are stored apart from its position. The layout of blocks and statements is a pair of
+//! doubly linked lists of ids, so an edit moves and renumbers nothing.
 
 use std::iter::successors;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -10,7 +11,7 @@ use smallvec::SmallVec;
 
 use crate::{Atom, BlockId, FuncId, LocId, Op, SSADef, SlotId, SsaId, Statement, StmtId, Traits, Type};
 
-/// A function's body. Its ids survive edits, so a pass can gather statements first and change them after.
+/// A function's body. Its ids survive edits, so a pass can collect statements first and change them afterwards.
 ///
 /// ```
 /// use irtool_ir::{Op, text};
@@ -32,7 +33,7 @@ pub struct Function {
     pub(crate) params: Vec<SsaId>,
     pub(crate) values: PrimaryMap<SsaId, ValueData>,
     pub(crate) statements: PrimaryMap<StmtId, Statement>,
-    /// Apart from the statements, so that a walk along a block chases pointers through little memory.
+    /// The layout is stored apart from the statements, so that a walk along a block touches little memory.
     pub(crate) places: PrimaryMap<StmtId, StatementPlace>,
     pub(crate) names: SecondaryMap<SsaId, Option<Box<str>>>,
     pub(crate) labels: SecondaryMap<BlockId, Option<Box<str>>>,
@@ -41,14 +42,14 @@ pub struct Function {
     pub(crate) last_block: BlockId,
     pub(crate) size: usize,
     pub(crate) phi_count: usize,
-    /// A bit for each operation that it has or has had.
+    /// One bit for each operation that the function has or has ever had.
     pub(crate) ops_seen: u128,
     pub(crate) identity: Identity,
     pub(crate) edits: u64,
     pub(crate) graph_edits: u64,
 }
 
-/// Tells a function from every other, its own clones included.
+/// Distinguishes a function from every other, even from its own clones.
 #[derive(Debug)]
 pub(crate) struct Identity(u64);
 
@@ -70,7 +71,7 @@ impl Clone for Identity {
 pub struct Revision(u64, u64);
 
 impl Revision {
-    /// Whether ids mean the same in both, as they do not once a function has been copied or made anew.
+    /// Whether ids mean the same in both revisions. They do not if the function has been cloned or rebuilt in between.
     pub fn shares_ids_with(self, other: Revision) -> bool {
         self.0 == other.0
     }
@@ -94,14 +95,15 @@ pub(crate) enum Origin {
 pub(crate) struct ValueData {
     pub origin: Origin,
     pub use_count: u32,
-    /// Every user, and perhaps former ones: they are left in so that dropping a use takes constant time.
+    /// Every user of the value, and perhaps some former users. Those are left in so that removing a use takes constant
+    /// time.
     pub users: SmallVec<[StmtId; 4]>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct StatementPlace {
     pub location: Option<LocId>,
-    /// None once removed.
+    /// None if the statement has been removed.
     pub block: Option<BlockId>,
     pub previous: Option<StmtId>,
     pub next: Option<StmtId>,
@@ -126,12 +128,13 @@ impl std::ops::Index<StmtId> for Function {
 }
 
 impl Function {
-    /// Changes with every edit to a statement, a type or a block, but not to a name, a location or the list of slots.
+    /// The revision changes with every edit to a statement, a type or a block. It does not change with a name, a
+    /// location or the list of slots.
     pub fn revision(&self) -> Revision {
         Revision(self.identity.0, self.edits + self.graph_edits)
     }
 
-    /// Changes only with edits to the blocks and their terminators.
+    /// The graph's revision changes only with edits to the blocks and their terminators.
     pub fn graph_revision(&self) -> Revision {
         Revision(self.identity.0, self.graph_edits)
     }
@@ -189,7 +192,7 @@ impl Function {
         self.phi_count > 0
     }
 
-    /// The statements that have an operation. It costs no walk if there has never been one.
+    /// The statements that have this operation. The function is not scanned if it has never had one.
     pub fn find(&self, wanted: Op) -> impl Iterator<Item = StmtId> {
         let candidates = (self.ops_seen >> wanted as u8 & 1 == 1).then(|| self.all_statements());
         candidates.into_iter().flatten().filter(move |&id| self[id].as_op().is_some_and(|(op, _)| op == wanted))
@@ -255,17 +258,17 @@ impl Function {
         if let Origin::Def(id) = self.values[value].origin { Some(id) } else { None }
     }
 
-    /// The block where a value comes to be.
+    /// The block in which a value is defined. For a parameter, that is the entry.
     pub fn home(&self, value: SsaId) -> BlockId {
         self.definition(value).map_or(self.entry, |id| self.block_of(id))
     }
 
-    /// The operation that gives an operand, if one does.
+    /// The operation that defines an operand, with its own operands. It is None for a phi, a parameter or a constant.
     pub fn made_by(&self, atom: Atom) -> Option<(Op, &[Atom])> {
         self[self.definition(atom.as_value()?)?].as_op()
     }
 
-    /// The operand that this one is only another name for, through any casts, claims and boxes, or else itself.
+    /// Looks through any casts, claims and boxes to the operand that they copy.
     pub fn copy_source(&self, mut atom: Atom) -> Atom {
         while let Some((_, &[source])) = self.made_by(atom).filter(|(op, _)| op.is_copy()) {
             atom = source;
@@ -284,12 +287,12 @@ impl Function {
         }
     }
 
-    /// What an operand is the `box` of, or else the operand.
+    /// The operand of the `box` that defines this operand, or else this operand itself.
     pub fn unboxed(&self, atom: Atom) -> Atom {
         self.made_by(atom).filter(|made| made.0 == Op::Box).map_or(atom, |made| made.1[0])
     }
 
-    /// The definition that a statement is known to be.
+    /// The statement as a definition. It panics if the statement is not one.
     pub fn def(&self, id: StmtId) -> &SSADef {
         self[id].as_def().expect("the statement is a definition")
     }
@@ -302,7 +305,7 @@ impl Function {
         self.names[value].as_deref()
     }
 
-    /// Symbols and undefined values stand for no value, so their type is `never`.
+    /// The type of an operand. A symbol or an undefined value has no value, so its type is `never`.
     pub fn type_of(&self, atom: impl Into<Atom>) -> Type {
         match atom.into() {
             Atom::Value(value) => match self.values[value].origin {
@@ -315,7 +318,8 @@ impl Function {
         }
     }
 
-    /// Whether flat IR must `box` an operand to use it as a `wanted`. Constants box for free, if they fit.
+    /// Whether flat IR must `box` an operand to use it as a `wanted`. A constant needs no `box` unless it is a wide
+    /// integer.
     pub fn needs_box(&self, atom: Atom, wanted: Type) -> bool {
         let typ = self.type_of(atom);
         typ.widens_to_box(wanted) && (atom.as_value().is_some() || typ == Type::WIDE)
@@ -334,7 +338,7 @@ impl Function {
         users
     }
 
-    /// What each phi of `block` takes when control comes from `predecessor`.
+    /// Each phi of `block`, with its input from `predecessor`.
     pub fn phi_inputs(&self, predecessor: BlockId, block: BlockId) -> impl Iterator<Item = (SsaId, Atom)> {
         self.phis(block).map(move |phi| {
             let input = self[phi].as_phi().into_iter().flatten().find(|input| input.0 == predecessor);

@@ -1,11 +1,11 @@
-//! Small typed indices. An id names one thing for the life of its owner, and is never a position.
+//! Small typed indices. An id names one entity for as long as its owner exists, and edits never renumber it.
 
 use std::fmt;
 use std::num::NonZeroU32;
 
 use cranelift_entity::EntityRef;
 
-// An id holds its index plus one, so that an optional id is four bytes too.
+// An id holds its index plus one, so that an optional id also takes four bytes.
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident $prefix:literal,)*) => {$(
         $(#[$doc])*
@@ -51,9 +51,9 @@ ids! {
     ExternId "extern",
     /// A global of the module.
     GlobalId "global",
-    /// A kind of record.
+    /// A shape, which is the type of a record.
     ShapeId "shape",
-    /// A field of one kind of record.
+    /// A field of one shape.
     FieldId "field",
     /// An interned string constant.
     TextId "text",

@@ -1,8 +1,8 @@
 //! The linear SSA IR that every other part of irtool reads or writes.
 //!
-//! A [`Module`] is a whole program. Its functions are [`Statement`]s in labelled blocks, and whatever computes is
-//! an [`SSADef`] whose operands are [`Atom`]s. The only way to make a module is a [`Builder`], which the [`text`],
-//! [`binary`] and [`json`] readers use too. Change one through the editing methods of [`Function`].
+//! A [`Module`] is a whole program. A function consists of [`Statement`]s in labelled blocks. Every computation is an
+//! [`SSADef`], whose operands are [`Atom`]s. The only way to make a module is a [`Builder`], which the [`text`],
+//! [`binary`] and [`json`] readers also use. To change a module, use the editing methods of [`Function`].
 //!
 //! ```
 //! use irtool_ir::{Builder, FunctionFlags, Op, Type};

@@ -1,4 +1,4 @@
-//! Where statements come from. A statement holds only an id, so locations cost passes nothing.
+//! Source locations. A statement holds only the id of its location, so passes can copy locations at no cost.
 
 use std::fmt;
 use std::sync::Arc;
@@ -8,35 +8,35 @@ use crate::{LocId, Symbols};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Location {
-    /// The function that it was written in, which inlining may since have removed.
+    /// The name of the function that the statement was written in. Inlining may since have removed that function.
     pub function: Arc<str>,
     pub site: Site,
-    /// The call whose inlining brought it to where it is now.
+    /// If the statement has been inlined, the location of the call that it was inlined at.
     pub inlined_at: Option<LocId>,
-    /// How often it ran, in all its calls, if a profile says so. This is a hint, which no file keeps.
+    /// The statement's execution count, if a profile gives one. This is a hint, and no file format stores it.
     pub runs: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Site {
-    /// From 1.
+    /// A line number, counted from 1.
     Line(u32),
     /// A description, for sources that are not text.
     Label(Arc<str>),
 }
 
 impl Symbols {
-    /// How often a statement ran, if a profile says so.
+    /// The execution count of the statement at a location, if a profile gives one.
     pub fn runs(&self, location: Option<LocId>) -> Option<u64> {
         self.locations[location?].runs
     }
 
-    /// A location, and then each call that it has been inlined through.
+    /// The inlining chain of a location: the location itself, and then each call that it has been inlined at.
     pub fn chain(&self, innermost: LocId) -> impl Iterator<Item = &Location> {
         std::iter::successors(Some(&self.locations[innermost]), |location| Some(&self.locations[location.inlined_at?]))
     }
 
-    /// The chain without a language's primitives, which are no part of the user's program.
+    /// The inlining chain without the language's primitives, which are no part of the user's program.
     pub fn user_chain(&self, innermost: Option<LocId>) -> impl Iterator<Item = &Location> {
         let is_primitive = |name: &str| self.function_named(name).is_some_and(|id| self.funcs[id].inline);
         innermost.into_iter().flat_map(|id| self.chain(id)).filter(move |location| !is_primitive(&location.function))

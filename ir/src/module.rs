@@ -6,19 +6,21 @@ use crate::{FuncId, Function, Op, Scope, Symbols, Traits};
 
 #[derive(Clone, Debug, Default)]
 pub struct Module {
-    /// Kept apart from the bodies, so that a pass can edit a body while it reads or adds declarations.
+    /// The declarations are kept apart from the bodies, so that a pass can edit a body while it reads or adds
+    /// declarations.
     pub symbols: Symbols,
     pub bodies: Bodies,
     /// The functions that the host may call, besides `@main`.
     pub entries: Vec<FuncId>,
     pub host: Option<HostSection>,
-    /// Whether the module is in flat form: no slot, no yield, and explicit boxing and ownership.
+    /// Whether the module is in flat form. It then has no slots and no yields, and its boxing and reference counting
+    /// are explicit.
     pub flat: bool,
 }
 
-/// What a front end's host needs to know to run the module. Nothing else looks inside.
+/// The data that a front end's host needs to run the module. It is opaque to everything else.
 ///
-/// The text is lines that each end in a line feed, and has no carriage return.
+/// Every line of the text ends in a line feed, and the text has no carriage return.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct HostSection {
     pub name: String,
@@ -44,14 +46,14 @@ impl Module {
         self.bodies.iter().any(|function| function.find_with(traits).next().is_some())
     }
 
-    /// Whether it has nested functions, frames or closures, all of which the `closures` pass lowers.
+    /// Whether the module has nested functions, environments or closures. The `closures` pass lowers all of those.
     pub fn has_nesting(&self) -> bool {
         self.symbols.funcs.values().any(|declared| declared.parent.is_some() || declared.frame.is_some())
             || self.uses_any_with(Traits::NESTING)
     }
 
-    /// The functions that can be called from outside: entry points and resume functions. A module with no entry
-    /// point and no host is a library, and exposes all that are not nested.
+    /// The functions that can be called from outside: entry points and resume functions. A module with no entry point
+    /// and no host is a library, and all of its functions that are not nested are roots.
     pub fn roots(&self) -> Vec<FuncId> {
         let mut roots: Vec<FuncId> = self.entries.iter().copied().chain(self.main()).collect();
         if roots.is_empty() && self.host.is_none() {
@@ -82,7 +84,7 @@ impl Bodies {
         self.0[id].take().expect("the function has a body")
     }
 
-    /// Whether each body stands under its own id, and that id is `declared`.
+    /// Whether each body is stored under its own id, and `declared` accepts that id.
     pub(crate) fn are_in_place(&self, declared: impl Fn(FuncId) -> bool) -> bool {
         self.0.iter().all(|(id, body)| body.as_ref().is_none_or(|body| body.id == id && declared(id)))
     }

@@ -1,4 +1,4 @@
-//! Names in files. Writers give each local a unique one, and readers turn names into the builder's ids.
+//! The names used in files. A writer gives each local a unique name, and a reader turns names into the builder's ids.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
@@ -9,15 +9,15 @@ pub fn is_name_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || c == '.'
 }
 
-/// Whether a name is only a number after `prefix`. Writers renumber those.
+/// Whether a name is only `prefix` followed by a number. Writers renumber such names.
 pub fn is_numbered(name: &str, prefix: &str) -> bool {
     name.strip_prefix(prefix).is_some_and(|rest| !rest.is_empty() && rest.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
-/// Hands out names that are unique among those it has given.
+/// Generates names, each different from all that it has generated before.
 #[derive(Default)]
 struct Namer {
-    /// Each name given, with the last suffix that was tried on it.
+    /// Each name that has been generated, with the last suffix that was tried on it.
     taken: FxHashMap<String, usize>,
     numbered: usize,
 }
@@ -38,7 +38,8 @@ impl Namer {
     }
 }
 
-/// What one function's locals are written as. It depends on their order and wishes, never on their ids.
+/// The names that one function's locals are written with. They depend on the locals' order and preferred names, and
+/// never on their ids.
 pub struct LocalNames {
     pub values: SecondaryMap<SsaId, String>,
     pub slots: SecondaryMap<SlotId, String>,
@@ -60,7 +61,7 @@ impl LocalNames {
         names
     }
 
-    /// Each ends with its id, so that an edit renames nothing else.
+    /// Makes names that end with their ids, so that an edit renames nothing that it does not touch.
     pub fn by_id(function: &Function) -> LocalNames {
         let mut names = LocalNames::of_slots(function);
         let numbered =
@@ -88,12 +89,13 @@ struct Mention {
     declared: bool,
 }
 
-/// A builder that is addressed by names, each of which is reserved when it is first seen.
+/// Wraps a builder so that entities can be addressed by name. An id is reserved when its name is first seen.
 pub struct Reader<'b> {
     pub builder: &'b mut Builder,
     pub errors: Vec<Diagnostic>,
     spaces: [FxHashMap<Box<str>, Mention>; 4],
-    /// The values `%0`, `%1` and so on, which most are. An array of them stays in the cache, as a table would not.
+    /// The ids of the values `%0`, `%1` and so on. Most values have such names, and an array of them stays in the cache
+    /// better than a hash table does.
     numbered: Vec<Option<Id>>,
 }
 
@@ -106,7 +108,7 @@ impl<'b> Reader<'b> {
         self.note(space, name, span, false)
     }
 
-    /// As [`Reader::mention`], by the declaration that is about to define it.
+    /// As [`Reader::mention`], for the declaration that is about to define the name.
     pub fn declare(&mut self, space: Space, name: &str, span: Span) -> Id {
         self.note(space, name, span, true)
     }
@@ -128,7 +130,8 @@ impl<'b> Reader<'b> {
         id
     }
 
-    /// A number far beyond the others goes in the table, and stays there, so that one name cannot ask for a huge array.
+    /// The index of a name in `numbered`, if it belongs there. A number far beyond the others goes in the hash table
+    /// and stays there, so that one name cannot cause a huge allocation.
     fn number_of(&self, space: Space, name: &str) -> Option<usize> {
         let number =
             name.parse().ok().filter(|_| space == Space::Value && (name == "0" || !name.starts_with(['0', '+'])));
@@ -153,7 +156,7 @@ impl<'b> Reader<'b> {
         }
     }
 
-    /// Forgets the function's locals. An undefined value is left for the builder, which reports each use.
+    /// Forgets the function's locals. An undefined value is left for the builder, which reports each use of it.
     pub fn end_function(&mut self) {
         self.spaces[Space::Value as usize] = FxHashMap::default();
         self.numbered.clear();
@@ -161,7 +164,8 @@ impl<'b> Reader<'b> {
         self.close(Space::Block, "no block has this label");
     }
 
-    /// After a syntax error the builder's `finish` would mostly echo it, so its calls' errors are given now.
+    /// Ends the reading. If it found errors, this reports them with the builder's errors so far. The builder's `finish`
+    /// is then not called, because it would mostly report their consequences.
     pub fn end(mut self) -> Result<(), Diagnostics> {
         self.close(Space::Symbol, "nothing is declared by this name");
         if self.errors.is_empty() {
@@ -179,7 +183,7 @@ pub fn read_module(read: impl FnOnce(&mut Builder) -> Result<(), Diagnostics>) -
     builder.finish()
 }
 
-/// Spans count bytes in 32 bits.
+/// Refuses a source that is too long for a span, whose offsets have 32 bits.
 pub fn check_length(source: &str) -> Result<(), Diagnostic> {
     u32::try_from(source.len())
         .map(drop)

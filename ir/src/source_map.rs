@@ -1,4 +1,4 @@
-//! Finds where the parts of a source file are, for a reader's errors and locations.
+//! Finds the line and offset of each part of a source file, for a reader's errors and locations.
 
 use serde::Deserialize;
 
@@ -11,7 +11,7 @@ pub struct SourceMap<'a> {
 }
 
 impl<'a> SourceMap<'a> {
-    /// Refuses a source of more than 4 GiB.
+    /// Indexes a source. It fails if the source is longer than 4 GiB.
     pub fn of(source: &'a str) -> Result<SourceMap<'a>, Diagnostic> {
         check_length(source)?;
         let ends_line = |&(at, found): &(usize, &str)| {
@@ -21,14 +21,14 @@ impl<'a> SourceMap<'a> {
         Ok(SourceMap { source, line_starts: [0].into_iter().chain(starts).collect() })
     }
 
-    /// Each line without its end, as [`SourceMap::span`] counts them.
+    /// The lines without their terminators, as [`SourceMap::span`] counts them.
     pub fn lines(&self) -> impl Iterator<Item = &'a str> {
         let ends = self.line_starts[1..].iter().copied().chain([self.source.len()]);
         let lines = self.line_starts.iter().zip(ends).map(|(&start, end)| &self.source[start..end]);
         lines.filter(|line| !line.is_empty()).map(|line| line.trim_end_matches(['\r', '\n']))
     }
 
-    /// Where a slice of the source lies.
+    /// The span of a slice of the source.
     pub fn span(&self, part: &str) -> Span {
         let start = part.as_ptr().addr() - self.source.as_ptr().addr();
         Span {

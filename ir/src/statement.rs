@@ -31,12 +31,12 @@ impl Const {
         }
     }
 
-    /// Every module has it first among its texts.
+    /// The empty string, which is the first text of every module.
     pub fn empty_text() -> Const {
         Const::Str(cranelift_entity::EntityRef::new(0))
     }
 
-    /// The one value of a type that has only one.
+    /// The value of a singleton type.
     pub fn sole_value_of(typ: Type) -> Option<Const> {
         [Const::Unit, Const::Bool(false), Const::Bool(true), Const::num(f64::NAN), Const::empty_text()]
             .into_iter()
@@ -44,7 +44,7 @@ impl Const {
     }
 }
 
-/// An operand that names something, and is not a value.
+/// An operand that names a declaration or a type, and is not a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Symbol {
     Func(FuncId),
@@ -56,7 +56,7 @@ pub enum Symbol {
     Type(Type),
 }
 
-/// An operand. It computes nothing, so a call cannot be one.
+/// An operand. It computes nothing, so expressions do not nest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Atom {
     Value(SsaId),
@@ -124,7 +124,7 @@ atoms_from! {
     Type => |typ| Atom::Symbol(Symbol::Type(typ)),
 }
 
-/// Whatever computes. The only place where a call can stand.
+/// A definition of an SSA value. Every operation, call and phi is the right-hand side of one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SSADef {
     pub id: SsaId,
@@ -136,7 +136,7 @@ pub struct SSADef {
 pub enum Rhs {
     /// An operation of the table, calls included.
     Op(Op, SmallVec<[Atom; 3]>),
-    /// The atom that belongs to the block that control came from. The phis of a block act at once.
+    /// Selects the input of the predecessor that control came from. The phis of a block are evaluated simultaneously.
     Phi(Vec<(BlockId, Atom)>),
 }
 
@@ -153,7 +153,7 @@ pub enum Statement {
     Jump(BlockId),
     /// Goes to the first block if the condition is true, else to the second.
     Branch(Atom, [BlockId; 2]),
-    /// Goes to the block at that index, or to the last if there is none.
+    /// Goes to the target at the operand's index, or to the last target if the index is out of range.
     Switch(Atom, Vec<BlockId>),
     Return(Atom),
     /// Ends the run with this message.
@@ -173,7 +173,7 @@ impl Statement {
         if let Rhs::Phi(inputs) = &self.as_def()?.rhs { Some(inputs) } else { None }
     }
 
-    /// The function of the module that this calls, and the arguments.
+    /// If the statement calls a function of the module, the callee and the arguments.
     pub fn as_call(&self) -> Option<(FuncId, &[Atom])> {
         match self.as_op()? {
             (Op::Call, [Atom::Symbol(Symbol::Func(callee)), arguments @ ..]) => Some((*callee, arguments)),
@@ -181,7 +181,7 @@ impl Statement {
         }
     }
 
-    /// The function that this starts as a task, and the arguments.
+    /// If the statement is a `spawn`, the function that it starts as a task, and the arguments.
     pub fn as_spawn(&self) -> Option<(FuncId, &[Atom])> {
         match self.as_op()? {
             (Op::Spawn, [Atom::Symbol(Symbol::Func(callee)), arguments @ ..]) => Some((*callee, arguments)),
@@ -189,7 +189,7 @@ impl Statement {
         }
     }
 
-    /// The function of the module that this calls, spawns or otherwise names.
+    /// The function of the module that the statement calls, spawns or otherwise names.
     pub fn named_function(&self) -> Option<FuncId> {
         if let (_, [Atom::Symbol(Symbol::Func(function)), ..]) = self.as_op()? { Some(*function) } else { None }
     }
@@ -256,7 +256,7 @@ impl Statement {
         }
     }
 
-    /// The blocks that it names: a terminator's targets, or where a phi's inputs come from.
+    /// The blocks that the statement names: a terminator's targets, or a phi's predecessors.
     pub fn blocks(&self) -> impl Iterator<Item = BlockId> {
         self.targets().iter().copied().chain(self.as_phi().into_iter().flatten().map(|input| input.0))
     }
@@ -269,7 +269,7 @@ impl Statement {
         targets.iter_mut().chain(inputs.iter_mut().map(|input| &mut input.0))
     }
 
-    /// Where a branch or switch goes when its operand is `constant`.
+    /// The target that a branch or a switch takes when its operand is `constant`.
     pub fn target_for(&self, constant: Const) -> Option<BlockId> {
         match (self, constant) {
             (Statement::Branch(_, targets), Const::Bool(condition)) => Some(targets[usize::from(!condition)]),

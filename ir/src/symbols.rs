@@ -1,4 +1,4 @@
-//! A module's declarations: all that a statement can name outside its own function.
+//! The symbol table of a module: everything that a statement can name outside its own function.
 
 use std::sync::Arc;
 
@@ -26,11 +26,11 @@ impl Signature {
 pub struct FuncDecl {
     pub name: String,
     pub signature: Signature,
-    /// Whether it stands for a primitive of some language, and is to be inlined wherever it is called.
+    /// Whether the function is a primitive of some language, and so is inlined wherever it is called.
     pub inline: bool,
-    /// The function that it is nested in.
+    /// The function that this one is nested in.
     pub parent: Option<FuncId>,
-    /// The record of the variables that it shares with the functions nested in it.
+    /// The shape of the function's environment, which holds the variables that it shares with its nested functions.
     pub frame: Option<ShapeId>,
 }
 
@@ -42,7 +42,7 @@ pub struct ExternDecl {
 }
 
 impl ExternDecl {
-    /// What the declared effects mean, in the terms of the operation table.
+    /// The extern's declared effects, as the facts that the operation table gives for an operation.
     pub fn facts(&self) -> Facts {
         Facts::of_extern(self.effects, self.signature.result.overlaps(Type::HEAP))
     }
@@ -51,28 +51,28 @@ impl ExternDecl {
 /// Who may write a global or field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Access {
-    /// Nobody, once it has its first value.
+    /// The variable is never written after its initialisation.
     Const,
-    /// The program alone, so passes may narrow its type.
+    /// Only the program writes the variable, so passes may narrow its type.
     Var,
-    /// The host too, with any value of the declared type.
+    /// The host may also write the variable, with any value of the declared type.
     Shared,
 }
 
 impl Access {
-    /// From its word in the text form.
+    /// Parses the keyword that the text form uses.
     pub fn named(word: &str) -> Option<Access> {
         crate::text::ACCESS_WORDS.iter().find(|known| known.0 == word).map(|known| known.1)
     }
 }
 
-/// The value that a global or field starts with.
+/// The initial value of a global or a field.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Init {
     Const(Const),
     /// A new list.
     List(Vec<Const>),
-    /// A new record, all of whose fields have initial values. For globals only.
+    /// A new record, all of whose fields have initial values. Only a global may start as one.
     Record(ShapeId),
 }
 
@@ -86,18 +86,18 @@ impl Init {
     }
 }
 
-/// A global, or a field of each record of a shape.
+/// The declaration of a global or of a field.
 #[derive(Clone, Debug)]
 pub struct Cell {
     pub name: String,
     pub typ: Type,
     pub access: Access,
-    /// A global must have one. A field without one gets its value from `new`.
+    /// The initial value, which a global must have. A field without one gets its value from an operand of `new`.
     pub init: Option<Init>,
 }
 
 impl Cell {
-    /// How the name of a global starts that only measures the program, and is no part of its state.
+    /// The prefix of the names of instrumentation globals, which measure the program and are no part of its state.
     pub const INSTRUMENT: &str = "irtool.";
 
     pub fn new(name: &str, access: Access, typ: Type, init: Option<Init>) -> Cell {
@@ -116,32 +116,32 @@ pub struct Field {
 pub struct Shape {
     pub name: String,
     pub fields: Vec<FieldId>,
-    /// The function that has this as its [`frame`](FuncDecl::frame).
+    /// If the shape is an environment, the function that has it as its [`frame`](FuncDecl::frame).
     pub owner: Option<FuncId>,
-    /// For the frame of a suspended call, the function that takes it one step further. See [`frame`].
+    /// If the shape is a coroutine state, the function that runs it to its next suspension point. See [`frame`].
     pub resume: Option<FuncId>,
-    /// For a frame, where it waits in each of its states, for backtraces.
+    /// If the shape is a coroutine state, the location of each suspension point. Backtraces use these.
     pub suspensions: Vec<Option<LocId>>,
 }
 
-/// How a function that has become a state machine talks to whoever runs it.
+/// The protocol between a lowered coroutine and the code that runs it.
 ///
-/// The resume function takes the frame, leaves a value in the frame's field [`MAILBOX`](frame::MAILBOX), and returns
-/// one of three signals that says what that value is.
+/// The resume function takes the coroutine state, leaves a value in the state's field [`MAILBOX`](frame::MAILBOX), and
+/// returns one of three signals, which says what that value is.
 pub mod frame {
-    /// The index of a shared field of type `any`.
+    /// The index of the mailbox, which is a `shared` field of type `any`.
     pub const MAILBOX: usize = 0;
-    /// The index of the field that says where it is suspended.
+    /// The index of the field that holds the number of the current suspension point.
     pub const STATE: usize = 1;
-    /// The call is over, and the mailbox holds its result.
+    /// The coroutine has returned, and the mailbox holds its result.
     pub const RETURNED: i64 = 0;
-    /// The task is suspended, and the mailbox holds what it yields.
+    /// The coroutine has yielded, and the mailbox holds the yielded value.
     pub const YIELDED: i64 = 1;
-    /// The mailbox holds a callee's frame. Run that, put its result in the mailbox, and resume.
+    /// The mailbox holds the state of a callee. The runner must run that, put its result in the mailbox, and resume.
     pub const CALLED: i64 = 2;
 }
 
-/// A global, or one field of any record.
+/// A global, or a field. A field stands for that field of every record of its shape.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Place {
     Global(GlobalId),
@@ -176,7 +176,7 @@ impl Place {
     }
 }
 
-/// Everything in a module that a statement can name. Names are unique: a taken one gets a suffix.
+/// Everything in a module that a statement can name. Names are unique: a name that is already taken gets a suffix.
 #[derive(Clone, Debug, Default)]
 pub struct Symbols {
     pub funcs: PrimaryMap<FuncId, FuncDecl>,
@@ -202,7 +202,7 @@ impl Default for Texts {
     }
 }
 
-/// Suffixes start from the number of names there are, so that the first is nearly always free.
+/// Makes a name unique. Suffixes start from the number of existing names, so the first one tried is nearly always free.
 pub(crate) fn fresh_name(wanted: &str, taken: usize, is_taken: impl Fn(&str) -> bool) -> String {
     let mut candidates = [wanted.to_owned()].into_iter().chain((taken..).map(|suffix| format!("{wanted}.{suffix}")));
     candidates.find(|name| !is_taken(name)).expect("only so many names are taken")
@@ -263,7 +263,7 @@ impl Symbols {
         self.fields.push(Field { shape, index: fields.len() - 1, cell })
     }
 
-    /// Drops a shape's other fields, which no statement may name any more.
+    /// Removes the fields of a shape that `keep` rejects. No statement may name them afterwards.
     pub fn retain_fields(&mut self, shape: ShapeId, keep: impl Fn(FieldId) -> bool) {
         self.shapes[shape].fields.retain(|&field| keep(field));
         for (index, &field) in self.shapes[shape].fields.iter().enumerate() {
@@ -271,7 +271,7 @@ impl Symbols {
         }
     }
 
-    /// Whether a field is in its place in its shape.
+    /// Whether a field's shape lists the field at its index.
     pub(crate) fn has_field(&self, id: FieldId) -> bool {
         self.fields.get(id).and_then(|field| self.shapes.get(field.shape)?.fields.get(field.index)) == Some(&id)
     }
@@ -325,17 +325,18 @@ impl Symbols {
         self.globals.keys().map(Place::Global).chain(fields.into_iter().map(Place::Field))
     }
 
-    /// The fields that `new` must be given values for, in order.
+    /// The fields that `new` takes values for, in order.
     pub fn required_fields(&self, shape: ShapeId) -> impl Iterator<Item = FieldId> {
         self.shapes[shape].fields.iter().copied().filter(|&field| self.fields[field].cell.init.is_none())
     }
 
-    /// Whether making such a record makes a list too.
+    /// Whether allocating a record of this shape also allocates a list, as the initial value of a field.
     pub fn starts_with_list(&self, shape: ShapeId) -> bool {
         self.shapes[shape].fields.iter().any(|&field| matches!(self.fields[field].cell.init, Some(Init::List(_))))
     }
 
-    /// The type of a function's frame. With no function, or one that has no frame, it is `unit`.
+    /// The type of a function's environment. It is `unit` if there is no function, or if the function has no
+    /// environment.
     pub fn frame_type(&self, function: Option<FuncId>) -> Type {
         function.and_then(|id| self.funcs[id].frame).map_or(Type::UNIT, Type::record)
     }

@@ -1,29 +1,32 @@
 //! The lattice of types, and the machine representation that each type implies.
+//!
+//! A type is a bit set of kinds. Doubles take several bits (natural, negative, NaN and so on), so a join is a bitwise
+//! or, and a type also gives a coarse range.
 
 use crate::ShapeId;
 
 bitflags::bitflags! {
-    /// Disjoint sets of values. Every value is of exactly one kind.
+    /// The kinds are disjoint sets of values. Every value is of exactly one kind.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Kinds: u16 {
         const UNIT = 1 << 0;
         const FALSE = 1 << 1;
         const TRUE = 1 << 2;
-        /// An integer that fits 48 signed bits, and so a box.
+        /// An integer that fits in 48 signed bits, and so can be NaN-boxed without an allocation.
         const SMALL = 1 << 3;
         /// Any other 64-bit integer.
         const WIDE = 1 << 4;
-        /// A whole double from 0 and below [`Type::WHOLE_LIMIT`].
+        /// A whole double that is at least 0 and below [`Type::WHOLE_LIMIT`].
         const NATURAL = 1 << 5;
-        /// One of those negated, but not -0.
+        /// The negation of a natural double, except for -0.
         const NEGATIVE = 1 << 6;
-        /// Any other finite double whose sign is plus, and any whose sign is minus.
+        /// `PLUS` is any other finite double with a positive sign, and `MINUS` any other with a negative sign.
         const PLUS = 1 << 7;
         const MINUS = 1 << 8;
         const PLUS_INF = 1 << 9;
         const MINUS_INF = 1 << 10;
         const NAN = 1 << 11;
-        /// The string with no units, and any other.
+        /// `EMPTY` is the empty string, and `TEXT` is any other string.
         const EMPTY = 1 << 12;
         const TEXT = 1 << 13;
         const LIST = 1 << 14;
@@ -31,7 +34,8 @@ bitflags::bitflags! {
     }
 }
 
-/// A set of values: a union of kinds, with the shape of its records if they all have the same. The default is `never`.
+/// A set of values. It is a union of kinds, with the shape of its records if they all have the same one. The default is
+/// `never`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Type {
     kinds: Kinds,
@@ -45,7 +49,7 @@ pub enum Repr {
     Bool,
     Int,
     Num,
-    /// Eight bytes that say what kind they are.
+    /// Eight NaN-boxed bytes, which carry the value's kind with them.
     Boxed,
 }
 
@@ -78,13 +82,14 @@ impl Type {
     pub const LIST: Type = Type::of(Kinds::LIST);
     pub const RECORD: Type = Type::of(Kinds::RECORD);
     pub const ANY: Type = Type::of(Kinds::all());
-    /// The kinds whose boxes may point into the heap.
+    /// The kinds whose boxed values may point into the heap.
     pub const HEAP: Type = Type::of(Kinds::WIDE.union(Kinds::TEXT).union(Kinds::LIST).union(Kinds::RECORD));
 
-    /// Whole doubles are smaller than this. A few of them add up exactly, and each fits a `small`.
+    /// Whole doubles are smaller than this in magnitude. So a sum of a few of them is exact, and each fits in a
+    /// `small`.
     pub const WHOLE_LIMIT: f64 = (1_u64 << 47) as f64;
 
-    /// The spelling of types. A union comes before its parts, so that printing can be greedy.
+    /// The names of types. A union comes before its parts, so that the printer can choose names greedily.
     pub(crate) const NAMES: [(&str, Type); 27] = [
         ("any", Type::ANY),
         ("unit", Type::UNIT),
@@ -119,7 +124,7 @@ impl Type {
         Type { kinds: kinds.intersection(Kinds::all()), shape: None }
     }
 
-    /// A union as the text form spells it, but with no shape.
+    /// Parses a union of kinds as the text form spells it. The text must not name a shape.
     pub fn named(text: &str) -> Option<Type> {
         let part = |name: &str| Some(Type::NAMES.iter().find(|known| known.0 == name.trim())?.1.kinds);
         text.split('|').map(part).collect::<Option<Kinds>>().map(Type::of)
@@ -129,7 +134,7 @@ impl Type {
         Type { kinds: Kinds::RECORD, shape: Some(shape) }
     }
 
-    /// The same kinds, with records of this shape or of any.
+    /// The same kinds, with the records restricted to this shape, or unrestricted if it is None.
     pub(crate) fn with_shape(self, shape: Option<ShapeId>) -> Type {
         Type { kinds: self.kinds, shape: shape.filter(|_| self.kinds.contains(Kinds::RECORD)) }
     }
@@ -161,7 +166,7 @@ impl Type {
         self.kinds.is_empty()
     }
 
-    /// The least type that holds both.
+    /// The least upper bound: the smallest type that has all the values of both.
     pub fn join(self, other: Type) -> Type {
         let shape = match (self.kinds.contains(Kinds::RECORD), other.kinds.contains(Kinds::RECORD)) {
             (true, true) => self.shape.filter(|_| self.shape == other.shape),
@@ -170,19 +175,19 @@ impl Type {
         Type { kinds: self.kinds | other.kinds, shape }
     }
 
-    /// [`Type::join`] for constants. It forgets shapes.
+    /// As [`Type::join`], but usable in constants. It forgets the shapes of records.
     pub const fn or(self, other: Type) -> Type {
         Type::of(self.kinds.union(other.kinds))
     }
 
-    /// The least type that holds its values that are not in `other`.
+    /// The smallest type that has all the values of this type that are not in `other`.
     pub fn without(self, other: Type) -> Type {
         let keeps_records = other.shape.is_some() && other.shape != self.shape;
         let kinds = self.kinds - if keeps_records { other.kinds - Kinds::RECORD } else { other.kinds };
         Type::of(kinds).with_shape(self.shape)
     }
 
-    /// The values that are in both.
+    /// The greatest lower bound: the values that are in both types.
     pub fn meet(self, other: Type) -> Type {
         let mut kinds = self.kinds & other.kinds;
         if self.shape.zip(other.shape).is_some_and(|(a, b)| a != b) {
@@ -206,7 +211,7 @@ impl Type {
             .map_or(Repr::Boxed, |(_, repr)| repr)
     }
 
-    /// Whether a value of this type has no box, and must be given one to stand as a `wider`.
+    /// Whether a value of this type is unboxed, and must be boxed to be used as a `wider`.
     pub fn widens_to_box(self, wider: Type) -> bool {
         !self.is_never() && self.repr() != Repr::Boxed && wider.repr() == Repr::Boxed
     }

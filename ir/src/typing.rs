@@ -1,6 +1,6 @@
-//! What types a statement's operands must have, and what type its result then has.
+//! The typing rules: the types that a statement's operands must have, and the type that its result then has.
 //!
-//! The verifier checks by these rules and the `types` pass predicts by them, so a prediction is a proof.
+//! The verifier and type inference use the same rules, so the verifier accepts every type that inference finds.
 
 use smallvec::SmallVec;
 
@@ -10,12 +10,12 @@ use crate::{
     Traits, Type,
 };
 
-/// What a statement asks of one operand.
+/// What a statement requires of one operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Expected {
     Value {
         typ: Type,
-        /// Whether it may stay in its own representation, and need not take that of `typ`.
+        /// Whether the operand may keep its own representation, and need not take that of `typ`.
         any_repr: bool,
         /// Whether the statement consumes a reference to the operand.
         consumed: bool,
@@ -74,7 +74,8 @@ impl Scope<'_> {
                     consumed: operand == Operand::AnythingConsumed,
                 }),
                 (Operand::Number, _) => {
-                    // A `never` stands for either kind, so the first operand that has a kind decides.
+                    // An operand of type `never` fits both `int` and `num`, so the first operand of another type
+                    // decides.
                     let decider = operands.iter().find(|&&atom| !self.function.type_of(atom).is_never());
                     let integral = decider.is_some_and(|&atom| self.is_int(atom));
                     expected.push(Expected::borrowed(if integral { Type::INT } else { Type::NUM }));
@@ -117,7 +118,7 @@ impl Scope<'_> {
         self.result_type_given(op, operands, declared, |atom| self.function.type_of(atom))
     }
 
-    /// As [`Scope::result_type`], for other types of the operands. It is monotone in them.
+    /// As [`Scope::result_type`], but `type_of` supplies the operands' types. The result is monotone in those types.
     pub fn result_type_given(self, op: Op, operands: &[Atom], declared: Type, type_of: impl Fn(Atom) -> Type) -> Type {
         match (op, operands) {
             (Op::Frame, _) => self.symbols.frame_type(Some(self.function.id)),
@@ -195,7 +196,7 @@ impl Scope<'_> {
     }
 }
 
-/// For a symbol, `type_of` gives the type of what a load or call of it gives.
+/// For a symbol, `type_of` must return the type that a load or a call of that symbol returns.
 pub(crate) fn result_type(op: Op, operands: &[Atom], declared: Type, type_of: impl Fn(Atom) -> Type) -> Type {
     let first = operands.first().map_or(Type::NEVER, |&atom| type_of(atom));
     match (op, operands) {
@@ -220,7 +221,7 @@ pub(crate) fn result_type(op: Op, operands: &[Atom], declared: Type, type_of: im
                 .join(when(!first.is_within(exact.join(Type::ORDERED)), type_of(fallback)))
         }
         (Op::Same, &[_, other]) => {
-            // But for the two zeros, values of different kinds are never the same.
+            // Except for the two zeros, values of different kinds are never the same.
             let zeros = Type::NATURAL.or(Type::MINUS);
             let common = first.join(when(first.overlaps(zeros), zeros)).meet(type_of(other));
             let is_sole = first == type_of(other) && [Type::UNIT, Type::FALSE, Type::TRUE].contains(&first);

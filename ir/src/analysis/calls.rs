@@ -1,4 +1,4 @@
-//! Which functions call which.
+//! The call graph, and its strongly connected components.
 
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use petgraph::Direction;
@@ -6,11 +6,11 @@ use petgraph::graph::{DiGraph, NodeIndex};
 
 use crate::{FuncId, Module, Op};
 
-/// Has an edge for each call, so two functions may be joined more than once. It knows nothing of closures, so it is
-/// for modules that have no nesting.
+/// The graph has an edge for each call, so two functions may be joined more than once. It does not follow calls of
+/// closures, so it is complete only after the `closures` pass.
 pub struct CallGraph {
     graph: DiGraph<(), ()>,
-    /// What each function starts as tasks. Those yield to whoever resumes them, so they are not callees.
+    /// The functions that each function spawns as tasks. A task yields to whoever resumes it, so these are not callees.
     spawns: SecondaryMap<FuncId, Vec<FuncId>>,
     spawned: EntitySet<FuncId>,
     components: Vec<Vec<FuncId>>,
@@ -55,7 +55,7 @@ impl CallGraph {
         CallGraph { graph, spawns, spawned, components, recursive }
     }
 
-    /// The groups of functions that call each other, callees before their callers.
+    /// The strongly connected components, with callees before their callers.
     pub fn bottom_up(&self) -> &[Vec<FuncId>] {
         &self.components
     }

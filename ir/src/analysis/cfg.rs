@@ -18,7 +18,8 @@ pub struct Cfg {
 
 impl Cfg {
     pub fn new(function: &Function) -> Cfg {
-        // Gathered first, since these reads can overlap, while each step of the search must wait for the last.
+        // The successors are gathered first, because these loads can overlap in the processor. Each step of the search
+        // must wait for the previous one.
         let mut successors: SecondaryMap<BlockId, Blocks> = SecondaryMap::with_capacity(function.blocks.len());
         for block in function.blocks.keys() {
             successors[block] = Blocks::from_slice(function.successors(block));
@@ -31,7 +32,7 @@ impl Cfg {
         let mut visits = vec![(entry, None)];
         let mut seen = EntitySet::new();
         seen.insert(entry);
-        // Successors are visited last to first, so that the order comes out as the source reads.
+        // Successors are visited last to first, so that the reverse postorder follows the order of the source.
         let mut stack = vec![(entry, successors[entry].len())];
         while let Some((block, unvisited)) = stack.last_mut() {
             if let Some(index) = successors[*block][..*unvisited].iter().rposition(|&next| seen.insert(next)) {
@@ -64,12 +65,12 @@ impl Cfg {
         &self.order
     }
 
-    /// A reachable block's index in the order.
+    /// The index of a reachable block in the reverse postorder.
     pub fn rank(&self, block: BlockId) -> Option<usize> {
         self.rank[block].map(|rank| rank as usize)
     }
 
-    /// The reachable blocks as a depth-first search first meets them, each with the block that it came from.
+    /// The reachable blocks in depth-first preorder, each with its parent in the search tree.
     pub(super) fn depth_first(&self) -> &[(BlockId, Option<BlockId>)] {
         &self.visits
     }
@@ -88,7 +89,7 @@ impl Cfg {
         &self.predecessors[block]
     }
 
-    /// Whether an edge leads back in the order. Every cycle has such an edge.
+    /// Whether an edge goes backwards in the reverse postorder. Every cycle has such an edge.
     pub fn is_back_edge(&self, from: BlockId, to: BlockId) -> bool {
         self.rank[to] <= self.rank[from]
     }
@@ -110,7 +111,8 @@ impl Cfg {
         graph
     }
 
-    /// The heads of the cycles that have no `poll` or `stopping` of their own. A run can be interrupted at each.
+    /// The heads of the cycles that have no `poll` or `stopping` of their own. A run must be interruptible at each of
+    /// them.
     pub fn unpolled_heads(&self, function: &Function) -> impl Iterator<Item = BlockId> {
         let polls = |id| matches!(function[id].as_op(), Some((Op::Poll | Op::Stopping, _)));
         self.order

@@ -1,7 +1,8 @@
-//! Which objects may come to hold themselves, as far as types tell.
+//! Finds, from types alone, the kinds of object that may be part of a reference cycle.
 //!
-//! An object is made with only older ones in it. So every cycle has a link that was stored later, and the kinds of
-//! object on it reach each other through such a link.
+//! A new object can refer only to older ones. So every cycle has a reference that was stored after its holder's
+//! allocation. The analysis builds a graph of which kinds of object may refer to which. A kind may be on a cycle if its
+//! strongly connected component contains the edge of such a store.
 
 use cranelift_entity::{EntityRef, EntitySet};
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -16,12 +17,12 @@ pub struct Cyclic {
     pub shapes: EntitySet<ShapeId>,
 }
 
-/// The nodes before those of the shapes: all lists, and a record of any shape.
+/// The graph has one node for all lists, one for records of unknown shape, and then one for each shape.
 const LISTS: usize = 0;
 const RECORDS: usize = 1;
 const FIRST_SHAPE: usize = 2;
 
-/// An edge says that one kind may hold another, and whether by a later store.
+/// An edge says that one kind of object may refer to another. Its weight says whether a store makes the reference.
 struct Holding(DiGraph<(), bool>);
 
 impl Holding {
@@ -33,14 +34,14 @@ impl Holding {
         };
         for (from, to) in nodes(holder).flat_map(|from| nodes(held).map(move |to| (from, to))) {
             self.0.add_edge(from, to, is_stored);
-            // What is stored in a record of no known shape may be in any.
+            // A store to a record of unknown shape may go to a record of any shape.
             if from.index() == RECORDS {
                 self.0.add_edge(to, from, is_stored);
             }
         }
     }
 
-    /// `is_resumed` says that only the runtime calls the function.
+    /// Adds the edges for one operation. `is_resumed` says that only the runtime calls the function.
     fn follow(&mut self, function: &Function, is_resumed: bool, op: Op, operands: &[Atom], symbols: &Symbols) {
         let type_of = |atom: &Atom| function.type_of(function.unboxed(*atom));
         match (op, operands) {
@@ -49,7 +50,7 @@ impl Holding {
             }
             (Op::Set, [holder, Atom::Symbol(Symbol::Field(field)), value]) => {
                 let shape = symbols.fields[*field].shape;
-                // The runtime takes at once what a resume function leaves in its own frame's mailbox.
+                // The runtime immediately removes whatever a resume function leaves in its own mailbox.
                 let is_own =
                     symbols.shapes[shape].resume == Some(function.id) && *holder == function.params()[0].into();
                 if !(is_resumed && is_own && is_mailbox(*field, symbols)) {

@@ -1,6 +1,7 @@
 //! The dominator tree: `a` dominates `b` if every path from the entry to `b` goes through `a`.
 //!
-//! This is Lengauer and Tarjan's algorithm (1979) with simple path compression. petgraph's is quadratic on deep nests.
+//! This is Lengauer and Tarjan's algorithm (1979) with simple path compression. The algorithm in petgraph takes
+//! quadratic time on deeply nested loops.
 
 use std::ops::Range;
 
@@ -18,7 +19,7 @@ pub struct Dominators {
 struct Node {
     parent: Option<BlockId>,
     depth: u32,
-    /// The part of the preorder that the block dominates.
+    /// The range of the preorder that holds the blocks that this block dominates.
     subtree: Range<u32>,
 }
 
@@ -32,7 +33,8 @@ impl Dominators {
             size[visits[above].0] += size[block];
         }
 
-        // A dominator comes first in the graph's order, so each block can take the next free part of its parent's.
+        // A dominator comes first in reverse postorder, so each block can take the next free part of its parent's
+        // range.
         let mut preorder = cfg.order().to_vec();
         for &block in cfg.order() {
             let (start, depth) = nodes[block].parent.map_or((0, 0), |above| {
@@ -49,23 +51,23 @@ impl Dominators {
         self.nodes[block].parent
     }
 
-    /// How many other blocks dominate it.
+    /// The depth of a block in the tree, which is the number of other blocks that dominate it.
     pub fn depth(&self, block: BlockId) -> u32 {
         self.nodes[block].depth
     }
 
-    /// For reachable blocks. A block dominates itself.
+    /// Whether `a` dominates `b`. Both must be reachable. A block dominates itself.
     pub fn dominates(&self, a: BlockId, b: BlockId) -> bool {
         self.nodes[a].subtree.contains(&self.nodes[b].subtree.start)
     }
 
-    /// The reachable blocks, each followed at once by all that it dominates.
+    /// The reachable blocks in a preorder of the tree: each is directly followed by all the blocks that it dominates.
     pub fn preorder(&self) -> &[BlockId] {
         &self.preorder
     }
 }
 
-/// Blocks are known here by when the depth-first search first met them.
+/// Here a block is identified by its number in the depth-first preorder.
 fn immediate_dominators(cfg: &Cfg) -> Vec<usize> {
     let visits = cfg.depth_first();
     let mut number = SecondaryMap::new();

@@ -1,6 +1,6 @@
-//! Where values and slots are still needed.
+//! Liveness of values and of slots.
 //!
-//! Both walk back from each use to the definitions, so they cost the size of the live ranges and no more.
+//! Both analyses walk backwards from each use to the definitions, so their cost is the total size of the live ranges.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
@@ -14,7 +14,7 @@ pub struct Liveness {
 }
 
 impl Liveness {
-    /// Follows only the values that are `wanted`.
+    /// Computes the liveness of only the values that are `wanted`.
     pub fn new(function: &Function, cfg: &Cfg, wanted: impl Fn(SsaId) -> bool) -> Liveness {
         let mut uses: Vec<(SsaId, BlockId)> = Vec::new();
         for &block in cfg.order() {
@@ -44,12 +44,13 @@ impl Liveness {
         Liveness { live_in }
     }
 
-    /// In ascending order, and without the block's own phis.
+    /// The values that are live on entry to a block, in ascending order and without the block's own phis.
     pub fn live_in(&self, block: BlockId) -> &[SsaId] {
         &self.live_in[block]
     }
 
-    /// What the successors need, with every value that their phis take from this block, wanted or not.
+    /// The values that are live on exit from a block. That includes every input of its successors' phis from this
+    /// block, whether it was wanted or not.
     pub fn live_out(&self, function: &Function, block: BlockId) -> FxHashSet<SsaId> {
         let mut live = FxHashSet::default();
         for &successor in function.successors(block) {
@@ -60,11 +61,11 @@ impl Liveness {
     }
 }
 
-/// Where one slot is assigned and read.
+/// The assignments and loads of one slot.
 #[derive(Clone, Default)]
 pub struct SlotUsage {
     pub assigned_in: Vec<BlockId>,
-    /// The loads that see a value from before their block.
+    /// The upward-exposed loads, which no assignment in their own block precedes.
     exposed_loads: Vec<StmtId>,
 }
 
@@ -87,7 +88,7 @@ impl SlotUsage {
         usage
     }
 
-    /// The blocks on entry to which the slot's value may still be read, and a load that can find it unassigned.
+    /// Returns the blocks on entry to which the slot is live, and a load that may read it unassigned, if there is one.
     pub fn live_in(&self, function: &Function, cfg: &Cfg) -> (FxHashSet<BlockId>, Option<StmtId>) {
         let assigned: FxHashSet<BlockId> = self.assigned_in.iter().copied().collect();
         let mut live = FxHashSet::default();

@@ -1,4 +1,4 @@
-//! The tree of nested functions, and whose frame each statement needs.
+//! The tree of nested functions, and the environment that each statement needs.
 
 use cranelift_entity::SecondaryMap;
 
@@ -9,10 +9,10 @@ pub struct Nesting {
     nodes: SecondaryMap<FuncId, Node>,
 }
 
-/// A function on a circle of parents, which the verifier refuses, keeps the default: it encloses nothing.
+/// A function whose chain of parents is cyclic, which the verifier refuses, keeps the default and encloses nothing.
 #[derive(Clone, Default)]
 struct Node {
-    /// The positions in the preorder of the function and all that is nested in it.
+    /// The range of the preorder that holds the function and all the functions nested in it.
     range: std::ops::Range<usize>,
     depth: usize,
     needs: Option<FuncId>,
@@ -49,7 +49,7 @@ impl Nesting {
         &self.preorder
     }
 
-    /// How many functions it is nested in.
+    /// How many functions this one is nested in.
     pub fn depth(&self, function: FuncId) -> usize {
         self.nodes[function].depth
     }
@@ -60,12 +60,13 @@ impl Nesting {
         !inner.is_empty() && self.nodes[outer].range.contains(&inner.start)
     }
 
-    /// Whose frame a caller must pass: the parent's, unless the function adopts one itself.
+    /// The function whose environment a caller must pass. That is the callee's parent, unless the callee has an
+    /// `adopt`.
     pub fn needed_by(&self, callee: FuncId) -> Option<FuncId> {
         self.nodes[callee].needs
     }
 
-    /// Whose frame a statement uses without having it as an operand.
+    /// The function whose environment a statement uses without having it as an operand.
     pub fn reached_by(&self, scope: Scope<'_>, statement: &Statement) -> Option<FuncId> {
         let symbols = scope.symbols;
         match statement.as_op()? {

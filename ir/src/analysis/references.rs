@@ -1,16 +1,16 @@
-//! Which values of a flat function name the same counted reference.
+//! Finds the values of a flat function that are aliases of the same counted reference.
 
 use cranelift_entity::SecondaryMap;
 
 use super::Cfg;
 use crate::{Atom, Const, Op, Place, Scope, SsaId, Statement, Type};
 
-/// Where a value's reference comes from. A `cast` or `assume` is another name for its operand.
+/// Where a value's reference comes from. The result of a `cast` or an `assume` is an alias of its operand.
 #[derive(Clone, Copy, Default)]
 pub struct Origin {
-    /// The value that it is another name for, or itself. None if it is never on the heap.
+    /// The value that this one is an alias of, or else the value itself. It is None if the value is never on the heap.
     pub root: Option<Atom>,
-    /// Whether it is alive for the whole call.
+    /// Whether the value stays alive for the whole call.
     pub is_pinned: bool,
 }
 

@@ -1,9 +1,10 @@
-//! The binary form, `.irb`: a magic number, a version, and then a zlib stream, whose checksum finds damage.
+//! The binary form, `.irb`: a magic number, a version, and then a zlib stream, whose checksum detects corruption.
 //!
-//! The stream follows the builder's calls. Numbers are LEB128, zigzag if they have a sign. Symbols are numbered in the
-//! order of their declarations, and a function's slots and values in theirs. A value or block is named by its distance
-//! from the current one, which keeps numbers small and lets like code compress alike. Texts, shared strings and
-//! locations are each given at their first use, and by index after that.
+//! The stream follows the order of the builder's calls. Numbers are in LEB128, with zigzag encoding if they are signed.
+//! Symbols are numbered in the order of their declarations, and so are a function's slots and values. A value or a
+//! block is referred to by its distance from the current one. That keeps the numbers small, and makes similar code
+//! compress well. A text, a shared string or a location is written in full at its first use, and as an index
+//! afterwards.
 
 mod reader;
 mod writer;
@@ -12,7 +13,8 @@ pub use reader::read;
 pub use writer::write;
 
 pub const MAGIC: &[u8] = b"\0irb";
-/// Goes up whenever an older reader could not read what is written. Operations are named, so adding one does not count.
+/// The version is raised whenever an older reader could not read the output. A file names its operations, so adding an
+/// operation does not raise it.
 pub const VERSION: u8 = 2;
 
 mod statement {
@@ -23,7 +25,7 @@ mod statement {
     pub const RETURN: u64 = 4;
     pub const TRAP: u64 = 5;
     pub const PHI: u64 = 6;
-    /// Plus the operation's index in the file's own list of names.
+    /// The tag of an operation is this plus its index in the file's own list of operation names.
     pub const OP: u64 = 7;
 }
 
@@ -37,7 +39,7 @@ mod atom {
     pub const SYMBOL: u64 = 6;
     pub const SLOT: u64 = 7;
     pub const TYPE: u64 = 8;
-    /// Plus the zigzag distance back from the value that is to be defined next.
+    /// The tag of a value is this plus its zigzag distance back from the next value to be defined.
     pub const VALUE: u64 = 9;
 }
 
@@ -52,6 +54,6 @@ mod location {
     pub const NONE: u64 = 0;
     pub const LINE: u64 = 1;
     pub const LABEL: u64 = 2;
-    /// Plus the distance back from the newest.
+    /// The tag of a location that has been written before is this plus its distance back from the newest.
     pub const EARLIER: u64 = 3;
 }

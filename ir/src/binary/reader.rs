@@ -1,3 +1,5 @@
+//! Reads the binary form.
+
 use std::io::Read;
 use std::sync::Arc;
 
@@ -12,10 +14,10 @@ use crate::{
     Site, Start, Terminator, Ty,
 };
 
-/// The most bytes that the stream may unpack to.
+/// The most bytes that the stream may decompress to.
 const MAX_STREAM: u64 = 1 << 30;
 
-/// Reads and verifies.
+/// Reads a module from its binary form, and verifies it.
 pub fn read(bytes: &[u8]) -> Result<Module, Diagnostics> {
     let refuse = |message: String| Diagnostic::new(Rule::Format, message, None);
     let (version, packed) = (bytes.strip_prefix(MAGIC).and_then(<[u8]>::split_first))
@@ -58,11 +60,11 @@ pub fn read(bytes: &[u8]) -> Result<Module, Diagnostics> {
     })
 }
 
-/// Each method gives None if the stream is not as the writer would have made it.
+/// Each method returns None if the stream is malformed.
 struct Reader<'a> {
     builder: &'a mut Builder,
     rest: &'a [u8],
-    /// Each operation that the writer had, or its name if we do not.
+    /// The operations that the file names. An operation that this version does not know is kept as its name.
     ops: Vec<Result<Op, &'a str>>,
     symbols: Vec<Id>,
     declared: usize,
@@ -90,7 +92,8 @@ impl<'a> Reader<'a> {
         leb128::read::unsigned(&mut self.rest).ok()
     }
 
-    /// Each thing that is counted takes a byte at least, so memory stays in proportion to the stream.
+    /// Reads a count of items. Each item takes at least one byte, so a count beyond the rest of the stream is refused,
+    /// and memory stays in proportion to the stream.
     fn count(&mut self) -> Option<usize> {
         usize::try_from(self.number()?).ok().filter(|&count| count <= self.rest.len())
     }
@@ -135,7 +138,7 @@ impl<'a> Reader<'a> {
         at(&self.symbols, index)
     }
 
-    /// The next symbol to be declared, and its name.
+    /// Reads the name of the next symbol to be declared, and returns it with the symbol's id.
     fn declaration(&mut self) -> Option<(Id, &'a str)> {
         self.declared += 1;
         at(&self.symbols, self.declared - 1).zip(self.string())
@@ -266,7 +269,7 @@ impl<'a> Reader<'a> {
         (self.next_value == self.values.len()).then_some(())
     }
 
-    /// Whether the block goes on.
+    /// Reads one statement, and returns whether more follow in its block.
     fn statement(&mut self, index: usize) -> Option<bool> {
         let (block, location) = (self.blocks[index], self.location()?);
         self.builder.locate(location);

@@ -1,3 +1,5 @@
+//! Writes the binary form.
+
 use std::io::Write;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
@@ -12,7 +14,7 @@ use crate::{
     Atom, BlockId, Cell, Const, Function, Init, LocId, Module, Op, Rhs, Site, SsaId, Statement, Symbol, TextId, Type,
 };
 
-/// The bytes of a verified module.
+/// Encodes a module, which must have been verified.
 pub fn write(module: &Module) -> Vec<u8> {
     let symbols = &module.symbols;
     let with_fields = |(id, shape): (_, &crate::Shape)| {
@@ -97,7 +99,8 @@ impl<'a> Writer<'a> {
             Atom::Const(Const::Unit) => (atom::UNIT, None),
             Atom::Const(Const::Bool(truth)) => (if truth { atom::TRUE } else { atom::FALSE }, None),
             Atom::Const(Const::Int(integer)) => (atom::INT, Some(zigzag(integer))),
-            // Round numbers end in zeros, which LEB128 leaves out once they come first.
+            // The bits of a round number end in zeros. Swapping the bytes makes those leading zeros, which LEB128
+            // omits.
             Atom::Const(Const::Num(bits)) => (atom::NUM, Some(bits.swap_bytes())),
             Atom::Const(Const::Str(text)) => return self.text(text),
             Atom::Symbol(Symbol::Slot(slot)) => (atom::SLOT, Some(slot.index() as u64)),
@@ -120,7 +123,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// A chain from the inside out, as far as a link that has been written before.
+    /// Writes an inlining chain from the innermost location outwards, up to the first that has been written before.
     fn location(&mut self, mut next: Option<LocId>) {
         let mut written = Vec::new();
         while let Some(id) = next.filter(|id| !self.locations.contains_key(id)) {
@@ -210,7 +213,7 @@ impl<'a> Writer<'a> {
         self.next_value = function.params().len() as i64;
         for block in function.blocks() {
             self.block = self.blocks[block];
-            // An entry with no label would be read as "entry".
+            // An entry block with no label would be read back with the label "entry".
             self.each(
                 function.label(block).filter(|label| block == function.entry() || !is_numbered(label, "b")),
                 Writer::string,
@@ -223,7 +226,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// A block has no count of statements: its terminator ends it.
+    /// A block is written without a count of its statements, because its terminator marks its end.
     fn statement(&mut self, function: &Function, written: &Statement) {
         self.number(match written {
             Statement::Assign(..) => statement::ASSIGN,

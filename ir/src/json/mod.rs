@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use writer::write;
 
-/// Goes up whenever an older reader could not read what is written.
+/// The version is raised whenever an older reader could not read the output.
 pub const VERSION: u32 = 1;
 
 /// The JSON Schema of a module.
@@ -46,7 +46,7 @@ struct Extern {
     name: String,
     params: Vec<String>,
     result: String,
-    /// Any of reads, writes, io, traps and creates.
+    /// The effects: any of reads, writes, io, traps, creates, argmem and commutes.
     #[serde(default)]
     effects: Vec<String>,
 }
@@ -56,10 +56,10 @@ struct Extern {
 struct Record {
     name: String,
     fields: Vec<Cell>,
-    /// For the frame of a state machine, its resume function.
+    /// If the shape is a coroutine state, the name of its resume function.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     resumes: Option<String>,
-    /// For a frame, the location that it waits at in each state.
+    /// If the shape is a coroutine state, the location of each suspension point.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     suspensions: Vec<Vec<Link>>,
 }
@@ -69,7 +69,7 @@ struct Record {
 #[serde(deny_unknown_fields)]
 struct Cell {
     name: String,
-    /// const, var or shared.
+    /// Who may write the variable: const, var or shared.
     access: String,
     #[serde(rename = "type")]
     typ: String,
@@ -101,10 +101,10 @@ struct Function<S> {
     entry: bool,
     #[serde(default, skip_serializing_if = "is_false")]
     inline: bool,
-    /// The function that it is nested in.
+    /// The function that this one is nested in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     parent: Option<String>,
-    /// The record of the variables that it shares with the functions nested in it.
+    /// The shape of the function's environment, which holds the variables that it shares with its nested functions.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     frame: Option<String>,
     #[serde(default)]
@@ -112,7 +112,7 @@ struct Function<S> {
     result: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     slots: Vec<Local>,
-    /// The first is the entry.
+    /// The first block is the entry.
     blocks: Vec<Block<S>>,
 }
 
@@ -144,13 +144,14 @@ struct Statement {
     typ: Option<String>,
     /// An operation of the table, or phi, assign, jump, branch, switch, return or trap.
     op: String,
-    /// In what text writes as `op head(values)`, the head comes first. For assign, the slot does.
+    /// The operands. Where the text form writes `op head(values)`, the head comes first. For assign, the slot comes
+    /// first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     args: Vec<Atom>,
     /// A terminator's targets, or the block that each of a phi's args comes from.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     labels: Vec<String>,
-    /// Where it was written, and then each call that it has been inlined through.
+    /// The location at which the statement was written, and then each call that it has been inlined at.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     loc: Vec<Link>,
 }
@@ -180,7 +181,7 @@ enum Atom {
     /// A value, slot or symbol: its name after %, $ or @.
     Name(String),
     Tagged(Tagged),
-    /// Never valid. It is read only so that it can be reported as what it is.
+    /// A nested statement is never valid. It is parsed only so that the error can say what it is.
     #[schemars(skip)]
     Nested {
         op: String,
@@ -196,7 +197,7 @@ enum Tagged {
     Type(String),
 }
 
-/// Beyond 2^53 it is written as digits in a string, which JavaScript cannot round.
+/// An integer. Beyond 2^53 it is written as a string of digits, so that JavaScript does not round it.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 enum Int {
@@ -204,7 +205,7 @@ enum Int {
     Digits(String),
 }
 
-/// nan, inf, -inf and -0.0 are written as strings.
+/// A double. The values nan, inf, -inf and -0.0 are written as strings.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 enum Num {
@@ -212,7 +213,7 @@ enum Num {
     Spelt(String),
 }
 
-/// Text with half a surrogate pair is written as its UTF-16 units.
+/// A string. If it has an unpaired surrogate, it is written as an array of UTF-16 code units.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 enum Text {

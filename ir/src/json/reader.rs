@@ -1,3 +1,5 @@
+//! Reads the JSON form.
+
 use serde_json::value::RawValue;
 
 use super::*;
@@ -8,7 +10,7 @@ use crate::{
     Span, Start, Terminator, Ty,
 };
 
-/// The outline of a module, with each declaration still as text, so that errors can point at it.
+/// The outline of a module. Each declaration is still unparsed text, so that an error can point at it.
 #[derive(Deserialize)]
 struct Outline<'a> {
     irtool: Option<u32>,
@@ -22,7 +24,7 @@ struct Outline<'a> {
     functions: Vec<&'a RawValue>,
 }
 
-/// Reads and verifies.
+/// Reads a module from its JSON form, and verifies it.
 pub fn read(source: &str) -> Result<Module, Diagnostics> {
     let text = source.trim_start_matches('\u{feff}');
     let places = SourceMap::of(source)?;
@@ -66,7 +68,7 @@ pub fn read(source: &str) -> Result<Module, Diagnostics> {
     })
 }
 
-/// The start of a declaration as far as its name, which is how `write` and most people order it.
+/// The text of a declaration as far as its first comma. That has its name, which `write` and most people put first.
 fn head(part: &str) -> &str {
     &part[..part.find(',').unwrap_or(part.len())]
 }

@@ -1,3 +1,5 @@
+//! Writes the JSON form.
+
 use rustc_hash::FxHashSet;
 use serde_json::value::{RawValue, to_raw_value};
 
@@ -8,7 +10,7 @@ use crate::{self as ir, Const, LocId, Module, Symbol, Symbols, Type};
 
 const INFALLIBLE: &str = "these types have only string keys";
 
-/// A verified module, indented, with each statement on one line.
+/// Writes a verified module as indented JSON, with each statement on one line.
 pub fn write(module: &Module) -> String {
     let symbols = &module.symbols;
     let externs = symbols.externs.values().map(|declared| Extern {

@@ -1,13 +1,13 @@
-//! Control-flow graphs for Graphviz.
+//! Prints control-flow graphs in Graphviz's DOT language.
 
 use std::fmt::{Display, from_fn};
 
 use super::FunctionText;
 use crate::{Module, Statement};
 
-/// Each function as a cluster of its blocks. Cold blocks are dashed.
+/// Draws each function as a cluster of its blocks. Cold blocks are dashed.
 pub fn dot(module: &Module) -> impl Display {
-    // Within quotes, only these three mean anything to Graphviz.
+    // Within quotes, only these three characters are special to Graphviz.
     let escaped =
         |text: &dyn Display| text.to_string().replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
     from_fn(move |f| {

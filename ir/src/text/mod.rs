@@ -1,6 +1,6 @@
-//! The text form, which `docs/ir.md` describes. A module prints with `Display`, and what it prints parses back.
+//! The text form, which `docs/ir.md` describes. A module is printed with `Display`, and the output can be parsed again.
 //!
-//! Locations that are only lines of a text file would swamp what they locate, so they print only with `{:#}`.
+//! A location that is only a line number would clutter the output, so it is printed only with `{:#}`.
 
 mod dot;
 mod lexer;
@@ -20,7 +20,7 @@ use crate::{Access, Effects};
 pub(crate) const ACCESS_WORDS: [(&str, Access); 3] =
     [("const", Access::Const), ("var", Access::Var), ("shared", Access::Shared)];
 
-/// The effects that an extern can declare. One that waits returns, and its caller yields.
+/// The effects that an extern can declare. An extern cannot yield: to wait, it returns and lets its caller yield.
 pub(crate) const EFFECT_WORDS: [(&str, Effects); 7] = [
     ("reads", Effects::READS),
     ("writes", Effects::WRITES),

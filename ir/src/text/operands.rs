@@ -37,7 +37,7 @@ impl<'a> Cursor<'a> {
         self.typ_at(reader, None)
     }
 
-    /// `outer` is where the type stands in the file, if this cursor is not over the file itself.
+    /// If this cursor is not over the file itself, `outer` is the span of the type in the file.
     fn typ_at(&mut self, reader: &mut Reader<'_>, outer: Option<Span>) -> Parsed<Ty> {
         let mut union = Ty { kinds: Kinds::empty(), shape: None };
         loop {
@@ -78,7 +78,8 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// What follows `loc`: `none`, or a function and a site, and after each `at` the call that it was inlined at.
+    /// Reads what follows `loc`. That is `none`, or else a function and a site, with one `at` for each call that the
+    /// statement was inlined at.
     pub fn location(&mut self, reader: &mut Reader<'_>) -> Parsed<Option<Id>> {
         let mut chain = Vec::new();
         while if chain.is_empty() { !self.eat("none") } else { self.eat("at") } {
@@ -99,7 +100,7 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// A type on its own, which stands at `span` of another kind of file.
+/// Parses a type by itself. `span` is where it stands in a file of another format, such as JSON.
 pub(crate) fn parse_type(text: &str, reader: &mut Reader<'_>, span: Span) -> Option<Ty> {
     let mut lines = Lines::new(text);
     let mut line = lines.next_line()?;

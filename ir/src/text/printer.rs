@@ -1,4 +1,4 @@
-//! Prints modules. The output depends only on what a module means and on its names, never on its ids.
+//! Prints modules. The output depends only on a module's meaning and names, and never on its ids.
 
 use std::fmt::{self, Display, Formatter, Write, from_fn};
 
@@ -11,10 +11,10 @@ use crate::{
     Symbol, Symbols, Type,
 };
 
-/// A sigil and a name, quoted if it has to be.
+/// Displays a sigil and a name, with quotes if the name needs them.
 pub struct Name<'a>(pub char, pub &'a str);
 
-/// A label or a host's name, which has no sigil.
+/// Displays a label or the name of a host, neither of which has a sigil.
 fn word(name: &str) -> impl Display {
     let is_plain = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') && name.chars().all(is_name_char);
     from_fn(move |f| if is_plain { f.write_str(name) } else { quote(f, name.encode_utf16()) })
@@ -86,7 +86,7 @@ impl Symbols {
         })
     }
 
-    /// The location, unless it is only a line and not `all` are to be shown.
+    /// The location to print. One that is only a line number is omitted, unless `all` is set.
     fn shown(&self, location: Option<LocId>, all: bool) -> Option<LocId> {
         location.filter(|&id| all || matches!(self.locations[id].site, Site::Label(_)))
     }
@@ -127,10 +127,10 @@ pub enum Line {
     Statement(StmtId),
 }
 
-/// What is to be said beside some lines.
+/// The comments to print beside some lines.
 pub type Notes = FxHashMap<(FuncId, Line), String>;
 
-/// Notes start here, unless their line is longer.
+/// The column at which a note starts, unless its line is longer.
 const NOTE_COLUMN: usize = 60;
 
 impl Display for Module {
@@ -218,7 +218,7 @@ impl<'a> FunctionText<'a> {
         FunctionText { symbols, function, names: LocalNames::of(function) }
     }
 
-    /// With names that end with their ids, and so are the same before and after a pass.
+    /// Prints with names that end with their ids, and so are the same before and after a pass.
     pub fn with_stable_names(symbols: &'a Symbols, function: &'a Function) -> FunctionText<'a> {
         FunctionText { symbols, function, names: LocalNames::by_id(function) }
     }
@@ -313,7 +313,7 @@ impl FunctionText<'_> {
         for (id, slot) in &function.slots {
             writeln!(f, "    slot {}: {}", self.atom(id.into()), symbols.show(slot.typ))?;
         }
-        // A statement before any `loc` is read as located at its own line, so `{:#}` starts with one in any case.
+        // The parser locates a statement before any `loc` at its own line. So `{:#}` always starts with a `loc`.
         let mut current = (!f.alternate()).then_some(None);
         let chain = |location: Option<LocId>| {
             location.into_iter().flat_map(|id| symbols.chain(id)).map(|link| (&link.function, &link.site))

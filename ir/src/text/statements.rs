@@ -28,7 +28,7 @@ impl OpenFunction {
             reader.builder.read_at(line.taken());
             reader.builder.define_block(block, self.id, cold);
             if reader.builder.errors().len() > errors_before {
-                // What follows a repeated label is still a block of its own.
+                // The statements after a duplicate label still get a block of their own.
                 block = reader.builder.reserve();
                 reader.builder.define_block(block, self.id, cold);
             }

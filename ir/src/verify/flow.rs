@@ -1,4 +1,4 @@
-//! Rules about where things stand: terminators, phis, and definitions before their uses.
+//! Rules about control flow and placement: terminators, phis, and the dominance of each use by its definition.
 
 use cranelift_entity::SecondaryMap;
 
@@ -12,7 +12,7 @@ pub(super) fn check(report: &mut Report<'_, '_>) {
     for block in function.blocks() {
         block_ends_once(block, report);
     }
-    // The remaining rules would only echo a broken graph.
+    // On a broken graph, the remaining rules would only report consequences of the same errors.
     if report.count() > errors_before {
         return;
     }
@@ -53,7 +53,7 @@ fn block_ends_once(block: BlockId, report: &mut Report<'_, '_>) {
     }
 }
 
-/// Phis act at once, on entry to their block, so nothing may come before them.
+/// The phis of a block are evaluated simultaneously on entry to it, so no other statement may precede them.
 fn phis_come_first(report: &mut Report<'_, '_>) {
     let function = report.scope.function;
     for block in function.blocks() {
@@ -66,7 +66,7 @@ fn phis_come_first(report: &mut Report<'_, '_>) {
 
 fn phis_match_predecessors(report: &mut Report<'_, '_>) {
     let function = report.scope.function;
-    // Unlike the graph's, these include unreachable blocks.
+    // Unlike the predecessors in `Cfg`, these include unreachable blocks.
     let mut predecessors: SecondaryMap<BlockId, Vec<BlockId>> = SecondaryMap::new();
     for block in function.blocks() {
         function.successors(block).iter().for_each(|&successor| predecessors[successor].push(block));

@@ -1,4 +1,4 @@
-//! The rule that every id names something in this module. A builder sees to that, but an edit can break it.
+//! The rule that every id refers to something in this module. The builder ensures that, but an edit can break it.
 
 use super::{Errors, Report, Rule, Subject};
 use crate::{Atom, Const, Init, LocId, Statement, Symbol, Symbols, Type};
@@ -12,7 +12,7 @@ fn has_type(symbols: &Symbols, typ: Type) -> bool {
 fn has_const(symbols: &Symbols, constant: Const) -> bool {
     match constant {
         Const::Str(text) => symbols.texts().is_valid(text),
-        // Any other NaN would be taken for a box.
+        // Only the canonical NaN is allowed, because another would be mistaken for a NaN-boxed value.
         Const::Num(bits) => Const::num(f64::from_bits(bits)) == constant,
         _ => true,
     }
@@ -58,7 +58,7 @@ pub(super) fn declarations_exist(errors: &mut Errors<'_>) -> bool {
             && shape.suspensions.iter().all(|&location| has_location(symbols, location));
         require(Symbol::Shape(id), holds);
     }
-    // A call is located before what is inlined at it, so no chain is a circle.
+    // A call's location is added before the locations that are inlined at it, so no inlining chain is cyclic.
     let rest_exists = symbols.locations.iter().all(|(id, location)| location.inlined_at.is_none_or(|outer| outer < id))
         && module.entries.iter().all(|&entry| symbols.funcs.is_valid(entry))
         && module.bodies.are_in_place(|id| symbols.funcs.is_valid(id));

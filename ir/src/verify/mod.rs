@@ -20,7 +20,7 @@ pub fn verify(module: &Module) -> Result<(), Diagnostics> {
     if errors.is_empty() { Ok(()) } else { Err(Diagnostics(errors)) }
 }
 
-/// What an error is about.
+/// The entity that an error is about.
 #[derive(Clone, Copy)]
 pub(crate) enum Subject {
     Symbol(Symbol),
@@ -30,7 +30,7 @@ pub(crate) enum Subject {
 /// Checks the declarations, and the bodies of the functions that are `wanted`.
 pub(crate) fn verify_some(module: &Module, wanted: impl Fn(FuncId) -> bool) -> Vec<(Subject, Diagnostic)> {
     let mut errors = Errors { module, found: Vec::new() };
-    // Every other rule looks ids up.
+    // Every other rule indexes tables by id, and could panic on a dangling one.
     if !ids::declarations_exist(&mut errors) {
         return errors.found;
     }
@@ -44,7 +44,7 @@ pub(crate) fn verify_some(module: &Module, wanted: impl Fn(FuncId) -> bool) -> V
             nesting.as_ref().inspect(|nesting| nesting::check(nesting, &mut report));
         }
     }
-    // The remaining rules look into callees, and so need all of a module that is otherwise sound.
+    // The remaining rules are interprocedural, so they need the whole module, and need it to be otherwise valid.
     if !errors.found.is_empty() || !module.bodies.iter().all(|function| wanted(function.id)) {
         return errors.found;
     }

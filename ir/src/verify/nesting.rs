@@ -1,4 +1,4 @@
-//! Rules about nested functions, and the frames that each can reach.
+//! Rules about nested functions, and about the environments that each function can reach.
 
 use super::{Errors, Report, Rule, Subject};
 use crate::analysis::Nesting;

@@ -18,7 +18,7 @@ pub(super) fn check(module: &Module, report: &mut Report<'_, '_>) {
     }
 }
 
-/// What kind of symbol is wanted, if `atom` is not one.
+/// If `atom` is not the kind of symbol that the operand needs, this describes that kind.
 fn missing_symbol(symbols: &Symbols, operand: Operand, atom: Atom) -> Option<&'static str> {
     let symbol = atom.as_symbol();
     let is_variable = match symbol {

@@ -1,8 +1,12 @@
-//! Rules about references in flat IR: each that a function takes, it gives up once, and uses nothing that may be freed.
+//! Rules about reference counts in flat form. A function gives up each reference that it acquires exactly once, and it
+//! uses no value that may have been freed.
 //!
-//! A value may be used while the function owns a reference to it, or while what it is *borrowed* from keeps it alive: the
-//! caller for a parameter, or the memory that it was read from until that may be written. A `cast` or `assume` is
-//! another name for its operand. All the ways into a block must bring the same references, and keep only the loans that all have.
+//! A value may be used while the function *owns* a reference to it, or while it is *borrowed* from something that keeps
+//! it alive. A parameter is borrowed from the caller. A loaded value is borrowed from the memory that it was read from,
+//! and that *loan* ends when the memory may be written. The result of a `cast` or an `assume` is an alias of its
+//! operand.
+//!
+//! All the edges into a block must bring the same owned references. A loan survives only if every edge brings it.
 
 use cranelift_entity::SecondaryMap;
 use indexmap::IndexMap;
@@ -14,7 +18,7 @@ use super::{Report, Rule};
 use crate::analysis::{Cfg, Liveness, ModRef, Origin, References, Region};
 use crate::{Atom, BlockId, Op, Scope, SsaId, Statement, StmtId, Traits};
 
-/// What a loan depends on.
+/// A condition that a loan depends on: that some memory is not written, or that some value stays owned.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Support {
     Unwritten(Region),
@@ -26,7 +30,7 @@ type Loan = SmallVec<[Support; 2]>;
 #[derive(Clone, Default)]
 struct Holdings {
     owned: IndexMap<Atom, usize, FxBuildHasher>,
-    /// The loans that can end, of the values that are still to be used.
+    /// The loans that can end, for the values that are still live.
     borrowed: IndexMap<Atom, Loan, FxBuildHasher>,
 }
 
@@ -38,7 +42,7 @@ struct Checker<'a> {
 
 type Breach = (Rule, StmtId, String);
 
-/// Reports only the first breach, since the others would follow from it.
+/// Reports only the first violation, since the others would follow from it.
 pub(super) fn check(modref: &ModRef, report: &mut Report<'_, '_>) {
     let cfg = Cfg::new(report.scope.function);
     let checker = Checker { scope: report.scope, modref, references: References::new(report.scope, &cfg) };
@@ -60,7 +64,7 @@ impl Checker<'_> {
         Ok(())
     }
 
-    /// Whether the head of a loop has lost a loan, so that another walk is needed.
+    /// Checks every block once. Returns whether a loop header has lost a loan, so that another walk is needed.
     fn walk(
         &self,
         cfg: &Cfg,
@@ -138,7 +142,7 @@ impl Checker<'_> {
             let ends = |support: &Support| matches!(*support, Support::Unwritten(region) if self.modref.may_write(self.scope, statement, region));
             held.borrowed.retain(|_, loan| !loan.iter().any(ends));
         }
-        // What a statement only borrows must outlast all that the statement does.
+        // A borrowed operand must stay alive through all of the statement's effects.
         for (borrowed, _) in
             has_counted.then(operands).into_iter().flatten().filter(|(_, expected)| !expected.is_consumed())
         {
@@ -178,7 +182,7 @@ impl Checker<'_> {
         loan
     }
 
-    /// Hands the phis their inputs. What is `live` after that must still be alive.
+    /// Follows an edge, on which the phis consume their inputs. Only the loans of `live` values are kept.
     fn cross(
         &self,
         from: BlockId,
@@ -202,7 +206,7 @@ impl Checker<'_> {
         Ok(held)
     }
 
-    /// Whether a loan is lost.
+    /// Merges the holdings of another edge into those of a block. Returns whether a loan is lost.
     fn meet(&self, first: &mut Holdings, arriving: &Holdings, end: StmtId) -> Result<bool, Breach> {
         let differs = |root: &&Atom| first.owned.get(*root) != arriving.owned.get(*root);
         if let Some(&root) = first.owned.keys().chain(arriving.owned.keys()).find(differs) {

@@ -1,4 +1,5 @@
-//! The rule that a resume function never yields. It suspends by returning a signal, and has no frame to yield from.
+//! The rule that a resume function never yields. It suspends by returning a signal, and has no coroutine state of its
+//! own in which a `yield` could save it.
 
 use cranelift_entity::EntitySet;
 
