@@ -1,38 +1,49 @@
-//! How often each block of a program ran: counting that, and putting it where passes can see it.
+//! Block profiles: instruments a module to count how often each block runs, and applies such counts to a module.
 //!
-//! A block is known by its function, its place in the source, and how many before it in the function have that place.
-//! So a profile needs nothing but the program, and outlasts most changes to how that is lowered.
+//! A profile identifies a block by the name of its function, by its place in the source, and by how many earlier blocks
+//! of the function have that same place. So a profile depends only on the program, and survives most changes to the way
+//! in which the program is lowered.
 
 use std::collections::BTreeMap;
+use std::slice;
 
 use irtool_ir::analysis::{Analyses, Loops};
 use irtool_ir::{
-    Access, Atom, BlockId, Cell, Const, FuncId, Function, GlobalId, Init, Location, Module, Op, Position, Site,
-    Symbols, Type,
+    Access, Atom, BlockId, Cell, Const, FuncId, Function, GlobalId, Init, LocId, Location, Module, Op, Position, Site,
+    StmtId, Symbols, Type,
 };
 use irtool_runtime::{Store, Value};
 use rustc_hash::FxHashMap;
 
 use crate::utils::untrack;
 
-/// A block is cold if it runs this much less often than its loop goes round, or its function is called.
-const RARITY: u64 = 100;
+/// A block is cold if the header of its loop, or else the entry of its function, runs over this many times as often.
+const COLD_RATIO: u64 = 100;
 
-/// By function and then by place, a count for each block.
+/// The execution count of each block, by the name of its function and then by its place in the source.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Profile(pub BTreeMap<String, BTreeMap<String, Vec<u64>>>);
 
-/// Where a module that has been instrumented keeps its counts, and whose they are.
+/// The counters of an instrumented module.
 pub struct Counters {
+    /// The global that holds the list of counts.
     list: GlobalId,
-    blocks: Vec<(String, String)>,
+    /// The block that each item of that list counts.
+    blocks: Vec<BlockKey>,
 }
 
-/// A primitive is left out, since its counts would mix all its uses.
-fn counted(module: &Module) -> Vec<FuncId> {
+#[derive(Clone)]
+struct BlockKey {
+    function: String,
+    place: String,
+}
+
+/// Primitives are not profiled, because the counts of a primitive would mix all of its uses.
+fn profiled_functions(module: &Module) -> Vec<FuncId> {
     module.bodies.ids().into_iter().filter(|&id| !module.symbols.funcs[id].inline).collect()
 }
 
+/// The place in the source of the first statement of a block that has one.
 fn place_of(function: &Function, block: BlockId, symbols: &Symbols) -> String {
     match function.statements(block).find_map(|id| function.location(id)).map(|id| &symbols.locations[id].site) {
         Some(Site::Line(line)) => format!("line {line}"),
@@ -42,79 +53,90 @@ fn place_of(function: &Function, block: BlockId, symbols: &Symbols) -> String {
 }
 
 impl Counters {
-    /// Makes each block count its runs. That is plain IR, so it works at any level and on any back end.
+    /// Makes each block count its executions. The counting is plain IR, so it works at any level and on any back end.
     pub fn add_to(module: &mut Module) -> Counters {
         untrack(module);
-        let (list, mut blocks) = (module.symbols.globals.next_key(), Vec::new());
-        for id in counted(module) {
+        let list = module.symbols.globals.next_key();
+        let mut blocks = Vec::new();
+        for id in profiled_functions(module) {
             let function = &mut module.bodies[id];
             for block in function.blocks().collect::<Vec<_>>() {
-                let index = Atom::from(blocks.len() as i64);
-                blocks.push((module.symbols.funcs[id].name.clone(), place_of(function, block, &module.symbols)));
-                let opens = |&id: &_| function[id].is_phi() || matches!(function[id].as_op(), Some((Op::Adopt, _)));
-                let start =
-                    Position::Before(function.statements(block).find(|id| !opens(id)).expect("a terminator ends it"));
-                let counts = function.insert_op(start, Type::LIST, Op::Load, &[list.into()]);
-                let old = function.insert_op(start, Type::INT, Op::ListAt, &[counts, index]);
-                let new = function.insert_op(start, Type::INT, Op::Add, &[old, 1.into()]);
-                function.insert_op(start, Type::UNIT, Op::ListPut, &[counts, index, new, Type::INT.into()]);
+                let place = place_of(function, block, &module.symbols);
+                insert_increment(function, block, list, blocks.len());
+                blocks.push(BlockKey { function: module.symbols.funcs[id].name.clone(), place });
             }
         }
+        let name = [Cell::INSTRUMENT, "counts"].concat();
         let zeros = Init::List(vec![Const::Int(0); blocks.len()]);
-        module.symbols.add_global(Cell::new(
-            &[Cell::INSTRUMENT, "counts"].concat(),
-            Access::Const,
-            Type::LIST,
-            Some(zeros),
-        ));
+        module.symbols.add_global(Cell::new(&name, Access::Const, Type::LIST, Some(zeros)));
         Counters { list, blocks }
     }
 
-    /// What the module has counted so far.
+    /// The profile that the running module has counted so far.
     pub fn read(&self, store: &Store) -> Profile {
-        let (mut profile, list) = (Profile::default(), store.global(self.list));
-        let counts: Vec<i64> = list
-            .as_list()
-            .map_or(Vec::new(), |list| list.with(|items| items.iter().filter_map(Value::as_int).collect()));
-        for ((function, place), count) in self.blocks.iter().cloned().zip(counts) {
-            profile.0.entry(function).or_default().entry(place).or_default().push(count as u64);
+        let counts: Vec<i64> = match store.global(self.list).as_list() {
+            Some(list) => list.with(|items| items.iter().filter_map(Value::as_int).collect()),
+            None => Vec::new(),
+        };
+        let mut by_function: BTreeMap<String, BTreeMap<String, Vec<u64>>> = BTreeMap::new();
+        for (BlockKey { function, place }, count) in self.blocks.iter().cloned().zip(counts) {
+            by_function.entry(function).or_default().entry(place).or_default().push(count as u64);
         }
-        profile
+        Profile(by_function)
     }
+}
+
+/// Makes a block increment one item of the list of counts.
+fn insert_increment(function: &mut Function, block: BlockId, list: GlobalId, index: usize) {
+    let must_come_first = |id: StmtId| function[id].is_phi() || matches!(function[id].as_op(), Some((Op::Adopt, _)));
+    let first = function.statements(block).find(|&id| !must_come_first(id)).expect("a block ends in a terminator");
+    let start = Position::Before(first);
+    let index = Atom::from(index as i64);
+    let counts = function.insert_op(start, Type::LIST, Op::Load, &[list.into()]);
+    let old = function.insert_op(start, Type::INT, Op::ListAt, &[counts, index]);
+    let new = function.insert_op(start, Type::INT, Op::Add, &[old, 1.into()]);
+    function.insert_op(start, Type::UNIT, Op::ListPut, &[counts, index, new, Type::INT.into()]);
 }
 
 impl Profile {
-    /// Marks the rare blocks of a module, as its front end gives it, as cold, and gives each location its count.
+    /// Marks the rarely executed blocks as cold, and gives each location its count. No pass may have run on the module.
     pub fn apply(&self, module: &mut Module) {
-        for id in counted(module) {
-            let Some(places) = self.0.get(&module.symbols.funcs[id].name) else { continue };
-            let (function, symbols) = (&mut module.bodies[id], &mut module.symbols);
-            let mut unused: FxHashMap<&str, _> =
-                places.iter().map(|(place, counts)| (place.as_str(), counts.iter())).collect();
-            let count = |block| Some((block, *unused.get_mut(place_of(function, block, symbols).as_str())?.next()?));
-            let counts: Vec<(BlockId, u64)> = function.blocks().filter_map(count).collect();
-            counts.iter().for_each(|&(block, runs)| note_runs(function, block, runs, symbols));
-            mark_cold(function, &counts.into_iter().collect());
+        let Profile(by_function) = self;
+        for id in profiled_functions(module) {
+            let Some(by_place) = by_function.get(&module.symbols.funcs[id].name) else { continue };
+            let function = &mut module.bodies[id];
+            let mut unmatched: FxHashMap<&str, slice::Iter<'_, u64>> =
+                by_place.iter().map(|(place, counts)| (place.as_str(), counts.iter())).collect();
+            let mut counts = FxHashMap::default();
+            for block in function.blocks().collect::<Vec<_>>() {
+                let place = place_of(function, block, &module.symbols);
+                if let Some(&count) = unmatched.get_mut(place.as_str()).and_then(Iterator::next) {
+                    attach_count(function, block, count, &mut module.symbols);
+                    counts.insert(block, count);
+                }
+            }
+            mark_cold_blocks(function, &counts);
         }
     }
 }
 
-/// Blocks may share a location, so each gets its own.
-fn note_runs(function: &mut Function, block: BlockId, runs: u64, symbols: &mut Symbols) {
-    let mut own = FxHashMap::default();
+/// Gives a block's statements new locations that carry its count, since other blocks may share the old ones.
+fn attach_count(function: &mut Function, block: BlockId, count: u64, symbols: &mut Symbols) {
+    let mut replacements: FxHashMap<LocId, LocId> = FxHashMap::default();
     for id in function.statements(block).collect::<Vec<_>>() {
         let Some(old) = function.location(id) else { continue };
-        let counted = || symbols.locations.push(Location { runs: Some(runs), ..symbols.locations[old].clone() });
-        function.set_location(id, Some(*own.entry(old).or_insert_with(counted)));
+        let add_location = || symbols.locations.push(Location { runs: Some(count), ..symbols.locations[old].clone() });
+        let new = *replacements.entry(old).or_insert_with(add_location);
+        function.set_location(id, Some(new));
     }
 }
 
-fn mark_cold(function: &mut Function, counts: &FxHashMap<BlockId, u64>) {
+fn mark_cold_blocks(function: &mut Function, counts: &FxHashMap<BlockId, u64>) {
     let loops = Analyses::default().get::<Loops>(function);
-    for (&block, &runs) in counts {
-        let scope = loops.innermost(block).unwrap_or(function.entry());
-        let is_rare = counts.get(&scope).is_some_and(|&all| runs.saturating_mul(RARITY) < all);
-        if block != function.entry() && (runs == 0 || is_rare) {
+    for (&block, &count) in counts {
+        let header = loops.innermost(block).unwrap_or(function.entry());
+        let is_rare = counts.get(&header).is_some_and(|&of_header| count.saturating_mul(COLD_RATIO) < of_header);
+        if block != function.entry() && (count == 0 || is_rare) {
             function.set_cold(block, true);
         }
     }

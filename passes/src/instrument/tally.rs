@@ -3,13 +3,18 @@
 use irtool_ir::{Access, Cell, Const, GlobalId, Init, Module, Op, Position, Type};
 use irtool_runtime::Store;
 
-pub struct Tally(GlobalId);
+/// The counter of executed statements in an instrumented module.
+pub struct Tally {
+    total: GlobalId,
+}
 
 impl Tally {
-    /// For a module that is ready for its back end. A block counts whole once it is entered, and phis do not count.
+    /// Instruments a module that is ready for its back end. A block adds all of its statements, except for its phis, as
+    /// soon as it is entered.
     pub fn add_to(module: &mut Module) -> Tally {
-        // A double is exact far enough, and unlike an `int` it never moves to the heap.
-        let (name, zero) = ([Cell::INSTRUMENT, "executed"].concat(), Some(Init::Const(Const::num(0.0))));
+        // A double counts exactly up to 2^53, and unlike a large `int` it is never boxed on the heap.
+        let name = [Cell::INSTRUMENT, "executed"].concat();
+        let zero = Some(Init::Const(Const::num(0.0)));
         let total = module.symbols.add_global(Cell::new(&name, Access::Var, Type::NUM, zero));
         for function in module.bodies.iter_mut() {
             for block in function.blocks().collect::<Vec<_>>() {
@@ -20,10 +25,11 @@ impl Tally {
                 function.insert_op(start, Type::UNIT, Op::Store, &[total.into(), new]);
             }
         }
-        Tally(total)
+        Tally { total }
     }
 
+    /// The number of statements that the running module has executed so far.
     pub fn read(&self, store: &Store) -> u64 {
-        store.global(self.0).as_num().unwrap_or_default() as u64
+        store.global(self.total).as_num().unwrap_or_default() as u64
     }
 }

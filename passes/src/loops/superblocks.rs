@@ -139,7 +139,8 @@ impl TraceSelector<'_> {
         })
     }
 
-    /// Whether the other edges into `join` make the path from `from` lose a constant, box a value, or reload a variable.
+    /// Whether the other edges into `join` make the path from `from` lose a constant, box a value, or reload a
+    /// variable.
     fn join_loses_facts(&self, from: BlockId, join: BlockId) -> bool {
         let function = self.scope.function;
         let mut others = self.cfg.predecessors(join).iter().filter(|&&other| other != from).peekable();

@@ -106,7 +106,8 @@ impl Clones {
         self.specializations.get(&id).cloned().unwrap_or_else(itself)
     }
 
-    /// Finds or declares the clone for a specialisation. It is None if the budget has no room for a source of this size.
+    /// Finds or declares the clone for a specialisation. It is None if the budget has no room for a source of this
+    /// size.
     pub fn declare(&mut self, wanted: &Specialization, source_size: usize, symbols: &mut Symbols) -> Option<FuncId> {
         if let Some(&clone) = self.by_specialization.get(wanted) {
             return Some(clone);

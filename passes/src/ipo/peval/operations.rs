@@ -1,4 +1,5 @@
-//! Evaluates one operation. It tries the shadow heap, the constant lists and folding, and otherwise emits the operation.
+//! Evaluates one operation. It tries the shadow heap, the constant lists and folding, and otherwise emits the
+//! operation.
 
 use irtool_ir::{Atom, Effects, Op, Place, Rhs, Role, Scope, Type};
 use smallvec::SmallVec;

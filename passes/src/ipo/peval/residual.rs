@@ -30,7 +30,8 @@ pub struct ResidualCode {
     /// The type of each value. The parameters come first.
     types: PrimaryMap<SsaId, Type>,
     param_count: usize,
-    /// The statements that have been emitted, and other work of the same worth, that the budget has not been charged for.
+    /// The statements that have been emitted, and other work of the same worth, that the budget has not been charged
+    /// for.
     pub uncharged: usize,
 }
 

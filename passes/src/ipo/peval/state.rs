@@ -1,7 +1,7 @@
 //! The evaluator's state at a merge point, and the generalisation of two states.
 //!
-//! Two states are compared by first *matching* their virtual objects one to one. An object that has no match cannot stay
-//! virtual across the merge, so it is materialised on the way there.
+//! Two states are compared by first *matching* their virtual objects one to one. An object that has no match cannot
+//! stay virtual across the merge, so it is materialised on the way there.
 
 use std::iter::zip;
 

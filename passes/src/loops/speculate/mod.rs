@@ -95,7 +95,8 @@ fn run(module: &mut Module, context: &mut PassContext<'_>) {
     }
 }
 
-/// Splits the general code wherever a side exit resumes it, adds the edges to and from the clones, and repairs SSA form.
+/// Splits the general code wherever a side exit resumes it, adds the edges to and from the clones, and repairs SSA
+/// form.
 fn connect(function: &mut Function, connections: Connections, context: &mut PassContext<'_>) {
     // Going from last to first means that splitting a block moves each statement at most once.
     for (resume_point, side_exit) in connections.side_exits.into_iter().rev() {

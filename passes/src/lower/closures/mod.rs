@@ -1,4 +1,4 @@
-//! Lowers nested functions and closures to plain functions, records and direct calls.
+//! Closure conversion: lowers nested functions and closures to plain functions, records and direct calls.
 //!
 //! ```text
 //! func @f() with @f.vars {               func @f() {
@@ -11,12 +11,22 @@
 //! }                                      }
 //! ```
 //!
-//! [`frames`] makes each frame a record and an ordinary argument, [`targets`] finds the functions that each closure
-//! may be made of, and [`dispatch`] calls them. Frames and closures come out as `new` records, and the `stack` pass
-//! then takes those that nothing outlives off the heap.
+//! The *environment* of a function holds the variables that it shares with the functions nested in it. The operations
+//! and the text form call it a frame. The pass has three steps:
+//!
+//! 1. [`environments`] turns each environment into a record, which nested functions take as their first argument.
+//!    [`captures`] tells it which variables and links each record needs.
+//! 2. [`targets`] finds the functions that each value may be a closure of.
+//! 3. [`dispatch`] turns each closure into a record, and each call of a closure into direct calls. [`helpers`] writes
+//!    the functions that this needs.
+//!
+//! Environments and closures are allocated with `new`. The `stack` pass later moves those that do not escape to the
+//! stack.
 
+mod captures;
 mod dispatch;
-mod frames;
+mod environments;
+mod helpers;
 mod targets;
 
 use irtool_ir::Module;
@@ -30,7 +40,7 @@ pub const PASS: Pass =
         .with_options(&[PassOption {
             name: "targets",
             default: "8",
-            meaning: "The most functions that a closure is followed as. Beyond that it may be of any",
+            meaning: "The most functions that are tracked for one closure value. Beyond that, it may be any closure",
         }])
         .done_when(|module| !module.has_nesting());
 
@@ -38,9 +48,13 @@ fn run(module: &mut Module, context: &mut PassContext<'_>) {
     if !module.has_nesting() {
         return;
     }
-    let (nesting, roots) = (Nesting::new(module), module.roots());
-    frames::lower(module, &nesting, context);
-    module.bodies.iter_mut().for_each(|function| promote_slots(function, context.analyses));
+    // Both are taken first, because lowering the environments erases the nesting.
+    let nesting = Nesting::new(module);
+    let roots = module.roots();
+    environments::lower(module, &nesting, context);
+    for function in module.bodies.iter_mut() {
+        promote_slots(function, context.analyses);
+    }
     let targets = targets::find(module, &nesting, &roots, context.number("targets"), context.analyses);
     dispatch::lower(module, &nesting, &targets, context);
 }

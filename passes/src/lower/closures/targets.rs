@@ -1,4 +1,5 @@
-//! Finds the functions that each value may be a closure of. This is Shivers' 0-CFA (1988), with sets of bounded size.
+//! Control-flow analysis: finds the functions that each value may be a closure of. This is Shivers' 0-CFA (1988), with
+//! sets of bounded size.
 //!
 //! Sets of functions flow forwards along the value-flow graph, from the `closure` statements. When a function reaches
 //! an `apply`, edges are added from the arguments to its parameters, and from its result back. A set that outgrows the
@@ -6,10 +7,10 @@
 //! times, and the work is linear in the module.
 
 use irtool_ir::analysis::{Analyses, FlowKind, Nesting, Node, Site, ValueFlow};
-use irtool_ir::{Atom, FuncId, Module, Op, SsaId, Statement, Type};
+use irtool_ir::{Atom, FuncId, Module, Op, SsaId, Statement, Symbol, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// A sorted set of functions. None stands for every function that a closure is made of.
+/// A sorted set of functions. None is the top of the lattice: it stands for every function that a closure is made of.
 pub type TargetSet = Option<Vec<FuncId>>;
 
 pub struct Targets {
@@ -19,6 +20,7 @@ pub struct Targets {
 }
 
 impl Targets {
+    /// The functions that an operand may be a closure of.
     pub fn of(&self, function: FuncId, atom: Atom) -> TargetSet {
         Node::of(function, atom).map_or(Some(Vec::new()), |node| self.at(node))
     }
@@ -31,7 +33,7 @@ impl Targets {
 /// The operands of an `apply` or an `apply_in`.
 pub struct ClosureCall<'a> {
     pub closure: Atom,
-    /// The environment that `apply_in` gives in place of the closure's own.
+    /// The environment that `apply_in` passes in place of the closure's own.
     pub environment: Option<Atom>,
     pub arguments: &'a [Atom],
 }
@@ -48,12 +50,12 @@ impl ClosureCall<'_> {
     }
 }
 
-/// A function's parameters, without the environment that lowering has made its first.
+/// A function's parameters, without the environment that lowering has added as the first of them.
 pub fn own_params<'m>(module: &'m Module, nesting: &Nesting, function: FuncId) -> &'m [SsaId] {
     &module.bodies[function].params()[usize::from(nesting.needed_by(function).is_some())..]
 }
 
-/// `roots` are the functions that the host may call. `limit` is the most functions in a set.
+/// `roots` are the functions that the host may call. `limit` is the most functions that a set may have.
 pub fn find(module: &Module, nesting: &Nesting, roots: &[FuncId], limit: usize, analyses: &mut Analyses) -> Targets {
     let mut solver = Solver {
         module,
@@ -68,7 +70,9 @@ pub fn find(module: &Module, nesting: &Nesting, roots: &[FuncId], limit: usize, 
     solver.add_statements();
     solver.add_edges(&ValueFlow::carrying(Type::RECORD, module, analyses));
     solver.widen(Node::Outside, &None);
-    roots.iter().for_each(|&root| solver.open(root));
+    for &root in roots {
+        solver.widen_params(root);
+    }
     solver.solve();
     solver.targets
 }
@@ -91,10 +95,9 @@ impl Solver<'_> {
         for function in self.module.bodies.iter() {
             for id in function.all_statements() {
                 if let Some(call) = ClosureCall::of(&function[id]) {
-                    let closure = Node::of(function.id, call.closure).expect("verified: a value");
+                    let closure = Node::of(function.id, call.closure).expect("a closure is not a symbol");
                     self.calls.entry(closure).or_default().push((function.id, id));
-                } else if let Some(((Op::Closure, _), target)) = function[id].as_op().zip(function[id].named_function())
-                {
+                } else if let Some((Op::Closure, &[Atom::Symbol(Symbol::Func(target)), _])) = function[id].as_op() {
                     self.targets.all.push(target);
                     self.widen(Node::Value(function.id, function.def(id).id), &Some(vec![target]));
                 }
@@ -104,8 +107,9 @@ impl Solver<'_> {
         self.targets.all.dedup();
     }
 
-    /// The graph takes a call of a closure to go to the outside and back. This analysis finds the real edges instead.
-    /// It finds those of the host's calls too, since the functions that it may call are no longer the module's roots.
+    /// Copies the edges of the value-flow graph, except for two kinds. The graph routes each call of a closure through
+    /// the outside, and this analysis finds the real edges instead. The graph's edges for the host's calls are too
+    /// many, because lowering the environments has made nested functions look like roots.
     fn add_edges(&mut self, graph: &ValueFlow) {
         for edge in graph.edges() {
             let is_replaced = match edge.site {
@@ -118,6 +122,7 @@ impl Solver<'_> {
         }
     }
 
+    /// Joins more functions into the set of a node, and queues the node if its set has changed.
     fn widen(&mut self, node: Node, more: &TargetSet) {
         if !node.declared_type(self.module).overlaps(Type::RECORD) {
             return;
@@ -140,8 +145,8 @@ impl Solver<'_> {
         self.widen(to, &self.targets.at(from));
     }
 
-    /// Lets a function's parameters be any closure.
-    fn open(&mut self, function: FuncId) {
+    /// Lets each parameter of a function be any closure.
+    fn widen_params(&mut self, function: FuncId) {
         for &param in self.module.bodies[function].params() {
             self.widen(Node::Value(function, param), &None);
         }
@@ -149,27 +154,34 @@ impl Solver<'_> {
 
     fn solve(&mut self) {
         let module = self.module;
-        // By the number of their parameters, the functions that no call of an unknown closure has reached yet.
-        let mut unopened: FxHashMap<usize, Vec<FuncId>> = FxHashMap::default();
+        // The functions that no call of an unknown closure has reached yet, by their number of parameters.
+        let mut unreached: FxHashMap<usize, Vec<FuncId>> = FxHashMap::default();
         for &target in &self.targets.all {
-            unopened.entry(own_params(module, self.nesting, target).len()).or_default().push(target);
+            unreached.entry(own_params(module, self.nesting, target).len()).or_default().push(target);
         }
         while let Some(node) = self.pending.pop() {
             let set = self.targets.at(node);
-            self.successors.get(&node).cloned().into_iter().flatten().for_each(|to| self.widen(to, &set));
-            for site @ (caller, id) in self.calls.get(&node).cloned().into_iter().flatten() {
+            for successor in self.successors.get(&node).cloned().unwrap_or_default() {
+                self.widen(successor, &set);
+            }
+            for site @ (caller, id) in self.calls.get(&node).cloned().unwrap_or_default() {
                 let arguments = ClosureCall::of(&module.bodies[caller][id]).expect("it calls a closure").arguments;
                 let result = Node::Value(caller, module.bodies[caller].def(id).id);
                 let Some(targets) = &set else {
-                    unopened.remove(&arguments.len()).into_iter().flatten().for_each(|target| self.open(target));
+                    for target in unreached.remove(&arguments.len()).unwrap_or_default() {
+                        self.widen_params(target);
+                    }
                     self.widen(result, &None);
                     continue;
                 };
-                targets.iter().for_each(|&target| self.connect_call(site, arguments, result, target));
+                for &target in targets {
+                    self.connect_call(site, arguments, result, target);
+                }
             }
         }
     }
 
+    /// Adds the edges of a call to one target, unless they exist or the call would trap on its number of arguments.
     fn connect_call(&mut self, site @ (caller, _): Site, arguments: &[Atom], result: Node, target: FuncId) {
         let params = own_params(self.module, self.nesting, target);
         if params.len() != arguments.len() || !self.connected.insert((site, target)) {

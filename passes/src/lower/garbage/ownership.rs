@@ -1,107 +1,125 @@
-//! Decides which values need a reference of their own. Most that are read from memory do not.
+//! Borrow inference: decides which values need a reference of their own.
+//!
+//! Most values that are loaded from memory need none. Each load is first assumed to borrow from the memory that it
+//! reads. It becomes owned only if [`ModRef`] finds a statement that may overwrite that memory while the value is live.
 
 use cranelift_entity::SecondaryMap;
 use irtool_ir::analysis::{Cfg, Liveness, ModRef, Region};
-use irtool_ir::{Atom, Const, Op, Scope, SsaId, Statement, Traits, Type};
+use irtool_ir::{Atom, BlockId, Const, Op, Scope, SsaId, Statement, Traits, Type};
 
+/// What keeps a value alive.
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Hold {
-    /// It cannot be on the heap.
+enum Owner {
+    /// The value cannot be on the heap.
     #[default]
     Uncounted,
-    /// Something else keeps it alive for the whole call: a parameter, or a `const` of something pinned.
-    Pinned,
-    /// It was read from this memory, which keeps it alive because nothing writes there while it is live.
-    Borrowed(Region),
-    Owned,
+    /// The value stays alive for the whole call. It is a parameter, or a `const` of a global or of such a value.
+    Caller,
+    /// The value is borrowed from this memory, which nothing writes while the value is live.
+    Memory(Region),
+    /// The value is owned: the function holds a reference to it.
+    Function,
 }
 
 pub struct Ownership {
-    holds: SecondaryMap<SsaId, Hold>,
+    owners: SecondaryMap<SsaId, Owner>,
+}
+
+/// For a `cast` or an `assume`, the value whose reference the result shares.
+fn aliased_value(statement: &Statement) -> Option<SsaId> {
+    let (op, operands) = statement.as_op()?;
+    if op.is_copy() && op.is(Traits::BORROWED) { operands[0].as_value() } else { None }
 }
 
 impl Ownership {
-    /// Also gives the liveness of every value that is borrowed or owned.
+    /// Also returns the liveness of the values that are owned or are borrowed from memory.
     pub fn decide(scope: Scope<'_>, cfg: &Cfg, modref: &ModRef) -> (Ownership, Liveness) {
         let function = scope.function;
-        let mut ownership = Ownership { holds: SecondaryMap::new() };
+        let statements = || cfg.order().iter().flat_map(|&block| function.statements(block)).map(|id| &function[id]);
+        let counted_result = |statement: &Statement| Some(statement.as_def().filter(|def| def.typ.is_counted())?.id);
+
+        let mut ownership = Ownership { owners: SecondaryMap::new() };
         for &param in function.params().iter().filter(|&&param| function.type_of(param).is_counted()) {
-            ownership.holds[param] = Hold::Pinned;
+            ownership.owners[param] = Owner::Caller;
         }
-        for id in cfg.order().iter().flat_map(|&block| function.statements(block)) {
-            if let Some(def) = function[id].as_def().filter(|def| def.typ.is_counted()) {
-                ownership.holds[def.id] = ownership.first_guess(scope, modref, &function[id]);
+        for statement in statements() {
+            if let Some(result) = counted_result(statement) {
+                ownership.owners[result] = ownership.optimistic_owner(scope, modref, statement);
             }
         }
-        let liveness =
-            Liveness::new(function, cfg, |value| matches!(ownership.holds[value], Hold::Borrowed(_) | Hold::Owned));
-        ownership.own_what_may_be_overwritten(scope, cfg, modref, &liveness);
-        // If its source has had to be owned, memory may no longer hold it.
-        for statement in cfg.order().iter().flat_map(|&block| function.statements(block)).map(|id| &function[id]) {
-            if let (Some(def), Some((Op::Assume | Op::Cast, &[Atom::Value(source)]))) =
-                (statement.as_def(), statement.as_op())
-                && def.typ.is_counted()
-                && ownership.owns(source)
+        let liveness = Liveness::new(function, cfg, |value| ownership.is_borrowed(value) || ownership.owns(value));
+        for &block in cfg.order() {
+            ownership.own_overwritten_values(scope, block, modref, &liveness);
+        }
+        // If a value has had to become owned, memory may no longer hold it, so its aliases cannot borrow either.
+        for statement in statements() {
+            if let Some(result) = counted_result(statement)
+                && aliased_value(statement).is_some_and(|source| ownership.owns(source))
             {
-                ownership.holds[def.id] = Hold::Owned;
+                ownership.owners[result] = Owner::Function;
             }
         }
         (ownership, liveness)
     }
 
-    fn first_guess(&self, scope: Scope<'_>, modref: &ModRef, statement: &Statement) -> Hold {
-        let sources_are_pinned =
-            statement.uses().all(|value| matches!(self.holds[value], Hold::Uncounted | Hold::Pinned));
-        match statement.as_op() {
-            Some((Op::Box, &[value])) if !scope.function.type_of(value).overlaps(Type::WIDE) => Hold::Uncounted,
-            Some((Op::Assume | Op::Cast, &[Atom::Value(source)]))
-                if matches!(self.holds[source], Hold::Borrowed(_)) =>
-            {
-                self.holds[source]
+    /// The owner of a definition's result, if no memory were ever overwritten.
+    fn optimistic_owner(&self, scope: Scope<'_>, modref: &ModRef, statement: &Statement) -> Owner {
+        if let Some((Op::Box, &[value])) = statement.as_op()
+            && !scope.function.type_of(value).overlaps(Type::WIDE)
+        {
+            return Owner::Uncounted;
+        }
+        if let Some(source) = aliased_value(statement).filter(|&source| self.is_borrowed(source)) {
+            return self.owners[source];
+        }
+        let outlives_call = |value: SsaId| matches!(self.owners[value], Owner::Uncounted | Owner::Caller);
+        if statement.is(Traits::BORROWED) && statement.uses().all(outlives_call) {
+            return modref.region_loaded(scope, statement).map_or(Owner::Caller, Owner::Memory);
+        }
+        Owner::Function
+    }
+
+    /// Makes each borrowed value owned if a statement of the block may overwrite its memory while it is live.
+    fn own_overwritten_values(&mut self, scope: Scope<'_>, block: BlockId, modref: &ModRef, liveness: &Liveness) {
+        let function = scope.function;
+        let mut live = liveness.live_out(function, block);
+        for id in function.statements_backwards(block).take_while(|&id| !function[id].is_phi()) {
+            let statement = &function[id];
+            if let Some(def) = statement.as_def() {
+                live.remove(&def.id);
             }
-            Some((op, _)) if op.is(Traits::BORROWED) && sources_are_pinned => {
-                modref.region_loaded(scope, statement).map_or(Hold::Pinned, Hold::Borrowed)
+            if modref.may_write_any(scope, statement) {
+                // A borrowed operand must stay alive throughout the statement. A consumed one is retained before it.
+                for (operand, expected) in statement.operands().zip(scope.expected(statement)) {
+                    if !expected.is_consumed() {
+                        live.extend(operand.as_value());
+                    }
+                }
+                for &value in &live {
+                    if let Owner::Memory(region) = self.owners[value]
+                        && modref.may_write(scope, statement, region)
+                    {
+                        self.owners[value] = Owner::Function;
+                    }
+                }
+                live.retain(|&value| self.is_borrowed(value));
             }
-            _ => Hold::Owned,
+            live.extend(statement.uses().filter(|&value| self.is_borrowed(value)));
         }
     }
 
-    fn own_what_may_be_overwritten(&mut self, scope: Scope<'_>, cfg: &Cfg, modref: &ModRef, liveness: &Liveness) {
-        let function = scope.function;
-        for &block in cfg.order() {
-            let mut live = liveness.live_out(function, block);
-            for statement in function.statements_backwards(block).map(|id| &function[id]).take_while(|s| !s.is_phi()) {
-                statement.as_def().inspect(|def| _ = live.remove(&def.id));
-                let borrowed = |value: &SsaId| matches!(self.holds[*value], Hold::Borrowed(_));
-                if !modref.may_write_any(scope, statement) {
-                    live.extend(statement.uses().filter(borrowed));
-                    continue;
-                }
-                // An operand that is lent must last through the statement. One that is given is retained before it.
-                let operands = statement.operands().zip(scope.expected(statement));
-                live.extend(
-                    operands.filter(|operand| !operand.1.is_consumed()).filter_map(|operand| operand.0.as_value()),
-                );
-                live.retain(|&value| match self.holds[value] {
-                    Hold::Borrowed(region) if modref.may_write(scope, statement, region) => {
-                        self.holds[value] = Hold::Owned;
-                        false
-                    }
-                    hold => matches!(hold, Hold::Borrowed(_)),
-                });
-                live.extend(statement.uses());
-            }
-        }
+    fn is_borrowed(&self, value: SsaId) -> bool {
+        matches!(self.owners[value], Owner::Memory(_))
     }
 
     pub fn owns(&self, value: SsaId) -> bool {
-        self.holds[value] == Hold::Owned
+        self.owners[value] == Owner::Function
     }
 
-    /// Whether the atom may be on the heap.
+    /// Whether an operand may be on the heap.
     pub fn is_counted(&self, scope: Scope<'_>, atom: Atom) -> bool {
         match atom {
-            Atom::Value(value) => self.holds[value] != Hold::Uncounted,
+            Atom::Value(value) => self.owners[value] != Owner::Uncounted,
             Atom::Const(Const::Str(text)) => scope.symbols.texts()[text].len() > 1,
             _ => false,
         }

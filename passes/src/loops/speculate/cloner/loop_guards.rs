@@ -1,7 +1,7 @@
 //! Guards the variables and the invariant values of a loop before the loop starts.
 //!
-//! The guards within the loop are still emitted, but later passes find them redundant. In particular, `forward` can keep
-//! a variable unboxed in a register for the whole loop only if its type is known on entry.
+//! The guards within the loop are still emitted, but later passes find them redundant. In particular, `forward` can
+//! keep a variable unboxed in a register for the whole loop only if its type is known on entry.
 
 use indexmap::{IndexMap, IndexSet};
 use irtool_ir::analysis::Node;
