@@ -1,6 +1,7 @@
 //! The interpreter, which defines what IR means, and the native back ends, which must agree with it.
 //!
-//! Cranelift and LLVM share one lowering of boxes and fast paths. Each only translates a few machine operations.
+//! Cranelift and LLVM share the lowering in [`lower`], and each only translates its few machine operations. A back end
+//! in another crate can do the same.
 //!
 //! ```
 //! use irtool_backends::{Backend, Cranelift, Listing};
@@ -15,7 +16,7 @@ mod effort;
 mod interp;
 #[cfg(feature = "llvm")]
 mod llvm;
-mod lower;
+pub mod lower;
 
 use std::rc::Rc;
 

@@ -1,6 +1,7 @@
 //! The compiler driver. A [`Toolchain`] holds the front ends, passes and back ends, and takes a source file through
 //! them to a program that is ready to run.
 
+use std::borrow::Cow;
 use std::io::Write;
 use std::path::Path;
 use std::rc::Rc;
@@ -14,7 +15,7 @@ use irtool_passes::pipeline::{PHASES, Stage, stages};
 use irtool_passes::{
     Manager, Observer, PASSES, Pass, Remark, Step, VIEWS, View, distrust, distrust_ownership, flattening, suggest,
 };
-use irtool_runtime::{Executed, HeapCounts, Machine, Trap};
+use irtool_runtime::{Executed, Extern, HeapCounts, Machine, Trap};
 
 /// The front ends, passes and back ends to choose from.
 pub struct Toolchain {
@@ -22,6 +23,8 @@ pub struct Toolchain {
     pub passes: Vec<Pass>,
     pub views: Vec<View>,
     pub backends: Vec<&'static dyn Backend>,
+    /// The externs that every module may declare, beside those of its host. Each has a body.
+    externs: Vec<Extern>,
 }
 
 impl Default for Toolchain {
@@ -31,6 +34,7 @@ impl Default for Toolchain {
             passes: PASSES.to_vec(),
             views: VIEWS.to_vec(),
             backends: BACKENDS.to_vec(),
+            externs: Vec::new(),
         }
     }
 }
@@ -139,6 +143,33 @@ impl Toolchain {
         self
     }
 
+    /// Offers an extern to every module, in place of any that was added with its name. If a module's host has an extern
+    /// of that name, the module gets the host's. It panics if the extern has no body, since no host would run it.
+    ///
+    /// ```
+    /// use irtool::{Pipeline, Toolchain, ir::text, runtime::Extern};
+    ///
+    /// let toolchain = Toolchain::default().with_extern(Extern::typed("hypot", f64::hypot));
+    /// let mut module = text::parse(
+    ///     "extern @hypot(num, num) -> num\nfunc @main() -> num {\n %0: num = call @hypot(3.0, 4.0)\n return %0\n}",
+    /// )?;
+    /// toolchain.optimise(&mut module, &Pipeline::level(1), &mut ())?;
+    /// assert!(module.to_string().contains("return 5.0"));
+    /// # anyhow::Ok(())
+    /// ```
+    pub fn with_extern(mut self, offer: Extern) -> Toolchain {
+        assert!(offer.body.is_some(), "the extern `{}` has no body, so only a front end can offer it", offer.name);
+        self.externs.retain(|other| other.name != offer.name);
+        self.externs.push(offer);
+        self
+    }
+
+    /// The externs that are offered to a module. Its host's come first, because a host knows them by their positions.
+    pub fn externs_for(&self, module: &Module) -> Cow<'_, [Extern]> {
+        let hosted = self.host_of(module).map_or(&[][..], |host| host.externs());
+        if self.externs.is_empty() { hosted.into() } else { [hosted, &self.externs].concat().into() }
+    }
+
     pub fn frontend(&self, name: &str) -> Result<&'static dyn Frontend> {
         let found = self.frontends.iter().copied().find(|frontend| frontend.name() == name);
         found.with_context(|| {
@@ -203,8 +234,7 @@ impl Toolchain {
         self.host_of(module).map(|host| host.warnings(module)).unwrap_or_default()
     }
 
-    fn manager<'a>(&'a self, pipeline: &'a Pipeline, module: Option<&Module>) -> Manager<'a> {
-        let externs = module.and_then(|module| self.host_of(module).ok()).map_or(&[][..], |host| host.externs());
+    fn manager<'a>(&'a self, pipeline: &'a Pipeline, externs: &'a [Extern]) -> Manager<'a> {
         Manager { passes: &self.passes, externs, disabled: &pipeline.disabled, verify_each: pipeline.verify_each }
     }
 
@@ -215,7 +245,7 @@ impl Toolchain {
         let placed = self.passes.iter().filter(|pass| pass.placement.is_some_and(|place| is_at_level(place.phase())));
         let placed = placed.map(|pass| Step { placement: pass.placement, ..pass.name.into() });
         let added: Vec<Step> = placed.chain(pipeline.passes.iter().cloned()).collect();
-        let manager = self.manager(pipeline, None);
+        let manager = self.manager(pipeline, &[]);
         let mut stages = stages(pipeline.level, &added);
         for stage in &mut stages {
             stage.steps.retain(|step| !manager.find(step).is_ok_and(|pass| manager.is_disabled(pass)));
@@ -230,26 +260,27 @@ impl Toolchain {
 
     /// As [`Toolchain::steps`], with each group written out as so many rounds of its members.
     pub fn expanded_steps(&self, pipeline: &Pipeline, rounds: usize) -> Vec<Step> {
-        self.manager(pipeline, None).expand(&self.steps(pipeline), rounds)
+        self.manager(pipeline, &[]).expand(&self.steps(pipeline), rounds)
     }
 
     /// Whether every pass and option that the pipeline names exists.
     pub fn validate(&self, pipeline: &Pipeline) -> Result<()> {
-        let manager = self.manager(pipeline, None);
+        let manager = self.manager(pipeline, &[]);
         let disabled: Vec<Step> = pipeline.disabled.iter().map(|name| name.as_str().into()).collect();
         Ok(pipeline.passes.iter().chain(&disabled).try_for_each(|step| manager.find(step).map(drop))?)
     }
 
     /// Runs a pipeline's passes, and those that they need. `&mut ()` observes nothing.
     pub fn optimise(&self, module: &mut Module, options: &Pipeline, observer: &mut dyn Observer) -> Result<()> {
-        Ok(self.manager(options, Some(module)).run(module, &self.steps(options), observer)?)
+        let externs = self.externs_for(module);
+        Ok(self.manager(options, &externs).run(module, &self.steps(options), observer)?)
     }
 
     /// A module in SSA form as text, with what an analysis finds beside it.
     pub fn annotate(&self, mut module: Module, view: &View) -> Result<String> {
         let pipeline = Pipeline { passes: vec!["ssa".into()], ..Pipeline::default() };
         self.optimise(&mut module, &pipeline, &mut ())?;
-        let notes = (view.notes)(&module, self.manager(&pipeline, Some(&module)).externs);
+        let notes = (view.notes)(&module, &self.externs_for(&module));
         Ok(module.annotated(&notes).to_string())
     }
 
@@ -271,7 +302,8 @@ impl Toolchain {
             if pipeline.external_claims_hold { distrust_ownership(&mut module) } else { distrust(&mut module) }
         }
         if backend.needs_flat() && !module.flat {
-            self.manager(pipeline, Some(&module)).run(&mut module, &flattening(), &mut Compulsory(observer))?;
+            let externs = self.externs_for(&module);
+            self.manager(pipeline, &externs).run(&mut module, &flattening(), &mut Compulsory(observer))?;
             if !module.flat {
                 bail!("`track-garbage` is disabled, but the back end `{}` needs it", backend.name());
             }
@@ -283,7 +315,7 @@ impl Toolchain {
     pub fn generate(&self, module: Rc<Module>, backend: &dyn Backend, settings: &Settings) -> Result<Compiled> {
         let (host, code) = (self.host_of(&module)?, backend.compile(&module, settings)?);
         let live_before = HeapCounts::now().live();
-        let machine = Machine::new(code, host.externs()).map_err(|reason| anyhow!(reason))?;
+        let machine = Machine::new(code, &self.externs_for(&module)).map_err(|reason| anyhow!(reason))?;
         Ok(Compiled { machine: machine.into(), host, live_before })
     }
 

@@ -1,4 +1,5 @@
-//! Checks what a host gives to a program, since compiled code tests nothing that its module promises.
+//! The host boundary. It checks what a host gives to a program, because compiled code assumes that its module's
+//! declarations and claims hold.
 //!
 //! | The code relies on | So the host |
 //! | --- | --- |
@@ -8,6 +9,7 @@
 //! | The claimed type of a list's items | Changes or gives only an open list, or one that it has made |
 //! | The state that a frame is suspended in | Neither gives, writes nor copies a frame |
 //! | Memory staying as it is across a call | Writes, or runs the program, only between runs or in an extern that `writes` |
+//! | An `argmem` extern changing only its arguments | Changes only the lists that are arguments of that call |
 //!
 //! A list of the program's becomes *open* when the host gets it in a way that the passes know of: as an entry point's
 //! result or yielded value, from a `shared` global or field, from an open list, or as an argument of an extern that
@@ -21,6 +23,16 @@ use irtool_ir::{Access, Cell, FieldId, GlobalId, Opaque, ShapeId};
 use crate::store::global_word;
 use crate::value::{Owner, is_any_list_borrowed};
 use crate::{List, Record, Store, Trap, Value, ops};
+
+/// The part of a program's state that the host may change at the moment.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Writable {
+    /// No program is running, or it has called an extern that declares `writes`. The host may also run the program.
+    Everything,
+    /// The program has called an extern that declares `writes` and `argmem`.
+    GivenLists,
+    Nothing,
+}
 
 impl Store {
     pub fn global(&self, id: GlobalId) -> Value {
@@ -52,7 +64,9 @@ impl Store {
     /// Replaces a range of an open list's items, as [`Vec::splice`] does.
     pub fn splice(&self, list: List<'_>, range: impl RangeBounds<usize>, items: Vec<Value>) -> Result<(), Trap> {
         let range: (Bound<usize>, Bound<usize>) = (range.start_bound().cloned(), range.end_bound().cloned());
-        self.check_unlocked()?;
+        if !self.is_given(list) || is_any_list_borrowed() {
+            self.check_unlocked()?;
+        }
         let removed = list.with(|old| old.get(range).map(<[Value]>::len));
         let removed =
             removed.ok_or_else(|| Trap::new(format!("the range is not within the list's {} items", list.len())))?;
@@ -114,16 +128,40 @@ impl Store {
         }
     }
 
+    /// Opens the lists among an extern's arguments, and notes what that extern may change.
+    pub(crate) fn lend(&self, arguments: &[Value], writable: Writable) {
+        arguments.iter().for_each(|argument| self.open(argument));
+        self.writable.set(writable);
+        if writable == Writable::GivenLists {
+            // Such an extern cannot run the program, so no other call replaces these before it returns.
+            let mut given = self.given_lists.borrow_mut();
+            given.clear();
+            given.extend(arguments.iter().filter(|argument| argument.as_list().is_some()).map(Value::bits));
+        }
+    }
+
+    /// Whether the list is an argument of the `argmem writes` extern that is running.
+    fn is_given(&self, list: List<'_>) -> bool {
+        self.writable.get() == Writable::GivenLists && self.given_lists.borrow().contains(&list.value().bits())
+    }
+
     #[inline]
     pub(crate) fn check_unlocked(&self) -> Result<(), Trap> {
-        if self.is_locked.get() || is_any_list_borrowed() { Err(self.locked()) } else { Ok(()) }
+        if self.writable.get() != Writable::Everything || is_any_list_borrowed() { Err(self.locked()) } else { Ok(()) }
     }
 
     #[cold]
     fn locked(&self) -> Trap {
-        Trap::new(match self.is_locked.get() {
-            true => "while a program runs, only an extern that declares `writes` may change its state or call it",
-            false => "while a list's items are borrowed, no program can be changed or run",
+        Trap::new(match self.writable.get() {
+            Writable::Nothing => {
+                "while a program runs, only an extern that declares `writes` may change its state or call it"
+            }
+            Writable::GivenLists if !is_any_list_borrowed() => {
+                "an extern that declares `argmem` may change only the lists that it is given, and cannot call the program"
+            }
+            Writable::GivenLists | Writable::Everything => {
+                "while a list's items are borrowed, no program can be changed or run"
+            }
         })
     }
 

@@ -1,4 +1,4 @@
-//! Conversions between numbers and text, as JavaScript does them.
+//! Converts between numbers and strings by JavaScript's rules.
 
 use crate::{Trap, Value, View, ops};
 

@@ -1,4 +1,5 @@
-//! Counts this thread's objects and their bytes, keeps a run within its limit, and says when to look for cycles.
+//! Heap accounting. It counts this thread's objects and their bytes, enforces a run's memory limit, and decides when
+//! the cycle collector runs.
 
 use std::cell::Cell;
 

@@ -1,12 +1,13 @@
-//! Values, and the one definition of each operation on them, shared by folding, the interpreter and native code.
+//! The runtime: values, and the one definition of each operation, which folding, the interpreter and native code share.
 //!
-//! A [`Machine`] joins a compiled module to its globals, and a [`Host`] drives it by calling entry points and
-//! resuming [`Task`]s. The [`Store`] checks every value that a host gives to the program. `unsafe` is confined to
-//! [`value`], [`store`] and [`native`].
+//! A [`Machine`] joins a compiled module to its globals and its [`Extern`]s. A [`Host`] drives the machine by calling
+//! entry points and resuming [`Task`]s. The [`Store`] checks every value that a host gives to the program. `unsafe` is
+//! confined to [`value`], [`store`], [`native`] and the entries through which native code calls externs.
 
 mod boundary;
 pub mod cast;
 mod context;
+mod externs;
 pub mod heap;
 mod host;
 mod machine;
@@ -21,8 +22,9 @@ mod trap;
 pub mod value;
 
 pub use context::Context;
+pub use externs::{Extern, ExternBody, MAX_DIRECT_PARAMS, TypedFunction, link};
 pub use heap::HeapCounts;
-pub use host::{Extern, Host, Plain, link};
+pub use host::{Host, Plain};
 pub use machine::{CodeRange, Continuation, Executable, Executed, MAX_DEPTH, Machine, Outcome};
 pub use print_log::PrintLog;
 pub use stack::{address_space_limit, on_large_stack};

@@ -1,4 +1,4 @@
-//! A compiled module with its state: the thing that a host drives.
+//! A machine is an instance of a compiled module: its code, its globals and its linked externs. A host drives it.
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -7,7 +7,8 @@ use cranelift_entity::{EntitySet, PrimaryMap};
 use irtool_ir::text::Name;
 use irtool_ir::{ExternId, FuncId, Module};
 
-use crate::context::Linked;
+use crate::boundary::Writable;
+use crate::externs::Linked;
 use crate::heap::{self, Budget};
 use crate::stack::{Extent, on_large_stack};
 use crate::value::Owner;
@@ -99,13 +100,14 @@ impl Machine {
     pub fn new(code: Box<dyn Executable>, offered: &[Extern]) -> Result<Machine, String> {
         let module = code.module().clone();
         let indices = link(&module.symbols, offered)?;
-        let externs = indices.values().map(|&index| Linked::new(index, &offered[index])).collect();
+        let externs: PrimaryMap<ExternId, Linked> =
+            indices.values().map(|&index| Linked::new(index, &offered[index])).collect();
         let mut roots = EntitySet::new();
         roots.extend(module.roots());
         let budget = Budget { before: heap::bytes(), limit: heap::DEFAULT_LIMIT }.into();
         let owner = Owner::unique().ok_or("this process has made 2^31 machines, and can make no more")?;
         Ok(Machine {
-            store: Store::new(&module, owner),
+            store: Store::new(&module, owner, &externs),
             externs,
             roots,
             code,
@@ -189,8 +191,8 @@ impl Machine {
             return Err(Trap::new("this task belongs to another machine"));
         }
         self.store.check_unlocked()?;
-        self.store.is_locked.set(true);
-        scopeguard::defer!(self.store.is_locked.set(false));
+        self.store.writable.set(Writable::Nothing);
+        scopeguard::defer!(self.store.writable.set(Writable::Everything));
         let step = task.advance(&mut Context::new(self, host))?;
         let (Step::Yielded(value) | Step::Done(value)) = &step;
         self.store.open(value);

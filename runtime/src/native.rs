@@ -1,8 +1,8 @@
-//! The boundary with native code: how it is entered, and the helpers that it calls by name.
+//! The interface to native code: how the runtime enters that code, and the helpers that the code calls by symbol.
 //!
-//! Every native function and every helper takes the address of the [store](crate::store) first. A trap does not
-//! unwind: it sets a flag there, and each caller that sees the flag releases what it owns, notes its location and
-//! returns. A helper that traps has dropped what it was given.
+//! Every native function and every helper takes the address of the [store](crate::store) first. A trap does not unwind
+//! the stack. It sets a flag in the store, and each caller that sees the flag releases the references that it owns, adds
+//! its location to the backtrace and returns. A helper that traps has already dropped the arguments that it consumes.
 #![allow(unsafe_code)]
 
 use std::any::Any;
@@ -17,7 +17,7 @@ use irtool_ir::{ExternId, FuncId, LocId, Module, ShapeId};
 use crate::store::{CONTEXT, TRAPPED};
 use crate::{CodeRange, Context, Executable, Outcome, Trap, Value, cast, heap, ops};
 
-/// Takes the store and an array of lent boxes, and gives a box.
+/// Takes the store and an array of borrowed boxes, and gives a box.
 type Entry = unsafe extern "C" fn(*const AtomicU64, *const Value) -> u64;
 
 pub struct NativeCode {
@@ -85,7 +85,7 @@ trait FromWord {
 }
 
 /// A box whose reference stays with the caller.
-type Lent = ManuallyDrop<Value>;
+type Borrowed = ManuallyDrop<Value>;
 
 macro_rules! from_word {
     ($($typ:ty = |$word:ident| $convert:expr;)*) => {$(
@@ -104,7 +104,7 @@ from_word! {
     usize = |word| word as usize;
     f64 = |word| f64::from_bits(word);
     Value = |word| Value::from_bits(word);
-    Lent = |word| ManuallyDrop::new(Value::from_bits(word));
+    Borrowed = |word| ManuallyDrop::new(Value::from_bits(word));
     *const [u64; 2] = |word| std::ptr::with_exposed_provenance(word as usize);
     *const Value = |word| std::ptr::with_exposed_provenance(word as usize);
 }
@@ -144,18 +144,28 @@ macro_rules! helpers {
             #[inline(always)]
             fn body($context: &mut Context<'_> $(, $arg: $typ)*) -> Result<Value, Trap> $body
 
-            // SAFETY: native code passes the store, where `NativeCode::call` has left the context, and operands of
-            // the verified types.
+            // SAFETY: native code passes its store, and operands of the verified types.
             unsafe {
-                let context = &mut *std::ptr::with_exposed_provenance_mut::<Context<'_>>((*words.add(CONTEXT)).load(Relaxed) as usize);
+                let context = context_of(words);
                 body(context $(, <$typ>::from_word($arg))*).unwrap_or_else(|trap| raise(context, trap)).into_bits()
             }
         })*
     };
 }
 
+/// The context that [`NativeCode::call`] has left in the store.
+///
+/// # Safety
+/// `store` is that of the running native code, and the result is used only until that code continues.
+#[inline]
+pub(crate) unsafe fn context_of<'a>(store: *const AtomicU64) -> &'a mut Context<'a> {
+    // SAFETY: by the caller's promise.
+    unsafe { &mut *std::ptr::with_exposed_provenance_mut((*store.add(CONTEXT)).load(Relaxed) as usize) }
+}
+
+/// Sets the trap flag, and returns a result that native code will ignore.
 #[cold]
-fn raise(context: &mut Context<'_>, trap: Trap) -> Value {
+pub(crate) fn raise(context: &mut Context<'_>, trap: Trap) -> Value {
     context.trap = Some(trap);
     context.machine().store().words()[TRAPPED].store(1, Relaxed);
     Value::UNIT
@@ -163,7 +173,7 @@ fn raise(context: &mut Context<'_>, trap: Trap) -> Value {
 
 helpers! {
     /// Frees an object whose count has just reached zero.
-    Free free(_, object: Lent) {
+    Free free(_, object: Borrowed) {
         // SAFETY: that is when native code calls this.
         unsafe { object.free() };
         Ok(Value::UNIT)
@@ -172,22 +182,22 @@ helpers! {
     /// The same where the box may be kept, so that it can trap.
     BoxIntToKeep box_int_to_keep(_, integer: i64) { heap::reserve(0).map(|()| integer.into()) }
     Rem rem(_, a: f64, b: f64) { Ok((a % b).into()) }
-    Same same(_, a: Lent, b: Lent) { Ok(ops::same(&a, &b).into()) }
-    ToNum to_num(_, value: Lent, fallback: f64) { Ok(ops::to_num(&value, fallback).into()) }
+    Same same(_, a: Borrowed, b: Borrowed) { Ok(ops::same(&a, &b).into()) }
+    ToNum to_num(_, value: Borrowed, fallback: f64) { Ok(ops::to_num(&value, fallback).into()) }
     ToStr to_str(_, value: Value) { heap::reserve(0).map(|()| cast::to_str(value)) }
-    Concat concat(_, left: Value, right: Lent) { ops::concat(left, &right) }
+    Concat concat(_, left: Value, right: Borrowed) { ops::concat(left, &right) }
     /// It gives the plain integer, as the bits of a box that is never looked into.
-    WordKey word_key(_, value: Lent) {
+    WordKey word_key(_, value: Borrowed) {
         // SAFETY: a helper's result is only turned back into bits.
         Ok(unsafe { Value::from_bits(value.word_key() as u64) })
     }
     ListNew list_new(context) { heap::reserve(0).map(|()| context.machine().store().make_list(Vec::new())) }
-    ListPush list_push(_, list: Lent, item: Value) { ops::list_push(ops::list(&list), item).map(Value::from) }
-    ListInsert list_insert(_, list: Lent, index: i64, item: Value) {
+    ListPush list_push(_, list: Borrowed, item: Value) { ops::list_push(ops::list(&list), item).map(Value::from) }
+    ListInsert list_insert(_, list: Borrowed, index: i64, item: Value) {
         ops::list_insert(ops::list(&list), index, item).map(Value::from)
     }
-    ListRemove list_remove(_, list: Lent, index: i64) { Ok(ops::list_remove(ops::list(&list), index).into()) }
-    ListClear list_clear(_, list: Lent) {
+    ListRemove list_remove(_, list: Borrowed, index: i64) { Ok(ops::list_remove(ops::list(&list), index).into()) }
+    ListClear list_clear(_, list: Borrowed) {
         ops::list(&list).edit(Vec::clear);
         Ok(Value::UNIT)
     }
@@ -204,16 +214,17 @@ helpers! {
         // SAFETY: native code does fill them.
         Ok(store.watched(unsafe { Value::blank_record(store.owner, ShapeId::new(shape), fields) }))
     }
-    Run run(context, frames: Lent) { context.run_own_frames(ops::list(&frames)) }
+    Run run(context, frames: Borrowed) { context.run_own_frames(ops::list(&frames)) }
+    /// Calls an extern that has too many parameters for an entry of its own.
     CallExtern call_extern(context, id: usize, arguments: *const Value, count: usize) {
         // SAFETY: native code has laid out that many boxes.
         context.call_extern(ExternId::new(id), unsafe { std::slice::from_raw_parts(arguments, count) })
     }
-    Print print(context, value: Lent) { context.print(&value).map(Value::from) }
+    Print print(context, value: Borrowed) { context.print(&value).map(Value::from) }
 
-    Trap trap(_, message: Lent) { Err(Trap::new(message.to_string())) }
+    Trap trap(_, message: Borrowed) { Err(Trap::new(message.to_string())) }
     DivisionByZero division_by_zero(_) { Err(Trap::division_by_zero()) }
-    FailedCast failed_cast(context, value: Lent) { Err(Trap::failed_cast(&value, &context.machine().module().symbols)) }
+    FailedCast failed_cast(context, value: Borrowed) { Err(Trap::failed_cast(&value, &context.machine().module().symbols)) }
     /// For a stack pointer below the limit.
     OverLimit over_limit(context) {
         Err(if context.machine().store().is_interrupted() { Trap::interrupted() } else { Trap::too_deep() })

@@ -1,8 +1,13 @@
-//! What each operation on values means. Native code has inline versions of some, which tests hold to these.
+//! The meaning of each operation on values, which constant folding and the interpreter use.
+//!
+//! Native code has inline versions of most operations, and tests compare those with the definitions here.
+
+use std::cmp::Ordering;
+use std::mem::take;
 
 use irtool_ir::Op;
 
-use crate::{List, Trap, Value, View, cast, heap};
+use crate::{Context, List, Trap, Value, View, cast, heap};
 
 /// The most UTF-16 units in one string.
 pub const MAX_TEXT: usize = 1 << 29;
@@ -81,6 +86,10 @@ pub(crate) fn list_put(list: List<'_>, index: i64, item: Value) -> Result<Value,
     old.ok_or_else(|| missing_item(index))
 }
 
+fn list_set(list: List<'_>, index: i64, item: Value) -> bool {
+    list.edit(|items| within(index, items.len()).map(|at| items[at] = item)).is_some()
+}
+
 fn list_get(list: List<'_>, index: i64) -> Option<Value> {
     list.with(|items| within(index, items.len()).map(|at| items[at].clone()))
 }
@@ -105,111 +114,117 @@ pub(crate) fn list(value: &Value) -> List<'_> {
     value.as_list().expect("verified: a list")
 }
 
-/// Applies an operation to operands of the types that the table asks for, and may take the ones it is given.
+/// Applies an operation to operands of the types that the table asks for. It may move the operands that it consumes.
 ///
-/// None for the operations that need more than values: those with symbols, claims, control or the host, and those
-/// that make or change a list, for which see [`Context::eval`](crate::Context::eval).
+/// The result is None for an operation that needs more than values: one with a symbol, a claim, control flow or the
+/// host, or one that makes or changes a list, for which see [`Context::eval`].
 pub fn eval(op: Op, operands: &mut [Value]) -> Option<Result<Value, Trap>> {
-    use std::mem::take;
-    Some(Ok(match (op, operands) {
-        (Op::And, [a, b]) => (a.is_true() && b.is_true()).into(),
-        (Op::Or, [a, b]) => (a.is_true() || b.is_true()).into(),
-        (Op::Below, [a, b]) => ((int(a) as u64) < int(b) as u64).into(),
-        (Op::WordKey, [value]) => value.word_key().into(),
-        (Op::Select, [a, b, truth]) => take(if truth.is_true() { a } else { b }),
-        (Op::Not, [a]) => (!a.is_true()).into(),
-        (Op::Same, [a, b]) => same(a, b).into(),
-        (Op::Box, [value]) => take(value),
-        (Op::ToNum, [value, fallback]) => to_num(value, fallback.as_num()?).into(),
-        (Op::ToStr, [value]) => cast::to_str(take(value)),
-        (Op::Concat, [left, right]) => return Some(concat(take(left), right)),
-        (Op::StrLen, [text]) => (units(text).len() as i64).into(),
-        (Op::StrAt, [text, index]) => {
-            within(int(index), units(text).len()).map_or(Value::EMPTY, |index| units(text)[index..=index].into())
-        }
-        (Op::ListLen, [items]) => (list(items).len() as i64).into(),
-        (Op::ListGet, [items, index, fallback]) => list_get(list(items), int(index)).unwrap_or_else(|| take(fallback)),
-        (Op::ListAt, [items, index]) => {
-            return Some(list_get(list(items), int(index)).ok_or_else(|| missing_item(int(index))));
-        }
-        (_, [a]) => unary(op, a)?,
-        (_, [a, b]) => match (a.view(), b.view()) {
-            (View::Num(a), View::Num(b)) => compare(op, a, b).or_else(|| on_nums(op, a, b).map(Value::from))?,
-            (View::Int(_), View::Int(0)) if matches!(op, Op::Div | Op::Rem) => {
-                return Some(Err(Trap::division_by_zero()));
-            }
-            (View::Int(a), View::Int(b)) => compare(op, a, b).or_else(|| on_ints(op, a, b).map(Value::from))?,
-            _ => return None,
+    apply(op, operands, None)
+}
+
+/// The meaning of each operation. The match is exhaustive, so a new operation does not compile without one.
+#[deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
+pub(crate) fn apply(op: Op, operands: &mut [Value], context: Option<&Context<'_>>) -> Option<Result<Value, Trap>> {
+    Some(Ok(match op {
+        Op::Add => arithmetic(operands, i64::wrapping_add, |a, b| a + b)?,
+        Op::Sub => arithmetic(operands, i64::wrapping_sub, |a, b| a - b)?,
+        Op::Mul => arithmetic(operands, i64::wrapping_mul, |a, b| a * b)?,
+        Op::Div | Op::Rem if operands[1].as_int() == Some(0) => return Some(Err(Trap::division_by_zero())),
+        Op::Div => arithmetic(operands, i64::wrapping_div, |a, b| a / b)?,
+        Op::Rem => arithmetic(operands, i64::wrapping_rem, |a, b| a % b)?,
+        Op::Neg => match operands[0].as_int() {
+            Some(integer) => integer.wrapping_neg().into(),
+            None => (-operands[0].as_num()?).into(),
         },
-        _ => return None,
+        Op::Abs => operands[0].as_num()?.abs().into(),
+        Op::Floor => operands[0].as_num()?.floor().into(),
+        Op::Ceil => operands[0].as_num()?.ceil().into(),
+        Op::Round => round(operands[0].as_num()?).into(),
+        Op::Sqrt => operands[0].as_num()?.sqrt().into(),
+        Op::Select => take(&mut operands[if operands[2].is_true() { 0 } else { 1 }]),
+        Op::BitAnd => (operands[0].as_int()? & operands[1].as_int()?).into(),
+        Op::ShiftRight => operands[0].as_int()?.wrapping_shr(operands[1].as_int()? as u32).into(),
+
+        Op::Eq => order(operands)?.is_some_and(Ordering::is_eq).into(),
+        Op::Ne => order(operands)?.is_none_or(Ordering::is_ne).into(),
+        Op::Lt => order(operands)?.is_some_and(Ordering::is_lt).into(),
+        Op::Le => order(operands)?.is_some_and(Ordering::is_le).into(),
+        Op::Gt => order(operands)?.is_some_and(Ordering::is_gt).into(),
+        Op::Ge => order(operands)?.is_some_and(Ordering::is_ge).into(),
+        Op::Below => ((int(&operands[0]) as u64) < int(&operands[1]) as u64).into(),
+        Op::And => (operands[0].is_true() && operands[1].is_true()).into(),
+        Op::Or => (operands[0].is_true() || operands[1].is_true()).into(),
+        Op::Not => (!operands[0].is_true()).into(),
+
+        Op::Same => same(&operands[0], &operands[1]).into(),
+        Op::Box => take(&mut operands[0]),
+        Op::ToInt => (operands[0].as_num()? as i64).into(),
+        Op::ToNum => to_num(&operands[0], operands[1].as_num()?).into(),
+        Op::ToStr => cast::to_str(take(&mut operands[0])),
+
+        Op::Concat => return Some(concat(take(&mut operands[0]), &operands[1])),
+        Op::StrLen => (units(&operands[0]).len() as i64).into(),
+        Op::StrAt => str_at(units(&operands[0]), int(&operands[1])),
+        Op::WordKey => operands[0].word_key().into(),
+
+        Op::ListNew => context?.machine().store().make_list(Vec::new()),
+        Op::ListLen => (list(&operands[0]).len() as i64).into(),
+        Op::ListGet => list_get(list(&operands[0]), int(&operands[1])).unwrap_or_else(|| take(&mut operands[2])),
+        Op::ListAt => {
+            let index = int(&operands[1]);
+            return Some(list_get(list(&operands[0]), index).ok_or_else(|| missing_item(index)));
+        }
+        Op::ListSet => {
+            let (context, item) = (context?, take(&mut operands[2]));
+            list_set(context.writable_list(&operands[0]), int(&operands[1]), item).into()
+        }
+        Op::ListPush => {
+            let (context, item) = (context?, take(&mut operands[1]));
+            return Some(list_push(context.writable_list(&operands[0]), item).map(Value::from));
+        }
+        Op::ListInsert => {
+            let (context, item) = (context?, take(&mut operands[2]));
+            return Some(list_insert(context.writable_list(&operands[0]), int(&operands[1]), item).map(Value::from));
+        }
+        Op::ListRemove => list_remove(context?.writable_list(&operands[0]), int(&operands[1])).into(),
+        Op::ListClear => {
+            context?.writable_list(&operands[0]).edit(Vec::clear);
+            Value::UNIT
+        }
+
+        // The interpreter defines the rest. These need a type or a symbol of the statement,
+        Op::Is | Op::Cast | Op::Assume | Op::ListPut => return None,
+        Op::Load | Op::Store | Op::New | Op::Local | Op::Get | Op::Set => return None,
+        // these need the calls that are under way,
+        Op::Call | Op::Frame | Op::FrameFor | Op::NewFrame | Op::Adopt | Op::Closure => return None,
+        Op::Apply | Op::ApplyIn | Op::Yield | Op::Spawn | Op::Resume | Op::Done | Op::Run => return None,
+        // and these need the host or the interpreter's ledger of references.
+        Op::Poll | Op::Stopping | Op::Print | Op::Retain | Op::Release => return None,
     }))
 }
 
-/// Applies an operation that changes a list, given the operands after that. None for any other operation.
-pub(crate) fn edit_list(op: Op, list: List<'_>, operands: &mut [Value]) -> Option<Result<Value, Trap>> {
-    use std::mem::take;
-    Some(match (op, operands) {
-        (Op::ListSet, [index, item]) => {
-            Ok(list.edit(|items| within(int(index), items.len()).map(|at| items[at] = take(item))).is_some().into())
-        }
-        (Op::ListPush, [item]) => list_push(list, take(item)).map(Value::from),
-        (Op::ListInsert, [index, item]) => list_insert(list, int(index), take(item)).map(Value::from),
-        (Op::ListRemove, [index]) => Ok(list_remove(list, int(index)).into()),
-        (Op::ListClear, []) => {
-            list.edit(Vec::clear);
-            Ok(Value::UNIT)
-        }
-        _ => return None,
+/// Applies one of two functions, to two integers or to two doubles.
+#[inline]
+fn arithmetic(
+    operands: &[Value],
+    on_ints: impl Fn(i64, i64) -> i64,
+    on_nums: impl Fn(f64, f64) -> f64,
+) -> Option<Value> {
+    Some(match operands[0].as_num() {
+        Some(left) => on_nums(left, operands[1].as_num()?).into(),
+        None => on_ints(operands[0].as_int()?, operands[1].as_int()?).into(),
     })
 }
 
-fn unary(op: Op, operand: &Value) -> Option<Value> {
-    Some(match (op, operand.view()) {
-        (Op::Neg, View::Int(a)) => a.wrapping_neg().into(),
-        (Op::Neg, View::Num(a)) => (-a).into(),
-        (Op::Abs, View::Num(a)) => a.abs().into(),
-        (Op::Floor, View::Num(a)) => a.floor().into(),
-        (Op::Ceil, View::Num(a)) => a.ceil().into(),
-        (Op::Round, View::Num(a)) => round(a).into(),
-        (Op::Sqrt, View::Num(a)) => a.sqrt().into(),
-        (Op::ToInt, View::Num(a)) => (a as i64).into(),
-        _ => return None,
+/// Compares two integers or two doubles. The inner result is None if either is NaN.
+#[inline]
+fn order(operands: &[Value]) -> Option<Option<Ordering>> {
+    Some(match operands[0].as_num() {
+        Some(left) => left.partial_cmp(&operands[1].as_num()?),
+        None => Some(operands[0].as_int()?.cmp(&operands[1].as_int()?)),
     })
 }
 
-fn compare<T: PartialOrd>(op: Op, a: T, b: T) -> Option<Value> {
-    let truth = match op {
-        Op::Eq => a == b,
-        Op::Ne => a != b,
-        Op::Lt => a < b,
-        Op::Le => a <= b,
-        Op::Gt => a > b,
-        Op::Ge => a >= b,
-        _ => return None,
-    };
-    Some(truth.into())
-}
-
-fn on_nums(op: Op, a: f64, b: f64) -> Option<f64> {
-    match op {
-        Op::Add => Some(a + b),
-        Op::Sub => Some(a - b),
-        Op::Mul => Some(a * b),
-        Op::Div => Some(a / b),
-        Op::Rem => Some(a % b),
-        _ => None,
-    }
-}
-
-fn on_ints(op: Op, a: i64, b: i64) -> Option<i64> {
-    match op {
-        Op::Add => Some(a.wrapping_add(b)),
-        Op::Sub => Some(a.wrapping_sub(b)),
-        Op::Mul => Some(a.wrapping_mul(b)),
-        Op::Div => Some(a.wrapping_div(b)),
-        Op::Rem => Some(a.wrapping_rem(b)),
-        Op::BitAnd => Some(a & b),
-        Op::ShiftRight => Some(a.wrapping_shr(b as u32)),
-        _ => None,
-    }
+fn str_at(text: &[u16], index: i64) -> Value {
+    within(index, text.len()).map_or(Value::EMPTY, |index| text[index..=index].into())
 }

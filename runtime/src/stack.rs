@@ -1,4 +1,4 @@
-//! The large stack on which programs run, and on which front ends recurse over them.
+//! Allocates a large stack and switches to it. Programs run on that stack, and so do front ends that recurse deeply.
 
 use std::cell::Cell;
 

@@ -1,8 +1,10 @@
-//! The words that native code reaches through its one hidden argument: a few of control, then the module's
-//! globals, then its string constants.
+//! The store is a machine's state, and its address is the context pointer that every native function takes.
+//!
+//! It is an array of 64-bit words: a few control words, the module's globals, its string constants, and the addresses
+//! of its externs. Native code reaches all of these at fixed offsets, so it contains no absolute address.
 #![allow(unsafe_code)]
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::rc::Rc;
@@ -10,10 +12,12 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, PrimaryMap};
 use irtool_ir::analysis::Cyclic;
-use irtool_ir::{Const, GlobalId, Init, Module, ShapeId, Symbols, TextId};
+use irtool_ir::{Const, ExternId, GlobalId, Init, Module, ShapeId, Symbols, TextId};
 
+use crate::boundary::Writable;
+use crate::externs::Linked;
 use crate::value::{Owner, collect_cycles};
 use crate::{Trap, Value, stack};
 
@@ -39,16 +43,27 @@ pub fn text_word(symbols: &Symbols, id: TextId) -> usize {
     FIRST_VALUE + symbols.globals.len() + id.index()
 }
 
+/// The word that holds the address by which native code calls an extern.
+pub fn extern_word(symbols: &Symbols, id: ExternId) -> usize {
+    end_of_values(symbols) + id.index()
+}
+
+fn end_of_values(symbols: &Symbols) -> usize {
+    FIRST_VALUE + symbols.globals.len() + symbols.texts().len()
+}
+
 /// A program's state. Compiled code relies on what that holds, so each method that writes it checks the value first.
 pub struct Store {
     pub(crate) module: Rc<Module>,
     /// Marks the lists and records of this machine.
     pub(crate) owner: Owner,
-    /// Whether code is running that expects nothing else to write: always, but within an extern that `writes`.
-    pub(crate) is_locked: Cell<bool>,
+    /// What the host may change now.
+    pub(crate) writable: Cell<Writable>,
+    /// The boxes of the arguments that are lists, while an `argmem writes` extern runs.
+    pub(crate) given_lists: RefCell<Vec<u64>>,
     /// What the stack limit's word holds unless the run is interrupted.
     stack_limit: Cell<usize>,
-    /// Each word from `FIRST_VALUE` on owns a box. Other threads touch only the stack limit.
+    /// The word of each global and string constant owns a box. Other threads touch only the stack limit.
     words: Arc<[AtomicU64]>,
     values: PhantomData<Value>,
     cyclic: Cyclic,
@@ -66,14 +81,15 @@ impl Interrupter {
 }
 
 impl Store {
-    pub(crate) fn new(module: &Rc<Module>, owner: Owner) -> Store {
+    pub(crate) fn new(module: &Rc<Module>, owner: Owner, externs: &PrimaryMap<ExternId, Linked>) -> Store {
         let (symbols, cyclic) = (&module.symbols, Cyclic::of(module));
-        let length = FIRST_VALUE + symbols.globals.len() + symbols.texts().len();
+        let length = end_of_values(symbols) + symbols.externs.len();
         // Zero is the box of the number 0.
         let store = Store {
             module: module.clone(),
             owner,
-            is_locked: Cell::new(false),
+            writable: Cell::new(Writable::Everything),
+            given_lists: RefCell::default(),
             stack_limit: Cell::new(0),
             words: (0..length).map(|_| AtomicU64::new(0)).collect(),
             values: PhantomData,
@@ -81,6 +97,9 @@ impl Store {
             cyclic,
         };
         store.words[ADDRESS_BITS].store(crate::value::layout::PAYLOAD, Relaxed);
+        for (id, linked) in externs {
+            store.words[extern_word(symbols, id)].store(linked.entry as u64, Relaxed);
+        }
         for id in symbols.texts().keys() {
             store.replace(text_word(symbols, id), Value::of_const(Const::Str(id), symbols));
         }
@@ -196,7 +215,7 @@ impl Store {
 
 impl Drop for Store {
     fn drop(&mut self) {
-        (FIRST_VALUE..self.words.len()).for_each(|word| self.replace(word, Value::UNIT));
+        (FIRST_VALUE..end_of_values(self.symbols())).for_each(|word| self.replace(word, Value::UNIT));
         // One cycle may hold another through what is not watched.
         while !self.is_acyclic && collect_cycles() > 0 {}
     }

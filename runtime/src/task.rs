@@ -1,4 +1,7 @@
-//! A call that can be suspended. Dropping a task frees all that it holds, at any depth, without running it.
+//! Tasks, which are stackless coroutines.
+//!
+//! A suspended task is a list of coroutine states (the IR's frames), one for each call that is under way. Dropping the
+//! task frees all of them without running any of its code.
 
 use irtool_ir::{FuncId, Symbols, frame};
 

@@ -1,4 +1,4 @@
-//! Comparing UTF-16 text without regard to case. ASCII allocates nothing.
+//! Compares and hashes UTF-16 strings without regard to case. No function allocates if its strings are ASCII.
 
 use std::cmp::Ordering;
 

@@ -1,4 +1,4 @@
-//! How a run ends early. Nothing catches a trap.
+//! A trap is an error that ends a run, with a message and a backtrace. A program cannot catch one.
 
 use std::fmt;
 

@@ -1,4 +1,4 @@
-//! A compiled function's bytes as instructions. Cranelift's own listing does not say where each comes from.
+//! Disassembles a compiled function, and maps each instruction to its statement. Cranelift's own listing has no such map.
 
 use anyhow::{Context as _, Result, anyhow, bail};
 use capstone::arch::{BuildsCapstone, arm64, x86};

@@ -1,4 +1,4 @@
-//! The machine operations as Cranelift instructions.
+//! Translates the machine operations of the shared lowering into Cranelift IR.
 
 use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use cranelift_codegen::ir::immediates::Ieee64;
@@ -47,7 +47,7 @@ pub(super) struct ClifEmitter<'a> {
 }
 
 impl<'a> ClifEmitter<'a> {
-    /// Gives the helpers that the function calls through their shields.
+    /// Returns the shields that the function calls.
     pub fn build(
         function: &'a mut ir::Function,
         context: &'a mut FunctionBuilderContext,
@@ -55,7 +55,7 @@ impl<'a> ClifEmitter<'a> {
         declared: &'a Declared,
         callee: Callee,
         marks: bool,
-    ) -> Vec<Helper> {
+    ) -> Vec<Callee> {
         let mut builder = FunctionBuilder::new(function, context);
         let entry = builder.create_block();
         builder.append_block_params_for_function_params(entry);
@@ -66,14 +66,33 @@ impl<'a> ClifEmitter<'a> {
             Callee::Helper(helper) | Callee::Shielded(helper) => {
                 let params = emitter.params();
                 let result = emitter.call_helper(helper, &params);
-                emitter.store(Region::Runtime, result, params[0], SPARE);
-                emitter.builder.ins().return_(&[]);
+                emitter.leave_shield(params[0], result);
+            }
+            Callee::ShieldedIndirect(arity) => {
+                let params = emitter.params();
+                let result = emitter.call_indirect(params[arity], &params[..arity]);
+                emitter.leave_shield(params[0], result);
             }
         }
         emitter.builder.seal_all_blocks();
         emitter.builder.finalize(declared.isa.frontend_config());
-        let shielded = |callee| if let Callee::Shielded(helper) = callee { Some(helper) } else { None };
-        emitter.imported.into_keys().filter_map(shielded).collect()
+        let is_shield = |callee: &Callee| matches!(callee, Callee::Shielded(_) | Callee::ShieldedIndirect(_));
+        emitter.imported.into_keys().filter(is_shield).collect()
+    }
+
+    fn leave_shield(&mut self, store: Value, result: Value) {
+        self.store(Region::Runtime, result, store, SPARE);
+        self.builder.ins().return_(&[]);
+    }
+
+    /// The first argument is the store, where the shield leaves its result.
+    fn call_shield(&mut self, shield: Callee, arguments: &[Value]) -> Value {
+        self.emit_call(shield, arguments);
+        self.load(Ty::Word, Region::Runtime, arguments[0], SPARE)
+    }
+
+    fn is_cold(&self) -> bool {
+        self.builder.current_block().is_some_and(|block| self.builder.func.layout.is_cold(block))
     }
 
     fn flags(&mut self, region: Region) -> MemFlagsData {
@@ -258,8 +277,20 @@ impl Emitter for ClifEmitter<'_> {
     }
 
     fn call_helper(&mut self, helper: Helper, arguments: &[Value]) -> Value {
-        let is_rare = self.builder.current_block().is_some_and(|block| self.builder.func.layout.is_cold(block));
-        let callee = if is_rare { Callee::Shielded(helper) } else { Callee::Helper(helper) };
-        self.emit_call(callee, arguments).unwrap_or_else(|| self.load(Ty::Word, Region::Runtime, arguments[0], SPARE))
+        if self.is_cold() {
+            return self.call_shield(Callee::Shielded(helper), arguments);
+        }
+        self.emit_call(Callee::Helper(helper), arguments).expect("every helper has a result")
+    }
+
+    fn call_indirect(&mut self, address: Value, arguments: &[Value]) -> Value {
+        if self.is_cold() {
+            return self.call_shield(Callee::ShieldedIndirect(arguments.len()), &[arguments, &[address]].concat());
+        }
+        let params = vec![Ty::Word; arguments.len()];
+        let signature = signature(self.declared.isa.default_call_conv(), &params, Some(Ty::Word));
+        let signature = self.builder.import_signature(signature);
+        let call = self.builder.ins().call_indirect(signature, address, arguments);
+        self.builder.inst_results(call)[0]
     }
 }

@@ -1,4 +1,4 @@
-//! The default back end: quick to compile, and needs nothing but Rust.
+//! The Cranelift back end, which is the default. It compiles quickly, and needs no library outside Rust.
 
 mod disassembly;
 mod emitter;
@@ -18,7 +18,7 @@ use cranelift_module::{Linkage, Module as _, ModuleReloc};
 use emitter::{ClifEmitter, signature};
 use irtool_ir::{FuncId, Module};
 use irtool_runtime::native::{Helper, NativeCode};
-use irtool_runtime::{CodeRange, Executable};
+use irtool_runtime::{CodeRange, Executable, MAX_DIRECT_PARAMS};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::effort::straight_functions;
@@ -79,6 +79,7 @@ impl Backend for Cranelift {
         let title = |callee: Callee| match callee {
             Callee::Unit(unit) => unit.title(module),
             Callee::Helper(helper) | Callee::Shielded(helper) => helper.name().to_owned(),
+            Callee::ShieldedIndirect(_) => callee.symbol(module),
         };
         let titles = declared.ids.iter().map(|(&callee, id)| (id.as_u32(), title(callee))).collect();
         let decode = |callee, _, context: Context| match callee {
@@ -113,14 +114,23 @@ enum Callee {
     /// Calls a helper and preserves every register, so that a rare path costs the hot path around it no spills.
     /// That convention has no result, so it leaves the helper's in the store's spare word.
     Shielded(Helper),
+    /// The same for an indirect call with so many arguments. The address to call is one more argument, after them.
+    ShieldedIndirect(usize),
 }
 
 impl Callee {
+    fn shields() -> impl Iterator<Item = Callee> {
+        // An extern's entry takes the store and the extern's id before the arguments.
+        let indirect = (2..=2 + MAX_DIRECT_PARAMS).map(Callee::ShieldedIndirect);
+        Helper::ALL.iter().copied().map(Callee::Shielded).chain(indirect)
+    }
+
     fn symbol(self, module: &Module) -> String {
         match self {
             Callee::Unit(unit) => unit.name(module),
             Callee::Helper(helper) => helper.name().to_owned(),
             Callee::Shielded(helper) => format!("shielded_{}", helper.name()),
+            Callee::ShieldedIndirect(arity) => format!("shielded_indirect_{arity}"),
         }
     }
 }
@@ -141,6 +151,7 @@ impl Declared {
             }
             Callee::Helper(helper) => signature(c, &vec![Ty::Word; 1 + helper.arity()], Some(Ty::Word)),
             Callee::Shielded(helper) => signature(CallConv::PreserveAll, &vec![Ty::Word; 1 + helper.arity()], None),
+            Callee::ShieldedIndirect(arity) => signature(CallConv::PreserveAll, &vec![Ty::Word; arity + 1], None),
         }
     }
 }
@@ -163,8 +174,8 @@ fn declare(module: &Module, level: u8) -> Result<(Jit, Declared)> {
 
     let mut declared = Declared { isa, units: Unit::all(module)?, ids: FxHashMap::default() };
     let units = declared.units.clone().into_iter().map(Callee::Unit);
-    let helpers = [Callee::Shielded, Callee::Helper].into_iter().flat_map(|kind| Helper::ALL.iter().copied().map(kind));
-    for callee in units.chain(helpers) {
+    let helpers = Helper::ALL.iter().copied().map(Callee::Helper);
+    for callee in units.chain(Callee::shields()).chain(helpers) {
         let linkage = if let Callee::Helper(_) = callee { Linkage::Import } else { Linkage::Local };
         let id = jit.module().declare_function(&callee.symbol(module), linkage, &declared.signature(module, callee))?;
         declared.ids.insert(callee, id);
@@ -174,7 +185,7 @@ fn declare(module: &Module, level: u8) -> Result<(Jit, Declared)> {
 
 /// Compiles on every core. A context is many times the size of its code, so only what `keep` takes from it stays.
 ///
-/// A helper's shield is compiled only if something calls it.
+/// A shield is compiled only if something calls it.
 fn compile_all<T: Send>(
     module: &Module,
     declared: &Declared,
@@ -203,7 +214,6 @@ fn compile_all<T: Send>(
     };
     let mut kept = compile_each(declared.units.iter().copied().map(Callee::Unit).collect())?;
     let called = std::mem::take(&mut *shields.lock().expect("no thread panics with the lock"));
-    let is_called = |helper: &&Helper| called.contains(*helper);
-    kept.extend(compile_each(Helper::ALL.iter().filter(is_called).copied().map(Callee::Shielded).collect())?);
+    kept.extend(compile_each(Callee::shields().filter(|shield| called.contains(shield)).collect())?);
     Ok(kept)
 }

@@ -1,6 +1,6 @@
-//! The machine operations as LLVM instructions.
+//! Translates the machine operations of the shared lowering into LLVM IR.
 //!
-//! The builder fails only if it is misused, which is a bug here and not bad input, so its results are unwrapped.
+//! LLVM's builder fails only if it is misused. That would be a bug here and not bad input, so its results are unwrapped.
 
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::basic_block::BasicBlock;
@@ -368,5 +368,14 @@ impl<'c> Emitter for LlvmEmitter<'_, '_, 'c> {
 
     fn call_helper(&mut self, helper: Helper, arguments: &[Self::Value]) -> Self::Value {
         self.emit_call(self.declared.helpers[&helper], arguments)
+    }
+
+    fn call_indirect(&mut self, address: Self::Value, arguments: &[Self::Value]) -> Self::Value {
+        let word = self.context.i64_type();
+        let signature = word.fn_type(&vec![word.into(); arguments.len()], false);
+        let arguments: Vec<BasicMetadataValueEnum<'c>> = arguments.iter().map(|&value| value.into()).collect();
+        let call = self.builder.build_indirect_call(signature, self.pointer(address, 0), &arguments, "").unwrap();
+        call.add_attribute(AttributeLoc::Function, flag(self.context, "nounwind"));
+        call.try_as_basic_value().unwrap_basic()
     }
 }

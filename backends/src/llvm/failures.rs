@@ -1,4 +1,4 @@
-//! Lets a program have the last word when LLVM cannot go on. LLVM itself would print several lines and abort.
+//! Handles LLVM's fatal errors, so that the application can report them. LLVM itself would print several lines and abort.
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, c_char, c_void};

@@ -1,4 +1,4 @@
-//! Links object files in memory, with LLVM's ORC, which inkwell does not wrap.
+//! Links object files in memory with LLVM's ORC JIT. It uses the C API, because inkwell does not wrap ORC.
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString};

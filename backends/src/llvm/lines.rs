@@ -1,5 +1,5 @@
-//! Tells which statement each instruction comes from. Each statement passes for a line in LLVM's debug information,
-//! which the assembly then carries as `.loc` directives.
+//! Maps machine instructions to statements. Each statement is given a line number in LLVM's debug information, and the
+//! assembly listing then carries those numbers in `.loc` directives.
 
 use cranelift_entity::EntityRef;
 use inkwell::context::Context;

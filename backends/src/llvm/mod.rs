@@ -1,4 +1,4 @@
-//! The back end for the fastest code, at many times Cranelift's compile time.
+//! The LLVM back end. It makes the fastest code, and takes many times as long as Cranelift to compile.
 
 mod emitter;
 mod failures;

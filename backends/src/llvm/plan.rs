@@ -1,4 +1,4 @@
-//! Shares the functions out among the cores.
+//! Partitions a module's functions into LLVM modules, which are compiled in parallel.
 
 use std::cmp::Reverse;
 

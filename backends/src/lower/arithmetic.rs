@@ -1,81 +1,94 @@
-//! Arithmetic, comparisons and conversions to numbers.
+//! Lowers arithmetic, comparisons and conversions to numbers.
 
-use irtool_ir::{Atom, Const, Op, Repr, Type};
+use irtool_ir::{Atom, Const, Repr, Type};
 use irtool_runtime::native::Helper;
 
 use super::{Binary, Comparison, Emitter, Lowering, Ty, Unary};
 
 impl<E: Emitter> Lowering<'_, E> {
-    pub(super) fn unary(&mut self, op: Op, atom: Atom) -> E::Value {
-        if op == Op::Neg && self.type_of(atom).repr() == Repr::Int {
-            return self.binary(Op::Sub, 0.into(), atom);
-        }
-        let a = self.operand_as(atom, if op == Op::Not { Type::BOOL } else { Type::NUM });
-        let op = match op {
-            Op::Not => Unary::Not,
-            Op::Neg => Unary::FloatNeg,
-            Op::Abs => Unary::Abs,
-            Op::Floor => Unary::Floor,
-            Op::Ceil => Unary::Ceil,
-            Op::Sqrt => Unary::Sqrt,
-            Op::ToInt => Unary::FloatToInt,
-            Op::Round => return self.round(a),
-            _ => unreachable!("{op:?} is not unary arithmetic"),
-        };
-        self.e.unary(op, a)
+    pub(super) fn unary(&mut self, op: Unary, typ: Type, operand: Atom) -> E::Value {
+        let operand = self.operand_as(operand, typ);
+        self.e.unary(op, operand)
     }
 
-    fn round(&mut self, number: E::Value) -> E::Value {
+    pub(super) fn binary(&mut self, op: Binary, typ: Type, left: Atom, right: Atom) -> E::Value {
+        let (a, b) = (self.operand_as(left, typ), self.operand_as(right, typ));
+        self.e.binary(op, a, b)
+    }
+
+    fn is_int(&self, operand: Atom) -> bool {
+        self.type_of(operand).repr() == Repr::Int
+    }
+
+    pub(super) fn arithmetic(&mut self, on_ints: Binary, on_nums: Binary, left: Atom, right: Atom) -> E::Value {
+        match self.is_int(left) {
+            true => self.binary(on_ints, Type::INT, left, right),
+            false => self.binary(on_nums, Type::NUM, left, right),
+        }
+    }
+
+    pub(super) fn compare(&mut self, how: Comparison, left: Atom, right: Atom) -> E::Value {
+        let typ = if self.is_int(left) { Type::INT } else { Type::NUM };
+        let (a, b) = (self.operand_as(left, typ), self.operand_as(right, typ));
+        self.e.compare(how, a, b)
+    }
+
+    pub(super) fn select(&mut self, if_true: Atom, if_false: Atom, condition: Atom) -> E::Value {
+        let (a, b) = (self.operand(if_true), self.operand(if_false));
+        let condition = self.operand_as(condition, Type::BOOL);
+        self.e.select(condition, a, b)
+    }
+
+    pub(super) fn negate(&mut self, operand: Atom) -> E::Value {
+        match self.is_int(operand) {
+            true => self.binary(Binary::Sub, Type::INT, 0.into(), operand),
+            false => self.unary(Unary::FloatNeg, Type::NUM, operand),
+        }
+    }
+
+    pub(super) fn multiply(&mut self, left: Atom, right: Atom) -> E::Value {
+        // Adding a double to itself is faster than multiplying it by two, and Cranelift does not make that change.
+        if left == 2.0.into() {
+            self.binary(Binary::FloatAdd, Type::NUM, right, right)
+        } else if right == 2.0.into() {
+            self.binary(Binary::FloatAdd, Type::NUM, left, left)
+        } else {
+            self.arithmetic(Binary::Mul, Binary::FloatMul, left, right)
+        }
+    }
+
+    pub(super) fn round(&mut self, operand: Atom) -> E::Value {
+        let number = self.operand_as(operand, Type::NUM);
         let (up, half, one) = (self.e.unary(Unary::Ceil, number), self.float(0.5), self.float(1.0));
         let (middle, down) = (self.e.binary(Binary::FloatSub, up, half), self.e.binary(Binary::FloatSub, up, one));
         let is_nearer_down = self.e.compare(Comparison::Gt, middle, number);
         self.e.select(is_nearer_down, down, up)
     }
 
-    pub(super) fn binary(&mut self, op: Op, left: Atom, right: Atom) -> E::Value {
-        let typ = match op {
-            Op::And | Op::Or => Type::BOOL,
-            _ if self.type_of(left).repr() == Repr::Int => Type::INT,
-            _ => Type::NUM,
-        };
-        let (a, b) = (self.operand_as(left, typ), self.operand_as(right, typ));
-        let either = |on_ints, on_nums| if typ == Type::INT { on_ints } else { on_nums };
-        match op {
-            Op::And => self.e.binary(Binary::And, a, b),
-            Op::Or => self.e.binary(Binary::Or, a, b),
-            Op::Add => self.e.binary(either(Binary::Add, Binary::FloatAdd), a, b),
-            Op::Sub => self.e.binary(either(Binary::Sub, Binary::FloatSub), a, b),
-            // A sum takes less time, and Cranelift does not see that it is the same.
-            Op::Mul if left == 2.0.into() => self.e.binary(Binary::FloatAdd, b, b),
-            Op::Mul if right == 2.0.into() => self.e.binary(Binary::FloatAdd, a, a),
-            Op::Mul => self.e.binary(either(Binary::Mul, Binary::FloatMul), a, b),
-            Op::Div | Op::Rem if typ == Type::INT => self.divide(op, a, b, right),
-            Op::Div => self.e.binary(Binary::FloatDiv, a, b),
-            Op::Rem => self.remainder((a, self.type_of(left)), (b, right.as_num())),
-            Op::Eq => self.e.compare(Comparison::Eq, a, b),
-            Op::Ne => self.e.compare(Comparison::Ne, a, b),
-            Op::Lt => self.e.compare(Comparison::Lt, a, b),
-            Op::Le => self.e.compare(Comparison::Le, a, b),
-            Op::Gt => self.e.compare(Comparison::Gt, a, b),
-            Op::Ge => self.e.compare(Comparison::Ge, a, b),
-            _ => unreachable!("{op:?} is not binary arithmetic"),
-        }
-    }
-
-    pub(super) fn on_bits(&mut self, op: Op, left: Atom, right: Atom) -> E::Value {
+    pub(super) fn shift_right(&mut self, left: Atom, right: Atom) -> E::Value {
         let (a, b) = (self.operand_as(left, Type::INT), self.operand_as(right, Type::INT));
-        match op {
-            Op::Below => self.e.compare(Comparison::Below, a, b),
-            Op::BitAnd => self.e.binary(Binary::And, a, b),
-            _ => {
-                let distance = self.with_word(Binary::And, b, 63);
-                self.e.binary(Binary::ShiftRightSigned, a, distance)
-            }
+        let distance = self.with_word(Binary::And, b, 63);
+        self.e.binary(Binary::ShiftRightSigned, a, distance)
+    }
+
+    pub(super) fn divide(&mut self, dividend: Atom, divisor: Atom) -> E::Value {
+        match self.is_int(dividend) {
+            true => self.divide_ints(Binary::Div, dividend, divisor),
+            false => self.binary(Binary::FloatDiv, Type::NUM, dividend, divisor),
         }
     }
 
-    fn divide(&mut self, op: Op, a: E::Value, b: E::Value, divisor: Atom) -> E::Value {
-        let plain = |this: &mut Self| this.e.binary(if op == Op::Div { Binary::Div } else { Binary::Rem }, a, b);
+    pub(super) fn remainder(&mut self, dividend: Atom, divisor: Atom) -> E::Value {
+        match self.is_int(dividend) {
+            true => self.divide_ints(Binary::Rem, dividend, divisor),
+            false => self.remainder_of_nums(dividend, divisor),
+        }
+    }
+
+    /// `op` is the machine's division or remainder.
+    fn divide_ints(&mut self, op: Binary, dividend: Atom, divisor: Atom) -> E::Value {
+        let (a, b) = (self.operand_as(dividend, Type::INT), self.operand_as(divisor, Type::INT));
+        let plain = |this: &mut Self| this.e.binary(op, a, b);
         if matches!(divisor, Atom::Const(Const::Int(known)) if known != 0 && known != -1) {
             return plain(self);
         }
@@ -85,16 +98,17 @@ impl<E: Emitter> Lowering<'_, E> {
         let is_safe = self.compare_word(Comparison::Ne, b, u64::MAX);
         self.choose((is_safe, Ty::Word), plain, |this| {
             let zero = this.word(0);
-            if op == Op::Div { this.e.binary(Binary::Sub, zero, a) } else { zero }
+            if op == Binary::Div { this.e.binary(Binary::Sub, zero, a) } else { zero }
         })
     }
 
     /// A remainder is always exactly representable. So if `x - q * y`, rounded only once, lies in `0..y` for a whole
     /// `q`, it is the remainder. That fails only where the division has rounded past a whole number.
-    fn remainder(&mut self, (a, typ): (E::Value, Type), (b, divisor): (E::Value, Option<f64>)) -> E::Value {
-        let is_unsigned = typ.is_within(Type::UNSIGNED);
+    fn remainder_of_nums(&mut self, dividend: Atom, divisor: Atom) -> E::Value {
+        let (a, b) = (self.operand_as(dividend, Type::NUM), self.operand_as(divisor, Type::NUM));
+        let is_unsigned = self.type_of(dividend).is_within(Type::UNSIGNED);
         let (x, y) = (if is_unsigned { a } else { self.e.unary(Unary::Abs, a) }, self.e.unary(Unary::Abs, b));
-        let divisor = divisor.map(f64::abs).filter(|size| (1.0..1e300).contains(size));
+        let divisor = divisor.as_num().map(f64::abs).filter(|size| (1.0..1e300).contains(size));
         let is_exact = divisor.is_some_and(|size| size.to_bits() << 12 == 0);
         let ratio = match divisor {
             // Rounded up, so that a multiple of the divisor does not come out just short.

@@ -1,4 +1,4 @@
-//! Making, opening and testing boxes, and counting their references.
+//! Lowers NaN-boxing, unboxing, type tests on boxes, and reference counting.
 
 use cranelift_entity::EntityRef;
 use irtool_ir::{Atom, Const, Kinds, Repr, Type};

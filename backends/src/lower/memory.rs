@@ -1,6 +1,6 @@
-//! Reading and writing globals, fields and lists. Memory always holds boxes.
+//! Lowers the loads and stores of globals, fields and list items. Memory always holds NaN-boxed values.
 
-use irtool_ir::{Atom, Place, Repr, Type};
+use irtool_ir::{Atom, Op, Place, Repr, Type};
 use irtool_runtime::native::Helper;
 use irtool_runtime::store;
 use irtool_runtime::value::layout::*;
@@ -38,7 +38,8 @@ impl<E: Emitter> Lowering<'_, E> {
         })
     }
 
-    pub(super) fn read(&mut self, place: Place, operands: &[Atom]) -> E::Value {
+    pub(super) fn read(&mut self, op: Op, operands: &[Atom]) -> E::Value {
+        let place = Place::accessed_by(op, operands).expect("verified: a global or a field");
         let typ = self.scope.symbols.cell(place).typ;
         let (mut region, base, offset) = self.locate(place, operands);
         if self.scope.symbols.is_const(place) && self.lasts(operands[0]) {
@@ -55,7 +56,8 @@ impl<E: Emitter> Lowering<'_, E> {
         self.unbox(boxed, typ)
     }
 
-    pub(super) fn write(&mut self, place: Place, operands: &[Atom]) {
+    pub(super) fn write(&mut self, op: Op, operands: &[Atom]) {
+        let place = Place::accessed_by(op, operands).expect("verified: a global or a field");
         let (region, base, offset) = self.locate(place, operands);
         self.overwrite((region, base, offset), self.scope.symbols.cell(place).typ, operands[operands.len() - 1]);
     }
@@ -94,13 +96,14 @@ impl<E: Emitter> Lowering<'_, E> {
         (index, self.e.compare(Comparison::Below, index, length))
     }
 
-    pub(super) fn list_get(&mut self, list: Atom, index: Atom, fallback: Atom) -> E::Value {
+    pub(super) fn list_get(&mut self, list: Atom, index: Atom, fallback: Atom, typ: Type) -> E::Value {
         let (index, exists) = self.check_index(list, index);
         let fetch = |this: &mut Self| {
             let address = this.item_address(list, index);
             this.e.load(Ty::Word, Region::ListItems, address, 0)
         };
-        self.choose((exists, Ty::Word), fetch, |this| this.boxed_operand(fallback))
+        let item = self.choose((exists, Ty::Word), fetch, |this| this.boxed_operand(fallback));
+        self.unbox(item, typ)
     }
 
     pub(super) fn list_at(&mut self, list: Atom, index: Atom, typ: Type) -> E::Value {
@@ -127,6 +130,23 @@ impl<E: Emitter> Lowering<'_, E> {
             this.count(unused, this.type_of(item), -1);
             this.flag(false)
         })
+    }
+
+    pub(super) fn list_insert(&mut self, list: Atom, index: Atom, item: Atom) -> E::Value {
+        let words = [self.boxed_operand(list), self.operand_as(index, Type::INT), self.boxed_operand(item)];
+        let is_done = self.helper_that_can_trap(Helper::ListInsert, &words);
+        self.unbox(is_done, Type::BOOL)
+    }
+
+    pub(super) fn list_remove(&mut self, list: Atom, index: Atom) -> E::Value {
+        let words = [self.boxed_operand(list), self.operand_as(index, Type::INT)];
+        let is_done = self.helper(Helper::ListRemove, &words);
+        self.unbox(is_done, Type::BOOL)
+    }
+
+    pub(super) fn list_clear(&mut self, list: Atom) {
+        let list = self.boxed_operand(list);
+        self.helper(Helper::ListClear, &[list]);
     }
 
     pub(super) fn list_push(&mut self, list: Atom, item: Atom) -> E::Value {

@@ -1,13 +1,24 @@
-//! Lowers flat IR to machine operations, once for every native back end.
+//! The shared native lowering. It turns flat IR into a few machine operations, so that a back end is only an [`Emitter`].
 //!
-//! A native function takes the address of the store and then its parameters, each in the representation of its
-//! type. One that calls others first tests the stack pointer against the store's limit. After a call that can trap,
-//! it tests the store's flag, and if that is set it [unwinds](unwind) and returns a meaningless value.
+//! The lowering does the NaN-boxing, the reference counting, the inline fast paths and the traps. A back end:
+//!
+//! 1. declares a native function for each of [`Unit::all`], with [`Unit::name`] and [`Unit::signature`];
+//! 2. calls [`Unit::lower`] for each, with an emitter that is at the start of that function;
+//! 3. links the symbol of each [`Helper`] to [`Helper::address`];
+//! 4. passes the address of each [`Unit::Entry`] to [`NativeCode::new`](irtool_runtime::native::NativeCode::new), which
+//!    makes the [`Executable`](irtool_runtime::Executable) that [`Backend::compile`](crate::Backend::compile) returns.
+//!
+//! A native function takes the address of the [store] and then its parameters, which are unboxed where their types
+//! allow. A function that calls others first compares the stack pointer with the store's limit. After a call that can
+//! trap, it tests the store's trap flag. If the flag is set, the function releases what it owns and returns a value that
+//! its caller ignores.
 
 mod arithmetic;
 mod boxes;
+mod calls;
 mod emitter;
 mod memory;
+mod operations;
 mod owned;
 mod records;
 mod statements;
@@ -15,27 +26,30 @@ mod text;
 mod unwind;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-pub use emitter::{Binary, Comparison, Edge, Emitter, Region, Ty, Unary};
+pub use emitter::{Binary, Comparison, Edge, Emitter, Region, Ty, Unary, Values};
 use irtool_ir::analysis::{Cfg, Dominators, Loops};
 use irtool_ir::text::Name;
 use irtool_ir::{Atom, BlockId, FuncId, LocId, Module, Op, Repr, Scope, SsaId, Symbol};
 use irtool_runtime::native::Helper;
-use irtool_runtime::store;
+use irtool_runtime::{MAX_DIRECT_PARAMS, store};
 use smallvec::SmallVec;
 use unwind::Unwinding;
 
 /// This bounds a frame, which must fit the reserve below the stack's limit.
 const MAX_OPERANDS: usize = 3_000_000;
 
-/// A native function to be made.
+/// One native function that a back end must make.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Unit {
+    /// The code of an IR function. Only other units call it, so the back end may choose the calling convention.
     Body(FuncId),
-    /// Lets the runtime call the function, in the C convention and with boxes.
+    /// The wrapper through which the runtime calls a function. It is a C function that takes the store and an array of
+    /// boxed arguments, and returns a boxed result.
     Entry(FuncId),
 }
 
 impl Unit {
+    /// The units of a verified module. It fails if the module is not flat, or if a function is too large.
     pub fn all(module: &Module) -> anyhow::Result<Vec<Unit>> {
         anyhow::ensure!(module.flat, "a native back end takes only flat IR");
         for function in module.bodies.iter() {
@@ -49,7 +63,7 @@ impl Unit {
         Ok(module.bodies.ids().into_iter().map(Unit::Body).chain(module.roots().into_iter().map(Unit::Entry)).collect())
     }
 
-    /// Unique, and safe in any listing whatever the function is called.
+    /// A symbol that is unique in the module, and has only ASCII letters, digits and underscores.
     pub fn name(self, module: &Module) -> String {
         let (prefix, id) = match self {
             Unit::Body(id) => ("f", id),
@@ -60,7 +74,7 @@ impl Unit {
         format!("{prefix}{}_{}", id.index(), plain.collect::<String>())
     }
 
-    /// What a profiler is to call it.
+    /// The name to show in a profiler.
     pub fn title(self, module: &Module) -> String {
         let (Unit::Body(id) | Unit::Entry(id)) = self;
         format!(
@@ -78,6 +92,7 @@ impl Unit {
         (params.collect(), signature.result.repr().into())
     }
 
+    /// Generates the unit's code. The emitter must be at the start of an empty function with the unit's signature.
     pub fn lower<E: Emitter>(self, module: &Module, emitter: &mut E) {
         let (Unit::Body(id) | Unit::Entry(id)) = self;
         let params = emitter.params();
@@ -110,7 +125,7 @@ struct Lowering<'a, E: Emitter> {
     e: &'a mut E,
     scope: Scope<'a>,
     store: E::Value,
-    /// Room for the boxes that are handed to an extern or to `new`.
+    /// Room for the array of boxes that is passed to `new`, or to an extern with many parameters.
     stack: Option<E::Value>,
     /// Room for the records of the `local` statements, and how many bytes of it have been handed out.
     locals: Option<(E::Value, u64)>,
@@ -170,7 +185,9 @@ impl<E: Emitter> Lowering<'_, E> {
     fn prologue(&mut self) {
         let function = self.scope.function;
         let boxes = function.all_statements().filter_map(|id| match function[id].as_op()? {
-            (Op::Call, [Atom::Symbol(Symbol::Extern(_)), rest @ ..]) => Some(rest.len()),
+            (Op::Call, [Atom::Symbol(Symbol::Extern(_)), rest @ ..]) => {
+                (rest.len() > MAX_DIRECT_PARAMS).then_some(rest.len())
+            }
             (Op::New, &[Atom::Symbol(Symbol::Shape(shape)), ref rest @ ..]) => {
                 self.scope.symbols.starts_with_list(shape).then_some(rest.len())
             }

@@ -1,7 +1,8 @@
-//! Finds the references that a flat function owns at each statement, which a trap there must release.
+//! Finds the references that a flat function owns at each statement. A trap at that statement must release them.
 //!
-//! They are kept as a list, newest first, and the lists share their tails. So all of a function's lists form one tree,
-//! with about one node for each reference that it acquires, however many statements can trap.
+//! The owned references at one statement are a linked list, newest first, and the lists share their tails. So all of a
+//! function's lists form one tree, with about one node for each reference that the function acquires, however many of
+//! its statements can trap.
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use irtool_ir::analysis::{Cfg, References};
@@ -142,10 +143,10 @@ impl OwnedTree {
     }
 }
 
-/// This errs towards yes. Any operation that allocates can meet the memory limit, and no effect says so.
+/// This errs towards yes, since a lowering may allocate a box, and so meet the memory limit, where the table has no trap.
 fn may_trap(statement: &Statement) -> bool {
     match statement.as_op() {
-        Some((op, _)) => !matches!(op, Op::Retain | Op::Release),
+        Some((op, _)) => !op.is(Traits::COUNTING),
         None => matches!(statement, Statement::Trap(_)),
     }
 }

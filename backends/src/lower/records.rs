@@ -1,4 +1,4 @@
-//! Making records, on the heap or on the stack.
+//! Lowers the allocation of records, on the heap or in the stack frame.
 
 use cranelift_entity::EntityRef;
 use irtool_ir::{Atom, Init, Op, ShapeId, Symbol, Type};
@@ -22,7 +22,8 @@ impl<E: Emitter> Lowering<'_, E> {
         self.locals = (bytes > 0).then(|| (self.e.reserve_stack(bytes as usize / 8), 0));
     }
 
-    pub(super) fn record(&mut self, op: Op, shape: ShapeId, given: &[Atom]) -> E::Value {
+    pub(super) fn record(&mut self, op: Op, shape: Atom, given: &[Atom]) -> E::Value {
+        let Atom::Symbol(Symbol::Shape(shape)) = shape else { unreachable!("verified: a shape") };
         let symbols = self.scope.symbols;
         let fields = &symbols.shapes[shape].fields;
         let (index, count) = (self.word(shape.index() as u64), self.word(fields.len() as u64));

@@ -1,4 +1,4 @@
-//! The common cases of operations on strings.
+//! Lowers operations on strings. The common cases are inline, and the others call the runtime.
 
 use irtool_ir::{Atom, Const, Type};
 use irtool_runtime::native::Helper;

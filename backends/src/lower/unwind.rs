@@ -1,10 +1,12 @@
-//! The way out of a function after a trap: it releases what it owns, notes its location and returns.
+//! Generates the landing pads through which a function leaves after a trap. They release the references that the
+//! function owns, add its location to the backtrace, and return.
 //!
-//! Each node of the function's [`OwnedTree`] becomes one cold block, which releases a reference and goes on to the
-//! block of the rest. A statement that can trap only branches to its node's block. What those blocks use is live at
-//! the statement anyway, since the function would otherwise release it later, so the hot path does no more work.
+//! Each node of the function's [`OwnedTree`] becomes one cold block, which releases one reference and jumps to the block
+//! of the node's parent. A statement that can trap only branches to its node's block. The values that those blocks use
+//! are live at the statement anyway, since the function would otherwise release them later, so the hot path does no
+//! more work.
 //!
-//! A function that has no tree counts its references as it runs, in a table on its stack that the runtime reads.
+//! A function that owns too many references to have a tree counts them as it runs, in a table in its stack frame.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use irtool_ir::analysis::{Cfg, References};

@@ -72,6 +72,7 @@ static void build_the_rest(void) {
     OK(irtool_define_cell(b, box, 0, "box", "var", (IrtoolType){"record", shape}, false, NULL, 0));
     OK(irtool_define_shape(b, shape, "Box"));
     OK(irtool_define_extern(b, reserve(b), "outside", &INT, 1, INT, "reads io"));
+    OK(irtool_define_extern(b, reserve(b), "both", (IrtoolType[]){INT, INT}, 2, INT, "reads argmem commutes"));
     OK(irtool_define_function(b, function, "f", INT, true, false, 0, 0));
     OK(irtool_define_slot(b, slot, function, (IrtoolType){"int|str", 0}));
     OK(irtool_define_block(b, entry, function, false));
@@ -87,7 +88,8 @@ static void build_the_rest(void) {
     OK(irtool_builder_finish(b, &module));
     OK(irtool_module_print(module, "ir", &text));
     const char *lines[] = {"[\"\\ud800\", 0.5, true, ()]", "record<@Box> = new @Box", "(int) -> int reads io",
-                           "false = is \"word\", int", "cold b0:\n    trap \"word\"", ">> line"};
+                           "false = is \"word\", int", "cold b0:\n    trap \"word\"", ">> line",
+                           "(int, int) -> int reads argmem commutes"};
     for (size_t at = 0; at < sizeof lines / sizeof *lines; at++) {
         expect(strstr(text.data, lines[at]), lines[at]);
     }

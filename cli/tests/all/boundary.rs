@@ -27,6 +27,7 @@ extern @give() -> str
 extern @give_any() -> any creates
 extern @look(any) -> unit reads traps
 extern @change(list) -> unit reads writes
+extern @change_only(list) -> unit writes argmem
 
 entry func @length() -> int {
     %0: str = load @text
@@ -79,6 +80,14 @@ entry func @have_changed() -> int {
     %1: int = list_len %list
     return %1
 }
+entry func @have_only_changed() -> int {
+    %list: list = list_new
+    %inner: list = list_new
+    %0: unit = list_push %list, %inner
+    %1: unit = call @change_only(%list)
+    %2: int = list_len %list
+    return %2
+}
 entry func @pause(%n: int) -> int {
     %text: str = to_str %n
     %0: unit = yield 1
@@ -93,12 +102,13 @@ entry func @start_task() -> unit {
 }
 "#;
 
-fn externs() -> [Extern; 4] {
+fn externs() -> [Extern; 5] {
     [
         Extern::hosted("give", &[], Type::STR, Effects::empty()),
         Extern::hosted("give_any", &[], Type::ANY, Effects::CREATES),
         Extern::hosted("look", &[Type::ANY], Type::UNIT, Effects::READS | Effects::TRAPS),
         Extern::hosted("change", &[Type::LIST], Type::UNIT, Effects::READS | Effects::WRITES),
+        Extern::hosted("change_only", &[Type::LIST], Type::UNIT, Effects::WRITES | Effects::ARGMEM),
     ]
 }
 
@@ -281,6 +291,35 @@ fn nothing_changes_under_code_that_does_not_expect_it() {
             one.call("push", &[&arguments[0]]).map(|_| Value::UNIT)
         };
         assert_eq!(one.call_with("have_changed", writes).unwrap().as_int(), Some(2));
+    });
+}
+
+#[test]
+fn an_argmem_extern_changes_only_the_lists_that_it_is_given() {
+    on_every_way(|one, _| {
+        let store = one.0.store();
+        let (open, cell) = (store.global(one.global("open")), one.call("make", &[]).unwrap());
+        let mut kept: Vec<Value> = Vec::new();
+        let mut writes = |arguments: &[Value]| {
+            let given = arguments[0].as_list().unwrap();
+            let inner = given.get(0).unwrap();
+            for other in kept.iter().chain([&open, &inner]) {
+                assert_refused(store.splice(other.as_list().unwrap(), .., Vec::new()), "declares `argmem`");
+            }
+            assert_refused(store.set_global(one.global("text"), "other".into()), "declares `argmem`");
+            let record = cell.as_record().unwrap();
+            assert_refused(store.set_field(record, one.field("Cell.text"), "other".into()), "declares `argmem`");
+            assert_refused(one.call("push", &[&arguments[0]]), "declares `argmem`");
+            given.with(|_| assert_refused(store.splice(given, .., Vec::new()), "are borrowed"));
+            kept.push(arguments[0].clone());
+            store.splice(given, .., vec![true.into(); 3]).map(Value::from)
+        };
+        // The second call may not change the list that the first was given.
+        for _ in 0..2 {
+            assert_eq!(one.call_with("have_only_changed", &mut writes).unwrap().as_int(), Some(3));
+        }
+        let only_reads = |_: &[Value]| store.splice(kept[1].as_list().unwrap(), .., Vec::new()).map(Value::from);
+        assert_refused(one.call_with("lend", only_reads), "declares `writes`");
     });
 }
 

@@ -7,30 +7,37 @@ use irtool_runtime::{Extern, Value, View, cast, ops};
 
 pub static EXTERNS: LazyLock<Vec<Extern>> = LazyLock::new(|| {
     vec![
-        Extern::pure("bril.show", &[Type::ANY], Type::STR, |values| match values[0].view() {
-            View::Num(number) => show_float(number).as_str().into(),
-            View::Record(_) => "<pointer>".into(),
-            _ => cast::to_str(values[0].clone()),
-        }),
-        // -1 for text that is not one character, and empty text for a number that is none's.
-        Extern::pure("bril.code", &[Type::STR], Type::SMALL, |values| {
-            values[0].to_string().parse::<char>().map_or(-1, |letter| i64::from(u32::from(letter))).into()
-        }),
-        Extern::pure("bril.letter", &[Type::INT], Type::STR, |values| {
-            let letter = values[0].as_int().and_then(|code| char::from_u32(code.try_into().ok()?));
-            letter.map_or(Value::EMPTY, |letter| (*letter.encode_utf16(&mut [0; 2])).into())
-        }),
-        // So many undefined cells, or none if that is not a size that a list can have.
-        Extern {
-            effects: Effects::CREATES,
-            ..Extern::pure("bril.region", &[Type::INT], Type::LIST, |values| {
-                let size = values[0].as_int().and_then(|size| usize::try_from(size).ok());
-                let size = size.filter(|&size| size <= ops::MAX_LIST).unwrap_or(0);
-                Value::list(std::iter::repeat_with(|| Value::UNIT).take(size).collect())
-            })
-        },
+        Extern::typed("bril.show", show).returning(Type::STR),
+        Extern::typed("bril.code", code),
+        Extern::typed("bril.letter", letter).returning(Type::STR),
+        Extern::typed("bril.region", region).returning(Type::LIST).with_effects(Effects::CREATES),
     ]
 });
+
+fn show(value: &Value) -> Value {
+    match value.view() {
+        View::Num(number) => show_float(number).as_str().into(),
+        View::Record(_) => "<pointer>".into(),
+        _ => cast::to_str(value.clone()),
+    }
+}
+
+/// The code point of a character, or -1 if the text is not one character.
+fn code(text: &[u16]) -> i32 {
+    String::from_utf16_lossy(text).parse::<char>().map_or(-1, |letter| letter as i32)
+}
+
+/// The character with a code point, or empty text if there is none.
+fn letter(code: i64) -> Value {
+    let letter = u32::try_from(code).ok().and_then(char::from_u32);
+    letter.map_or(Value::EMPTY, |letter| (*letter.encode_utf16(&mut [0; 2])).into())
+}
+
+/// A list of so many undefined cells. It is empty if no list can have that size.
+fn region(size: i64) -> Value {
+    let size = usize::try_from(size).ok().filter(|&size| size <= ops::MAX_LIST).unwrap_or(0);
+    Value::list(std::iter::repeat_with(|| Value::UNIT).take(size).collect())
+}
 
 /// With 17 decimals, and an exponent if it has ten digits or more before the point or zeros after it.
 fn show_float(number: f64) -> String {

@@ -7,40 +7,34 @@ use irtool_ir::{Effects, Symbols, Type};
 use irtool_runtime::{Extern, Host, List, Plain, Trap, Value, View, cast, ops};
 use rustc_hash::FxHashSet;
 
-fn number(value: &Value) -> f64 {
-    value.as_num().expect("verified: a number")
-}
-
-fn units(value: &Value) -> &[u16] {
-    value.as_str().expect("verified: a string")
-}
-
 pub static EXTERNS: LazyLock<Vec<Extern>> = LazyLock::new(|| {
-    let (any, num, text) = (Type::ANY, Type::NUM, Type::STR);
+    let (any, text) = (Type::ANY, Type::STR);
     vec![
         Extern::hosted("tiny.fail", &[text, any, any], Type::NEVER, Effects::TRAPS),
         Extern::hosted("tiny.show", &[any], text, Effects::READS | Effects::TRAPS),
         Extern::hosted("tiny.kind", &[any], text, Effects::empty()),
         Extern::hosted("tiny.arguments", &[], Type::LIST, Effects::CREATES),
-        Extern::pure("tiny.precedes", &[text, text], Type::BOOL, |v| (units(&v[0]) < units(&v[1])).into()),
-        Extern::pure("tiny.unit_of", &[text], num, |v| {
-            units(&v[0]).first().map_or(f64::NAN, |&unit| unit.into()).into()
-        }),
-        Extern::pure("tiny.text_of", &[num], text, |v| [number(&v[0]) as u16].as_slice().into()),
-        Extern::pure("tiny.part", &[text, Type::INT, Type::INT], text, |v| {
-            let [from, to] = [&v[1], &v[2]].map(|bound| bound.as_int().unwrap_or_default() as usize);
-            units(&v[0]).get(from..to).unwrap_or_default().into()
-        }),
-        Extern::pure("tiny.parse", &[text], num, |v| {
-            let is_blank = units(&v[0]).iter().all(|&unit| cast::is_space(unit));
-            if is_blank { f64::NAN } else { cast::to_num(&v[0]) }.into()
-        }),
-        Extern::pure("tiny.sine", &[num], num, |v| number(&v[0]).sin().into()),
-        Extern::pure("tiny.cosine", &[num], num, |v| number(&v[0]).cos().into()),
-        Extern::pure("tiny.logarithm", &[num], num, |v| number(&v[0]).ln().into()),
-        Extern::pure("tiny.power", &[num, num], num, |v| number(&v[0]).powf(number(&v[1])).into()),
+        Extern::typed("tiny.precedes", |left: &[u16], right: &[u16]| left < right),
+        Extern::typed("tiny.unit_of", |text: &[u16]| text.first().map_or(f64::NAN, |&unit| unit.into())),
+        Extern::typed("tiny.text_of", |unit: f64| Value::from([unit as u16].as_slice())).returning(text),
+        Extern::typed("tiny.part", part).returning(text),
+        Extern::pure("tiny.parse", &[text], Type::NUM, |arguments| parse(&arguments[0]).into()),
+        Extern::typed("tiny.sine", f64::sin),
+        Extern::typed("tiny.cosine", f64::cos),
+        Extern::typed("tiny.logarithm", f64::ln),
+        Extern::typed("tiny.power", f64::powf),
     ]
 });
+
+fn part(text: &[u16], from: i64, to: i64) -> Value {
+    text.get(from as usize..to as usize).unwrap_or_default().into()
+}
+
+/// Unlike JavaScript's `Number`, it gives NaN for blank text. It takes the value, because that caches its number.
+fn parse(text: &Value) -> f64 {
+    let is_blank = text.as_str().is_some_and(|units| units.iter().all(|&unit| cast::is_space(unit)));
+    if is_blank { f64::NAN } else { cast::to_num(text) }
+}
 
 pub struct TinyHost<'a> {
     pub symbols: &'a Symbols,

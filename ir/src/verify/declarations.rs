@@ -50,6 +50,12 @@ pub(super) fn check(errors: &mut Errors<'_>) {
     for (id, _) in symbols.externs.iter().filter(|(_, declared)| declared.effects.contains(Effects::YIELDS)) {
         error(Symbol::Extern(id), Rule::Format, "an extern cannot yield: it returns, and its caller yields".into());
     }
+    for (id, declared) in symbols.externs.iter().filter(|(_, declared)| declared.effects.contains(Effects::COMMUTES)) {
+        if !matches!(declared.signature.params[..], [left, right] if left == right) {
+            let message = "an extern that `commutes` must have two parameters of one type";
+            error(Symbol::Extern(id), Rule::TypeMismatch, message.into());
+        }
+    }
     if module
         .host
         .as_ref()

@@ -6,8 +6,8 @@
 //! operations do.
 
 use cranelift_entity::SecondaryMap;
-use irtool_ir::analysis::{Cfg, Dominators, Footprint, Loops, ModRef};
-use irtool_ir::{BlockId, Function, Module, Position, Role, Scope, StmtId, Symbols};
+use irtool_ir::analysis::{Cfg, Dominators, Footprint, Loops, ModRef, Region};
+use irtool_ir::{BlockId, Function, Module, Op, Position, Role, Scope, StmtId, Symbols};
 
 use crate::utils::make_preheader;
 use crate::{Pass, PassContext};
@@ -69,7 +69,15 @@ impl Hoister<'_> {
         statement.as_op().is_some()
             && facts.is_speculatable()
             && statement.uses().all(|value| !self.loops.contains(header, scope.function.home(value)))
-            && (facts.is_pure() || self.modref.region_loaded(scope, statement).is_some_and(is_unwritten))
+            && (facts.is_pure()
+                || self.modref.region_loaded(scope, statement).is_some_and(is_unwritten)
+                || self.lists_read_by_extern(scope, id).is_some_and(|lists| lists.into_iter().all(is_unwritten)))
+    }
+
+    /// The regions that a call of an `argmem` extern reads. It is None for any other statement.
+    fn lists_read_by_extern(&self, scope: Scope<'_>, id: StmtId) -> Option<Vec<Region>> {
+        let (Op::Call, _) = scope.function[id].as_op()? else { return None };
+        self.modref.footprint([(scope, id)], []).reads.regions().map(<[Region]>::to_vec)
     }
 
     fn pays(&self, scope: Scope<'_>, header: BlockId, id: StmtId) -> bool {

@@ -29,7 +29,8 @@ pub fn evaluate(op: Op, operands: &[Atom], symbols: &mut Symbols, externs: &[Ext
     let result = match operands {
         [Atom::Symbol(Symbol::Extern(id)), arguments @ ..] => {
             let declared = Some(&symbols.externs[*id]).filter(|declared| declared.facts().is_pure())?;
-            let result = externs.iter().find(|offer| offer.is(declared))?.body?(&values(arguments)?);
+            let offer = externs.iter().find(|offer| offer.name == declared.name).filter(|offer| offer.is(declared))?;
+            let result = offer.body.as_ref()?.call(offer.name, &values(arguments)?).ok()?;
             // A result of the wrong type would make invalid IR here, and is a trap at run time.
             result.typ().is_within(declared.signature.result).then_some(result)?
         }

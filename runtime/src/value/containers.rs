@@ -1,4 +1,5 @@
-//! Lists and records. Anyone may read them, and only this crate may change them: compiled code relies on what they hold.
+//! Lists and records. Any code may read them, but only this crate may change them, because compiled code relies on the
+//! types of their contents.
 
 use std::cell::Cell;
 use std::sync::atomic::AtomicU32;

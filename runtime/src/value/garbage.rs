@@ -1,8 +1,8 @@
-//! Frees objects: each when its count reaches zero, and cycles by trial deletion, as CPython does.
+//! Frees objects. Reference counting frees most, and a cycle collector frees the rest by trial deletion, as in CPython.
 //!
-//! The lists and records that may come to be on a cycle are *watched*. One that has more references than the watched
-//! objects account for is held from elsewhere, and so is all that it reaches. The rest is garbage. So nothing needs to
-//! know the roots, and a release costs no more than in a program that has no cycles.
+//! The collector tracks, or *watches*, the lists and records that can become part of a cycle. If a watched object has
+//! more references than other watched objects hold, something else holds it, so it and all that it reaches are live. The
+//! remaining objects are garbage. The collector therefore needs no roots, and adds no cost to a release.
 
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;

@@ -1,7 +1,9 @@
-//! The bits of a box and the offsets within objects, which native code relies on.
+//! The NaN-boxing of values and the offsets of fields within heap objects. Native code relies on both.
 //!
-//! A double is stored as itself. Everything else hides among the NaNs above the two that hardware makes, so one
-//! self-comparison tells a usable number from all other values, and one unsigned comparison finds heap objects.
+//! A *box* is the 64 bits of a value. A double's box is the double itself. Every other value is a quiet NaN whose top 16
+//! bits are a tag and whose low 48 bits are a payload, and the tags lie above the two NaNs that hardware produces. So
+//! comparing a box with itself as a double tells a number other than NaN from every other value, and one unsigned
+//! comparison tells whether a box points to the heap.
 
 use std::mem::offset_of;
 

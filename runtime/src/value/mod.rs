@@ -1,4 +1,7 @@
-//! A value of any type in eight bytes. Cloning and dropping one counts references, as with an `Rc`.
+//! A dynamically typed value, NaN-boxed in eight bytes as [`layout`] describes.
+//!
+//! Heap objects are reference counted. Cloning a value increments the count and dropping it decrements the count, as
+//! with an `Rc`.
 #![allow(unsafe_code)]
 
 mod containers;

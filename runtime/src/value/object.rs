@@ -1,4 +1,5 @@
-//! Reference-counted heap objects: a header, a head, and an array in the same allocation.
+//! The memory of a reference-counted object. One allocation holds a common header, a fixed part that depends on the
+//! object's kind (its head), and an array.
 
 use std::alloc::{self, Layout};
 use std::cell::Cell;

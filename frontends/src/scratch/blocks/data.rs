@@ -30,16 +30,17 @@ pub fn all() -> Vec<Block> {
         Block::new("data_itemoflist", &[List, INDEX], Body::Prelude),
         Block::new("data_lengthoflist", &[List], Body::Prelude),
         Block::function("data_itemnumoflist", &[List, ITEM], Type::NATURAL, |a| {
-            search(a).map_or(0.0, |at| at as f64 + 1.0).into()
+            search(&a[0], &a[1]).map_or(0.0, |at| at as f64 + 1.0).into()
         })
         .reading(),
-        Block::function("data_listcontainsitem", &[List, ITEM], Type::BOOL, |a| search(a).is_some().into()).reading(),
+        Block::typed("data_listcontainsitem", &[List, ITEM], |list: &Value, item: &Value| search(list, item).is_some())
+            .reading(),
         Block::host("data_listcontents", &[List], |world, a| {
             world.or_fail(with_items(&a[0], contents)).unwrap_or(Value::EMPTY)
         })
         .giving(Type::STR)
         .reading(),
-        Block::function("scratch_is_all", &[INDEX], Type::BOOL, |a| is_text(&a[0], "all").into()),
+        Block::typed("scratch_is_all", &[INDEX], |index: &Value| is_text(index, "all")),
         Block::host("scratch_read_index", &[INDEX, Num("LENGTH")], |world, a| {
             let length = number(&a[1]);
             let index = match &a[0] {
@@ -82,8 +83,8 @@ fn with_items<R>(list: &Value, work: impl FnOnce(&[Value]) -> R) -> R {
     list.as_list().expect("verified: a list").with(work)
 }
 
-fn search(arguments: &[Value]) -> Option<usize> {
-    with_items(&arguments[0], |items| find(items, &arguments[1]))
+fn search(list: &Value, wanted: &Value) -> Option<usize> {
+    with_items(list, |items| find(items, wanted))
 }
 
 fn contents(items: &[Value]) -> Result<Value, Trap> {

@@ -16,7 +16,7 @@ mod unconnected;
 
 use anyhow::Result;
 use irtool_ir::{Arg, Effects, Op, Signature, Type};
-use irtool_runtime::{Extern, Value};
+use irtool_runtime::{Extern, ExternBody, TypedFunction, Value};
 pub use table::{PART, STANDARD, Table, is_menu};
 
 use super::host::World;
@@ -60,7 +60,7 @@ pub enum Body {
     /// A value that is always the same, or `unit` for a block that does nothing.
     Constant(Arg),
     /// An extern that needs no host.
-    Function(fn(&[Value]) -> Value),
+    Function(ExternBody),
     /// An extern that acts on the world, for the script's own target.
     Host(Action),
     /// IR made from the inputs.
@@ -129,7 +129,14 @@ impl Block {
 
     /// A reporter that depends only on its inputs, and so can be folded. It must give a value of the type `result`.
     pub fn function(opcode: &'static str, inputs: &'static [In], result: Type, body: fn(&[Value]) -> Value) -> Block {
-        Block { result, ..Block::new(opcode, inputs, Body::Function(body)) }
+        Block { result, ..Block::new(opcode, inputs, Body::Function(ExternBody::boxed(body))) }
+    }
+
+    /// As [`Block::function`], but native code calls the function with unboxed inputs, one for each parameter. The
+    /// block's result type and effects follow from the Rust types.
+    pub fn typed<Types>(opcode: &'static str, inputs: &'static [In], function: impl TypedFunction<Types>) -> Block {
+        let (result, effects) = (function.signature().result, function.effects());
+        Block { result, effects, ..Block::new(opcode, inputs, Body::Function(function.into_body())) }
     }
 
     /// A command or reporter that acts on the world.
@@ -185,8 +192,8 @@ impl Block {
     }
 
     fn as_extern(&self) -> Option<Extern> {
-        let body = match self.body {
-            Body::Function(body) => Some(body),
+        let body = match &self.body {
+            Body::Function(body) => Some(body.clone()),
             Body::Host(_) | Body::Edge(_) => None,
             _ => return None,
         };
