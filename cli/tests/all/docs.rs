@@ -121,9 +121,11 @@ fn the_tutorials_show_the_code_of_the_examples() {
     let files = ["Cargo.toml", "src/main.rs", "src/merge_adds.rs", "src/brainfuck.rs", "testdata/passes/chain.ir"];
     let examples = files.map(|file| read(&format!("cli/examples/plugin/{file}")));
     assert!(examples[2].lines().count() <= 40 && examples[3].lines().count() <= 150, "the examples stay short");
-    let others = ["double_by_adding.py", "embed.rs", "plugin/src/stopwatch.rs"];
+    let others = ["double_by_adding.py", "embed.rs", "plugin/src/stopwatch.rs", "plugin/src/rotate.rs"];
     let code = examples.concat() + &others.map(|file| read(&format!("cli/examples/{file}"))).concat();
-    for page in ["docs/write-a-pass.md", "docs/add-a-front-end.md", "docs/scratch-api.md"].map(read) {
+    for page in
+        ["docs/write-a-pass.md", "docs/add-a-front-end.md", "docs/scratch-api.md", "docs/add-an-operation.md"].map(read)
+    {
         let blocks: Vec<_> =
             page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap()).collect();
         assert!(blocks.len() > 2);

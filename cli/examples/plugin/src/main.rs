@@ -3,10 +3,12 @@
 mod brainfuck;
 mod constants_last;
 mod merge_adds;
+mod rotate;
 mod stopwatch;
 
 fn toolchain() -> irtool::Toolchain {
     let toolchain = irtool::Toolchain::default().with_frontend(&brainfuck::Brainfuck).with_pass(merge_adds::PASS);
+    let toolchain = toolchain.with_extern(rotate::operation());
     toolchain.with_pass(constants_last::PASS).with_frontend(stopwatch::scratch())
 }
 
