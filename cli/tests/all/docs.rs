@@ -121,11 +121,14 @@ fn the_tutorials_show_the_code_of_the_examples() {
     let files = ["Cargo.toml", "src/main.rs", "src/merge_adds.rs", "src/brainfuck.rs", "testdata/passes/chain.ir"];
     let examples = files.map(|file| read(&format!("cli/examples/plugin/{file}")));
     assert!(examples[2].lines().count() <= 40 && examples[3].lines().count() <= 150, "the examples stay short");
+    let loop_passes =
+        ["plugin/src/unroll.rs", "plugin/src/unswitch.rs"].map(|file| read(&format!("cli/examples/{file}")));
+    assert!(loop_passes.iter().all(|pass| pass.lines().count() <= 60), "the loop passes stay short");
     let others = ["double_by_adding.py", "embed.rs", "plugin/src/stopwatch.rs", "plugin/src/rotate.rs"];
-    let code = examples.concat() + &others.map(|file| read(&format!("cli/examples/{file}"))).concat();
-    for page in
-        ["docs/write-a-pass.md", "docs/add-a-front-end.md", "docs/scratch-api.md", "docs/add-an-operation.md"].map(read)
-    {
+    let others = others.map(|file| read(&format!("cli/examples/{file}")));
+    let code = examples.concat() + &loop_passes.concat() + &others.concat();
+    let tutorials = ["write-a-pass", "loop-pass", "add-an-operation", "add-a-front-end", "scratch-api"];
+    for page in tutorials.map(|name| read(&format!("docs/{name}.md"))) {
         let blocks: Vec<_> =
             page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap()).collect();
         assert!(blocks.len() > 2);

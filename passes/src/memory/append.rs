@@ -12,6 +12,7 @@
 
 use irtool_ir::analysis::ModRef;
 use irtool_ir::{Atom, Const, Module, Op, Position, Scope, StmtId, Type};
+use rustc_hash::FxHashSet;
 
 use crate::utils::{Variable, VariableAccess};
 use crate::{Pass, PassContext};
@@ -28,10 +29,15 @@ fn run(module: &mut Module, context: &mut PassContext<'_>) {
     let symbols = &module.symbols;
     for function in module.bodies.iter_mut().filter(|function| function.uses(Op::Concat)) {
         context.focus(function.id);
+        // Each variable that a store empties, with the statement after that store.
+        let mut emptied = FxHashSet::default();
         for store in function.all_statements().collect::<Vec<_>>() {
             let scope = Scope { symbols, function };
             let Some(VariableAccess { variable, value, .. }) = VariableAccess::store(scope, store) else { continue };
-            if let Some(concat) = first_concat(scope, variable, value)
+            if value == Const::empty_text().into() {
+                emptied.insert((variable, function.next(store)));
+            } else if let Some(concat) = first_concat(scope, variable, value)
+                && !emptied.contains(&(variable, Some(concat)))
                 && can_be_empty_between(scope, &modref, variable, concat, store)
             {
                 context.remark(function.location(concat), || "this appends in place".into());
