@@ -17,9 +17,14 @@ use irtool::{Pipeline, Toolchain};
 use meter::{Cost, Meter, in_use, measure};
 use shapes::{SHAPES, Shape, make, make_nested};
 
-const ROUNDS: usize = 5;
-const SMALL: usize = 100_000;
-const LARGE: usize = 1_000_000;
+const READING_ROUNDS: usize = 10;
+const READING_SIZE: usize = 100_000;
+const SCALING_ROUNDS: usize = 3;
+/// Neither size fits a processor's cache, so the ratio between them measures the algorithms.
+const SMALL: usize = 500_000;
+const LARGE: usize = 5_000_000;
+/// A step that takes less than this on the larger module has no target, since its time is mostly noise.
+const LEAST_SECONDS: f64 = 0.05;
 /// Every pass but `closures` and `unbox`, which others need, in an order that leaves each some work.
 const PASSES: &str = "ssa,inline-primitives,types,peval,specialize,speculate,superblocks,results,promote,forward,fold,rewrite,sccp,cse,narrow,integers,\
                       ranges,dead-stores,select,loop-simplify,licm,sink,simplify-cfg,append-in-place,inline,dce,stack,unssa,coroutines,polls,track-garbage";
@@ -68,7 +73,7 @@ fn main() -> ExitCode {
 
 /// The least time of each, with the contenders taking turns.
 fn race<const N: usize>(contenders: [&dyn Fn() -> Cost; N]) -> [f64; N] {
-    (0..2 * ROUNDS).fold([f64::INFINITY; N], |best, _| std::array::from_fn(|at| best[at].min(contenders[at]().seconds)))
+    (0..READING_ROUNDS).fold([f64::INFINITY; N], |best, _| std::array::from_fn(|at| best[at].min(contenders[at]().seconds)))
 }
 
 fn opt_19(file: &Path) -> Cost {
@@ -77,7 +82,7 @@ fn opt_19(file: &Path) -> Cost {
 }
 
 fn reading(targets: &mut Targets) {
-    println!("Reading and verifying {SMALL} statements, in ns each");
+    println!("Reading and verifying {READING_SIZE} statements, in ns each");
     println!(
         "{:18}{:>8}{:>8}{:>8}{:>8}{:>12}{:>13}",
         "", "calls", ".irb", "text", "opt-19", ".irb/calls", "text/opt-19"
@@ -86,11 +91,11 @@ fn reading(targets: &mut Targets) {
     let (file, empty) = (folder.path().join("module.ll"), folder.path().join("empty.ll"));
     std::fs::write(&empty, "").unwrap();
     for (name, shape) in SHAPES {
-        let module = make(shape, SMALL);
+        let module = make(shape, READING_SIZE);
         let (packed, printed) = (binary::write(&module), module.to_string());
         std::fs::write(&file, llvm_text::write(&module)).unwrap();
         let [calls, irb, parsed, llvm, start_up] = race([
-            &|| measure(0, || make(shape, SMALL)),
+            &|| measure(0, || make(shape, READING_SIZE)),
             &|| measure(0, || binary::read(&packed).unwrap()),
             &|| measure(0, || text::parse(&printed).unwrap()),
             &|| opt_19(&file),
@@ -189,10 +194,11 @@ fn costs_apart(shape: usize, size: usize, part: &str) -> Vec<(String, Cost)> {
 fn scaling(targets: &mut Targets) {
     println!("From {SMALL} to {LARGE} statements: the ratios of time and of memory, and the ms for the larger");
     let columns: [Vec<(String, Cost, Cost)>; SHAPES.len()] = std::array::from_fn(|shape| {
-        let rounds: Vec<_> = (0..ROUNDS)
+        let rounds: Vec<_> = (0..SCALING_ROUNDS)
             .map(|_| [SMALL, LARGE].map(|size| PARTS.map(|part| costs_apart(shape, size, part)).concat()))
             .collect();
-        assert_eq!(rounds[0][0].len(), 3 + Toolchain::default().passes.len(), "every pass is measured");
+        let passes = Toolchain::default().passes.iter().filter(|pass| pass.members().is_empty()).count();
+        assert_eq!(rounds[0][0].len(), 3 + passes, "every pass is measured");
         let median = |size: usize, row: usize| Cost::median(rounds.iter().map(|round| round[size][row].1).collect());
         rounds[0][0].iter().enumerate().map(|(row, (name, _))| (name.clone(), median(0, row), median(1, row))).collect()
     });
@@ -200,9 +206,10 @@ fn scaling(targets: &mut Targets) {
     for row in 0..columns[0].len() {
         let cells = columns.iter().map(|column| {
             let (_, small, large) = &column[row];
-            let ratios =
-                [large.seconds / small.seconds, large.bytes / small.bytes].map(|ratio| targets.at_most(ratio, 15.0));
-            format!("{:>9}{:>7}{:6.0}", ratios[0], ratios[1], large.seconds * 1000.0)
+            let time_target = if large.seconds > LEAST_SECONDS { 15.0 } else { f64::INFINITY };
+            let time = targets.at_most(large.seconds / small.seconds, time_target);
+            let memory = targets.at_most(large.bytes / small.bytes, 15.0);
+            format!("{time:>9}{memory:>7}{:6.0}", large.seconds * 1000.0)
         });
         let cells: String = cells.collect();
         println!("{:18}{cells}", columns[0][row].0);
