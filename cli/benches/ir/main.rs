@@ -73,7 +73,8 @@ fn main() -> ExitCode {
 
 /// The least time of each, with the contenders taking turns.
 fn race<const N: usize>(contenders: [&dyn Fn() -> Cost; N]) -> [f64; N] {
-    (0..READING_ROUNDS).fold([f64::INFINITY; N], |best, _| std::array::from_fn(|at| best[at].min(contenders[at]().seconds)))
+    (0..READING_ROUNDS)
+        .fold([f64::INFINITY; N], |best, _| std::array::from_fn(|at| best[at].min(contenders[at]().seconds)))
 }
 
 fn opt_19(file: &Path) -> Cost {

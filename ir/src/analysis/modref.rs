@@ -217,7 +217,7 @@ impl ModRef {
         if effects != Effects::READS || op.info().facts.reads.contains(Regions::ALL) {
             return None;
         }
-        let class = || self.classes.of_operand(scope.function.id, operands[0]);
+        let class = || self.class_of(scope, operands[0]);
         if reads.contains(Regions::VARIABLE) {
             Place::accessed_by(op, operands).map(Region::Place)
         } else if reads.contains(Regions::ITEMS) {
@@ -226,6 +226,11 @@ impl ModRef {
         } else {
             Some(Region::Length(class()))
         }
+    }
+
+    /// A cast that is newer than the analysis still has the class of its operand.
+    fn class_of(&self, scope: Scope<'_>, list: Atom) -> AliasClass {
+        self.classes.of_operand(scope.function.id, scope.function.copy_source(list))
     }
 
     fn touches(&self, scope: Scope<'_>, statement: &Statement, region: Region, mode: Mode) -> bool {
@@ -265,7 +270,7 @@ impl ModRef {
         for (index, &operand) in operands.iter().enumerate() {
             let is_container = matches!(op.role(index), Role::Container | Role::Passed);
             if is_container && scope.function.type_of(operand).overlaps(Type::LIST) {
-                let class = self.classes.of_operand(scope.function.id, operand);
+                let class = self.class_of(scope, operand);
                 if regions.contains(Regions::ITEMS) {
                     visit(Region::Items(class));
                 }

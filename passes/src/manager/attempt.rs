@@ -1,10 +1,11 @@
 //! One run of a pipeline.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::Rc;
 use std::time::Instant;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use irtool_ir::analysis::Analyses;
+use irtool_ir::analysis::{Analyses, ModRef};
 use irtool_ir::{FuncId, Module, Revision, verify};
 
 use super::pass::Run;
@@ -22,6 +23,8 @@ pub struct Attempt<'a> {
     manager: &'a Manager<'a>,
     observer: &'a mut dyn Observer,
     analyses: Analyses,
+    /// Kept for as long as only passes that keep it have run.
+    modref: Option<Rc<ModRef>>,
     /// The observer's answers, for a replay.
     pub admitted: Vec<bool>,
     /// On a replay, the module before the latest pass.
@@ -31,7 +34,7 @@ pub struct Attempt<'a> {
 impl<'a> Attempt<'a> {
     /// With an `input`, the attempt verifies the module after each pass, and keeps a copy from before it.
     pub fn new(manager: &'a Manager<'a>, observer: &'a mut dyn Observer, input: Option<Module>) -> Attempt<'a> {
-        Attempt { manager, observer, analyses: Analyses::default(), admitted: Vec::new(), input }
+        Attempt { manager, observer, analyses: Analyses::default(), modref: None, admitted: Vec::new(), input }
     }
 
     pub fn all(&mut self, module: &mut Module, steps: &[Step]) -> Result<(), Problem> {
@@ -140,8 +143,10 @@ impl<'a> Attempt<'a> {
         let mut context = PassContext::new(pass, step, self.manager.externs, &mut self.analyses);
         context.remarks = sizes.is_some().then(Vec::new);
         context.settled = settled;
+        context.modref = self.modref.take();
         let outcome = catch_unwind(AssertUnwindSafe(|| run(pass, module, &mut context)));
         let time = start.elapsed();
+        self.modref = context.modref.filter(|_| pass.keeps_modref);
 
         if let Err(payload) = outcome {
             let message =

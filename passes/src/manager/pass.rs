@@ -1,7 +1,9 @@
 //! What a pass is, and what it is given.
 
+use std::rc::Rc;
+
 use cranelift_entity::EntitySet;
-use irtool_ir::analysis::Analyses;
+use irtool_ir::analysis::{Analyses, ModRef};
 use irtool_ir::{FuncId, Function, LocId, Module, Symbols};
 use irtool_runtime::Extern;
 
@@ -24,6 +26,7 @@ pub struct Pass {
     pub(crate) is_done: fn(&Module) -> bool,
     /// Whether it minds ownership. Any other pass is given a module with no `retain` or `release`.
     pub(crate) keeps_flat: bool,
+    pub(crate) keeps_modref: bool,
     pub(crate) run: Run,
 }
 
@@ -59,6 +62,7 @@ impl Pass {
             placement: None,
             is_done: |_| false,
             keeps_flat: false,
+            keeps_modref: false,
             run,
         }
     }
@@ -105,6 +109,12 @@ impl Pass {
         Pass { keeps_flat: true, needs: &["track-garbage"], ..self }
     }
 
+    /// Promises that the pass adds no function, makes no function touch a region of memory that it did not touch
+    /// before, and moves no list to where it could not get before. [`PassContext::modref`] can then be reused after it.
+    pub const fn keeping_modref(self) -> Pass {
+        Pass { keeps_modref: true, ..self }
+    }
+
     /// The name, and then the aliases.
     pub fn names(&self) -> impl Iterator<Item = &'static str> + Clone + use<> {
         [self.name].into_iter().chain(self.aliases.iter().copied())
@@ -139,6 +149,7 @@ pub struct PassContext<'a> {
     pub(crate) remarks: Option<Vec<Remark>>,
     pub(crate) failure: Option<String>,
     pub(crate) settled: EntitySet<FuncId>,
+    pub(crate) modref: Option<Rc<ModRef>>,
 }
 
 impl<'a> PassContext<'a> {
@@ -153,6 +164,7 @@ impl<'a> PassContext<'a> {
             remarks: None,
             failure: None,
             settled: EntitySet::new(),
+            modref: None,
         }
     }
 
@@ -176,6 +188,12 @@ impl<'a> PassContext<'a> {
     /// may then skip that function.
     pub fn is_settled(&self, function: FuncId) -> bool {
         self.settled.contains(function)
+    }
+
+    /// The mod/ref analysis of the module, for a pass that runs often. It may date from before some passes that
+    /// [keep it](Pass::keeping_modref), and is then still right, but may name memory that is no longer touched.
+    pub fn modref(&mut self, module: &Module) -> Rc<ModRef> {
+        self.modref.get_or_insert_with(|| self.analyses.of_module(module)).clone()
     }
 
     /// Runs a simplifier on a function. Each rule that applies gets a remark, and a faulty rule fails the pass.

@@ -15,6 +15,7 @@ use crate::{Pass, PassContext};
 
 pub const PASS: Pass = Pass::on_function("cse", "Reuses the results of equal pure operations and of equal phis", run)
     .also_called(&["gvn"])
+    .keeping_modref()
     .needs(&["ssa"]);
 
 /// A phi is compared with at most this many others, and each comparison assumes at most this many pairs to be equal.

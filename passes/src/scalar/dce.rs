@@ -13,6 +13,7 @@ use crate::{Pass, PassContext};
 pub const PASS: Pass =
     Pass::on_module("dce", "Removes unused definitions, and the functions that no entry point reaches", run)
         .also_called(&["adce"])
+        .keeping_modref()
         .needs(&["closures"]);
 
 fn run(module: &mut Module, context: &mut PassContext<'_>) {

@@ -11,6 +11,7 @@ use crate::{Pass, PassContext};
 
 pub const PASS: Pass = Pass::on_function("fold", "Folds constants and branches, and applies the rewrite rules", run)
     .also_called(&["instcombine"])
+    .keeping_modref()
     .needs(&["ssa"]);
 
 /// A folded branch can make a phi constant, and that phi another branch. Longer chains are left to `sccp`.

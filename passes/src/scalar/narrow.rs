@@ -20,6 +20,7 @@ use crate::{Pass, PassContext};
 pub const PASS: Pass =
     Pass::on_function("narrow", "Propagates what a branch shows about its condition and about a tested type", run)
         .also_called(&["correlated-propagation"])
+        .keeping_modref()
         .needs(&["ssa"]);
 
 /// What is known of a value below a branch.

@@ -8,7 +8,8 @@ use crate::utils::{merge_chains, tidy};
 use crate::{Pass, PassContext};
 
 pub const PASS: Pass = Pass::on_function("simplify-cfg", "Merges blocks, bypasses empty ones, and threads jumps", run)
-    .also_called(&["simplifycfg"]);
+    .also_called(&["simplifycfg"])
+    .keeping_modref();
 
 /// Each edit to a phi takes time in proportion to its inputs, so no phi is given more than this many.
 const MAX_INPUTS: usize = 64;

@@ -12,7 +12,7 @@ mod registers;
 use cranelift_entity::{EntityRef, entity_impl};
 use indexmap::IndexSet;
 use irtool_ir::analysis::{Cfg, Dominators, MemorySsa, ModRef};
-use irtool_ir::{Function, Module, Rhs, Scope, StmtId, Symbols};
+use irtool_ir::{Function, Module, Rhs, Scope, Symbols};
 use rustc_hash::FxBuildHasher;
 
 use crate::utils::ScopedTable;
@@ -21,15 +21,15 @@ use crate::{Pass, PassContext};
 pub const PASS: Pass =
     Pass::on_module("forward", "Removes redundant reads of memory, and keeps unboxed variables in registers", run)
         .also_called(&["load-elim"])
+        .keeping_modref()
         .needs(&["ssa"]);
 
 fn run(module: &mut Module, context: &mut PassContext<'_>) {
-    let modref = context.analyses.of_module::<ModRef>(module);
+    let modref = context.modref(module);
     let symbols = &module.symbols;
     for function in module.bodies.iter_mut() {
         let scope = Scope { symbols, function };
-        let is_read = |id: StmtId| modref.region_loaded(scope, &function[id]).is_some();
-        if context.is_settled(function.id) || !function.all_statements().any(is_read) {
+        if context.is_settled(function.id) || modref.of_function(function.id).reads.is_empty() {
             continue;
         }
         context.focus(function.id);
