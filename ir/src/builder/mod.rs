@@ -85,21 +85,19 @@ impl Default for Builder {
 impl Builder {
     pub fn new() -> Builder {
         static NEXT_SERIAL: AtomicU32 = AtomicU32::new(1);
-        let (nodes, declarations, statements, module, symbols_by_name, text_nodes, params, errors) = Default::default();
-        let serial = NEXT_SERIAL.fetch_add(1, Ordering::Relaxed);
         Builder {
-            serial,
-            nodes,
-            declarations,
-            statements,
-            module,
-            symbols_by_name,
-            text_nodes,
-            params,
+            serial: NEXT_SERIAL.fetch_add(1, Ordering::Relaxed),
+            nodes: Vec::new(),
+            declarations: Vec::new(),
+            statements: Vec::new(),
+            module: Module::default(),
+            symbols_by_name: FxHashMap::default(),
+            text_nodes: cranelift_entity::SecondaryMap::new(),
+            params: FxHashMap::default(),
             nesting: FxHashMap::default(),
             location: None,
             span: None,
-            errors,
+            errors: Vec::new(),
             given_up: FxHashSet::default(),
         }
     }
@@ -141,6 +139,11 @@ impl Builder {
     /// Allocates for about so many more statements at once, so that none is moved as the record grows. Only a hint.
     pub fn make_room(&mut self, statements: usize) {
         let _ = (self.nodes.try_reserve(statements), self.statements.try_reserve(statements));
+    }
+
+    /// As [`Builder::make_room`], for a reader that gives each statement a location of its own.
+    pub(crate) fn make_room_for_locations(&mut self, locations: usize) {
+        self.module.symbols.locations.reserve(locations);
     }
 
     /// Says what part of a file the next calls are read from, for errors.

@@ -36,10 +36,9 @@ pub(super) fn module(builder: &mut Builder, unsound: &FxHashSet<usize>) -> Modul
     let mut spans: SecondaryMap<FuncId, Vec<Option<Span>>> = SecondaryMap::new();
     statements.iter().for_each(|recorded| spans[resolver.function_of(recorded.block)].push(recorded.span));
     resolver.module.bodies.iter_mut().for_each(|function| function.make_room(spans[function.id].len()));
-    statements
-        .iter()
-        .filter_map(|recorded| recorded.statement.as_def())
-        .for_each(|def| resolver.reserve_value(def.id.index()));
+    for def in statements.iter().filter_map(|recorded| recorded.statement.as_def()) {
+        resolver.reserve_value(def.id.index());
+    }
     statements.into_iter().for_each(|recorded| resolver.append(recorded));
 
     let skipped: FxHashSet<FuncId> = unsound.iter().map(|&node| FuncId::new(resolver.ids[node])).collect();

@@ -18,7 +18,10 @@ pub fn parse(source: &str) -> Result<Module, Diagnostics> {
 pub fn parse_into(builder: &mut Builder, source: &str) -> Result<(), Diagnostics> {
     check_length(source)?;
     // No statement is shorter than `return`, so a file of blank lines asks for little.
-    builder.make_room(source.bytes().filter(|&byte| byte == b'\n').count().min(source.len() / "return".len()));
+    let line_count = source.bytes().filter(|&byte| byte == b'\n').count();
+    let most_statements = line_count.min(source.len() / "return".len());
+    builder.make_room(most_statements);
+    builder.make_room_for_locations(most_statements);
     let place = builder.place();
     let mut parser = Parser { reader: Reader::new(builder), open: None, has_host: false };
     let mut lines = Lines::new(source);
