@@ -21,8 +21,9 @@ impl Cloner<'_> {
         let Specialized { value: mut clone, is_unguarded } = self.specialize(id);
         let users = self.function.users(original);
         let outlives_region = users.iter().any(|&user| !self.is_in_same_region(user, id));
+        let is_worth_deferring = !outlives_region || self.feeds_another_guard(id, &users);
 
-        if is_unguarded && self.can_defer_guard(id, &users) {
+        if is_unguarded && is_worth_deferring && self.can_defer_guard(id, &users) {
             self.unguarded.extend(clone.as_value());
             self.clones.values.insert(original, clone);
             if outlives_region {
@@ -116,6 +117,12 @@ impl Cloner<'_> {
         let mut local_users = users.iter().filter(|&&user| self.is_in_same_region(user, definition)).peekable();
         let is_counter = self.general.counters.values.contains(self.function.def(definition).id);
         local_users.peek().is_some() && local_users.all(propagates_nan) && !is_counter
+    }
+
+    /// Whether a user in the same side-exit region may produce a NaN of its own, and so is likely to need a guard anyway.
+    fn feeds_another_guard(&self, definition: StmtId, users: &[StmtId]) -> bool {
+        let local_users = users.iter().filter(|&&user| self.is_in_same_region(user, definition));
+        local_users.filter_map(|&user| self.function[user].as_def()).any(|def| def.typ.overlaps(Type::NAN))
     }
 
     /// Ends a side-exit region or a block. Every unguarded value has by now propagated to a guard, and that guard has
