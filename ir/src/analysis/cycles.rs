@@ -23,20 +23,22 @@ const RECORDS: usize = 1;
 const FIRST_SHAPE: usize = 2;
 
 /// An edge says that one kind of object may refer to another. Its weight says whether a store makes the reference.
-struct Holding(DiGraph<(), bool>);
+struct Holding {
+    graph: DiGraph<(), bool>,
+}
 
 impl Holding {
     fn add(&mut self, holder: Type, held: Type, is_stored: bool) {
         let nodes = |typ: Type| {
             let records = typ.shape().map_or(RECORDS, |shape| FIRST_SHAPE + shape.index());
             let kinds = [(Type::LIST, LISTS), (Type::RECORD, records)].into_iter();
-            kinds.filter(move |kind| typ.overlaps(kind.0)).map(|kind| NodeIndex::new(kind.1))
+            kinds.filter(move |&(kind, _)| typ.overlaps(kind)).map(|(_, node)| NodeIndex::new(node))
         };
         for (from, to) in nodes(holder).flat_map(|from| nodes(held).map(move |to| (from, to))) {
-            self.0.add_edge(from, to, is_stored);
+            self.graph.add_edge(from, to, is_stored);
             // A store to a record of unknown shape may go to a record of any shape.
             if from.index() == RECORDS {
-                self.0.add_edge(to, from, is_stored);
+                self.graph.add_edge(to, from, is_stored);
             }
         }
     }
@@ -91,10 +93,13 @@ impl Cyclic {
             shapes.extend(module.symbols.shapes.keys());
             return Cyclic { lists: true, shapes };
         }
-        let (symbols, mut holding) = (&module.symbols, Holding(DiGraph::new()));
-        (0..FIRST_SHAPE + symbols.shapes.len()).for_each(|_| _ = holding.0.add_node(()));
+        let symbols = &module.symbols;
+        let mut holding = Holding { graph: DiGraph::new() };
+        for _ in 0..FIRST_SHAPE + symbols.shapes.len() {
+            holding.graph.add_node(());
+        }
         for (id, shape) in &symbols.shapes {
-            holding.0.add_edge(NodeIndex::new(RECORDS), NodeIndex::new(FIRST_SHAPE + id.index()), false);
+            holding.graph.add_edge(NodeIndex::new(RECORDS), NodeIndex::new(FIRST_SHAPE + id.index()), false);
             for &field in &shape.fields {
                 match &symbols.fields[field].cell {
                     cell if cell.access == Access::Shared && !is_mailbox(field, symbols) => {
@@ -116,7 +121,7 @@ impl Cyclic {
                 holding.follow(function, !called.contains(function.id), op, operands, symbols);
             }
         }
-        let graph = holding.0;
+        let graph = holding.graph;
         let mut component = vec![0; graph.node_count()];
         for (index, nodes) in petgraph::algo::kosaraju_scc(&graph).into_iter().enumerate() {
             nodes.into_iter().for_each(|node| component[node.index()] = index);

@@ -40,14 +40,22 @@ struct Checker<'a> {
     references: References<'a>,
 }
 
-type Breach = (Rule, StmtId, String);
+struct Violation {
+    rule: Rule,
+    statement: StmtId,
+    message: String,
+}
+
+fn violation<T>(rule: Rule, statement: StmtId, message: String) -> Result<T, Violation> {
+    Err(Violation { rule, statement, message })
+}
 
 /// Reports only the first violation, since the others would follow from it.
 pub(super) fn check(modref: &ModRef, report: &mut Report<'_, '_>) {
     let cfg = Cfg::new(report.scope.function);
     let checker = Checker { scope: report.scope, modref, references: References::new(report.scope, &cfg) };
-    if let Err((rule, id, message)) = checker.settle(&cfg) {
-        report.error(rule, id, message);
+    if let Err(Violation { rule, statement, message }) = checker.check_function(&cfg) {
+        report.error(rule, statement, message);
     }
 }
 
@@ -57,9 +65,10 @@ impl Checker<'_> {
             .map_or("a string constant".into(), |value| format!("`{}`", value_name(self.scope.function, value)))
     }
 
-    fn settle(&self, cfg: &Cfg) -> Result<(), Breach> {
+    fn check_function(&self, cfg: &Cfg) -> Result<(), Violation> {
         let can_die = |value: SsaId| self.references.root(value).is_some() && !self.references.origin(value).is_pinned;
-        let (liveness, mut entering) = (Liveness::new(self.scope.function, cfg, can_die), SecondaryMap::new());
+        let liveness = Liveness::new(self.scope.function, cfg, can_die);
+        let mut entering = SecondaryMap::new();
         while self.walk(cfg, &liveness, &mut entering)? {}
         Ok(())
     }
@@ -70,114 +79,139 @@ impl Checker<'_> {
         cfg: &Cfg,
         liveness: &Liveness,
         entering: &mut SecondaryMap<BlockId, Option<Holdings>>,
-    ) -> Result<bool, Breach> {
-        let (function, mut last_uses, mut is_stale) =
-            (self.scope.function, FxHashMap::<Atom, StmtId>::default(), false);
+    ) -> Result<bool, Violation> {
+        let function = self.scope.function;
+        let mut is_stale = false;
         for &block in cfg.order() {
-            let end = function.terminator(block);
             let mut held = entering[block].clone().unwrap_or_default();
-            let uses = function.statements(block).flat_map(|id| function[id].uses().map(move |value| (value, id)));
-            let later = liveness.live_out(function, block).into_iter().map(|value| (value, end));
-            last_uses.clear();
-            last_uses.shrink_to(64);
-            last_uses.extend(uses.chain(later).filter_map(|(value, id)| Some((self.references.root(value)?, id))));
-            for id in function.statements(block).filter(|&id| !function[id].is_phi()) {
-                self.step(id, &mut held)?;
-                let result = function[id].as_def().map(|def| def.id);
-                for root in function[id].uses().chain(result).filter_map(|value| self.references.root(value)) {
-                    if id != end && last_uses.get(&root).is_none_or(|&last| last == id) {
-                        held.borrowed.swap_remove(&root);
-                    }
-                }
-            }
+            self.check_block(block, liveness, &mut held)?;
             for next in function.distinct_successors(block) {
                 let live = liveness.live_in(next).iter().filter_map(|&value| self.references.root(value)).collect();
                 let arriving = self.cross(block, next, held.clone(), &live)?;
-                match &mut entering[next] {
-                    Some(first) => is_stale |= self.meet(first, &arriving, end)? && cfg.is_back_edge(block, next),
-                    none => *none = Some(arriving),
+                if let Some(first) = &mut entering[next] {
+                    let has_lost_loan = self.meet(first, &arriving, function.terminator(block))?;
+                    is_stale |= has_lost_loan && cfg.is_back_edge(block, next);
+                } else {
+                    entering[next] = Some(arriving);
                 }
             }
         }
         Ok(is_stale)
     }
 
-    fn require_alive(&self, atom: Atom, held: &Holdings, id: StmtId) -> Result<(), Breach> {
-        let Origin { root: Some(root), is_pinned: false } = self.references.origin(atom) else { return Ok(()) };
-        if held.owned.contains_key(&root) || held.borrowed.contains_key(&root) {
-            return Ok(());
-        }
-        Err((Rule::UseAfterRelease, id, format!("{} may have been freed", self.name(atom))))
-    }
+    /// Each loan is forgotten at its value's last use, so that the loans which a write must check stay few.
+    fn check_block(&self, block: BlockId, liveness: &Liveness, held: &mut Holdings) -> Result<(), Violation> {
+        let function = self.scope.function;
+        let end = function.terminator(block);
+        let uses = function.statements(block).flat_map(|id| function[id].uses().map(move |value| (value, id)));
+        let later_uses = liveness.live_out(function, block).into_iter().map(|value| (value, end));
+        let last_uses: FxHashMap<Atom, StmtId> =
+            uses.chain(later_uses).filter_map(|(value, id)| Some((self.references.root(value)?, id))).collect();
 
-    fn consume(&self, atom: Atom, held: &mut Holdings, id: StmtId) -> Result<(), Breach> {
-        let Some(root) = self.references.root(atom) else { return Ok(()) };
-        match held.owned.get_mut(&root) {
-            None => {
-                return Err((
-                    Rule::DoubleRelease,
-                    id,
-                    format!("this gives up {}, which is not owned", self.name(atom)),
-                ));
+        for id in function.statements(block).filter(|&id| !function[id].is_phi()) {
+            self.check_operands(id, held)?;
+            self.apply_result(id, held)?;
+            let result = function[id].as_def().map(|def| def.id);
+            for root in function[id].uses().chain(result).filter_map(|value| self.references.root(value)) {
+                if id != end && last_uses.get(&root).is_none_or(|&last| last == id) {
+                    held.borrowed.swap_remove(&root);
+                }
             }
-            Some(1) => {
-                held.owned.swap_remove(&root);
-                held.borrowed.retain(|_, loan| !loan.contains(&Support::Owned(root)));
-            }
-            Some(count) => *count -= 1,
         }
         Ok(())
     }
 
-    fn step(&self, id: StmtId, held: &mut Holdings) -> Result<(), Breach> {
+    fn require_alive(&self, atom: Atom, held: &Holdings, id: StmtId) -> Result<(), Violation> {
+        let Origin { root: Some(root), is_pinned: false } = self.references.origin(atom) else { return Ok(()) };
+        if held.owned.contains_key(&root) || held.borrowed.contains_key(&root) {
+            return Ok(());
+        }
+        violation(Rule::UseAfterRelease, id, format!("{} may have been freed", self.name(atom)))
+    }
+
+    fn consume(&self, atom: Atom, held: &mut Holdings, id: StmtId) -> Result<(), Violation> {
+        let Some(root) = self.references.root(atom) else { return Ok(()) };
+        let Some(count) = held.owned.get_mut(&root) else {
+            let message = format!("this gives up {}, which is not owned", self.name(atom));
+            return violation(Rule::DoubleRelease, id, message);
+        };
+        *count -= 1;
+        if *count == 0 {
+            held.owned.swap_remove(&root);
+            held.borrowed.retain(|_, loan| !loan.contains(&Support::Owned(root)));
+        }
+        Ok(())
+    }
+
+    /// A borrowed operand must stay alive through all of the statement's effects, so it is checked after them.
+    fn check_operands(&self, id: StmtId, held: &mut Holdings) -> Result<(), Violation> {
         let statement = &self.scope.function[id];
+        if statement.operands().all(|operand| self.references.root(operand).is_none()) {
+            self.end_loans(statement, held);
+            return Ok(());
+        }
         let operands = || statement.operands().zip(self.scope.expected(statement));
-        let has_counted = statement.operands().any(|operand| self.references.root(operand).is_some());
-        for (consumed, _) in
-            has_counted.then(operands).into_iter().flatten().filter(|(_, expected)| expected.is_consumed())
-        {
+        for (consumed, _) in operands().filter(|(_, expected)| expected.is_consumed()) {
             self.consume(consumed, held, id)?;
         }
-        if !held.borrowed.is_empty() && self.modref.may_write_any(self.scope, statement) {
-            let ends = |support: &Support| matches!(*support, Support::Unwritten(region) if self.modref.may_write(self.scope, statement, region));
-            held.borrowed.retain(|_, loan| !loan.iter().any(ends));
-        }
-        // A borrowed operand must stay alive through all of the statement's effects.
-        for (borrowed, _) in
-            has_counted.then(operands).into_iter().flatten().filter(|(_, expected)| !expected.is_consumed())
-        {
+        self.end_loans(statement, held);
+        for (borrowed, _) in operands().filter(|(_, expected)| !expected.is_consumed()) {
             self.require_alive(borrowed, held, id)?;
         }
-        let result = statement.as_def().map(|def| (Atom::from(def.id), self.references.origin(def.id)));
-        match (statement.as_op(), result.filter(|(own, origin)| origin.root == Some(*own) && !origin.is_pinned)) {
-            (Some((Op::Retain, &[value])), _) => {
-                self.references.root(value).into_iter().for_each(|root| *held.owned.entry(root).or_default() += 1)
-            }
-            (Some((op, _)), Some((own, _))) if op.is(Traits::BORROWED) => {
-                _ = held.borrowed.insert(own, self.loan(statement, held))
-            }
-            (_, Some((own, _))) => _ = held.owned.insert(own, 1 + held.owned.get(&own).unwrap_or(&0)),
-            _ => {}
+        Ok(())
+    }
+
+    /// Ends the loans from memory that a statement may write.
+    fn end_loans(&self, statement: &Statement, held: &mut Holdings) {
+        if held.borrowed.is_empty() || !self.modref.may_write_any(self.scope, statement) {
+            return;
         }
-        match (statement, held.owned.first()) {
-            (Statement::Return(_), Some((&kept, _))) => {
-                Err((Rule::Leak, id, format!("{} is still owned", self.name(kept))))
+        let is_broken = |support: &Support| match *support {
+            Support::Unwritten(region) => self.modref.may_write(self.scope, statement, region),
+            Support::Owned(_) => false,
+        };
+        held.borrowed.retain(|_, loan| !loan.iter().any(is_broken));
+    }
+
+    /// Records the reference or the loan that a statement gives. A `return` must leave nothing owned.
+    fn apply_result(&self, id: StmtId, held: &mut Holdings) -> Result<(), Violation> {
+        let statement = &self.scope.function[id];
+        if let Some((Op::Retain, &[value])) = statement.as_op() {
+            if let Some(root) = self.references.root(value) {
+                *held.owned.entry(root).or_default() += 1;
             }
-            _ => Ok(()),
+        } else if let Some(result) = self.new_reference(statement) {
+            if statement.is(Traits::BORROWED) {
+                held.borrowed.insert(result, self.loan(statement, held));
+            } else {
+                *held.owned.entry(result).or_default() += 1;
+            }
+        } else if let Statement::Return(_) = statement
+            && let Some((&kept, _)) = held.owned.first()
+        {
+            return violation(Rule::Leak, id, format!("{} is still owned", self.name(kept)));
         }
+        Ok(())
+    }
+
+    /// The result of a statement, if it is a counted reference that is neither an alias nor pinned.
+    fn new_reference(&self, statement: &Statement) -> Option<Atom> {
+        let result = Atom::from(statement.as_def()?.id);
+        let origin = self.references.origin(result);
+        (origin.root == Some(result) && !origin.is_pinned).then_some(result)
     }
 
     fn loan(&self, read: &Statement, held: &Holdings) -> Loan {
         let mut loan: Loan = self.modref.region_loaded(self.scope, read).map(Support::Unwritten).into_iter().collect();
-        for source in read
-            .operands()
-            .map(|atom| self.references.origin(atom))
-            .filter(|origin| !origin.is_pinned)
-            .filter_map(|origin| origin.root)
-        {
-            let own = [Support::Owned(source)];
-            let supports = if held.owned.contains_key(&source) { &own[..] } else { &held.borrowed[&source] };
-            loan.extend(supports.iter().copied().filter(|support| !loan.contains(support)).collect::<Loan>());
+        for operand in read.operands() {
+            let Origin { root: Some(source), is_pinned: false } = self.references.origin(operand) else { continue };
+            let ownership = [Support::Owned(source)];
+            let supports = if held.owned.contains_key(&source) { &ownership[..] } else { &held.borrowed[&source] };
+            for support in supports {
+                if !loan.contains(support) {
+                    loan.push(*support);
+                }
+            }
         }
         loan
     }
@@ -189,32 +223,29 @@ impl Checker<'_> {
         to: BlockId,
         mut held: Holdings,
         live: &FxHashSet<Atom>,
-    ) -> Result<Holdings, Breach> {
-        let (function, end) = (self.scope.function, self.scope.function.terminator(from));
-        let phis = || function.phi_inputs(from, to).filter(|input| self.references.root(input.0).is_some());
-        phis().try_for_each(|(_, input)| self.consume(input, &mut held, end))?;
+    ) -> Result<Holdings, Violation> {
+        let function = self.scope.function;
+        let end = function.terminator(from);
+        let counted_phis = || function.phi_inputs(from, to).filter(|&(phi, _)| self.references.root(phi).is_some());
+        for (_, input) in counted_phis() {
+            self.consume(input, &mut held, end)?;
+        }
         held.borrowed.retain(|root, _| live.contains(root));
-        for (phi, _) in phis() {
+        for (phi, _) in counted_phis() {
             if held.owned.insert(phi.into(), 1).is_some() {
-                return Err((
-                    Rule::Leak,
-                    end,
-                    format!("{} is still owned when it gets its next value", self.name(phi.into())),
-                ));
+                let message = format!("{} is still owned when it gets its next value", self.name(phi.into()));
+                return violation(Rule::Leak, end, message);
             }
         }
         Ok(held)
     }
 
     /// Merges the holdings of another edge into those of a block. Returns whether a loan is lost.
-    fn meet(&self, first: &mut Holdings, arriving: &Holdings, end: StmtId) -> Result<bool, Breach> {
+    fn meet(&self, first: &mut Holdings, arriving: &Holdings, end: StmtId) -> Result<bool, Violation> {
         let differs = |root: &&Atom| first.owned.get(*root) != arriving.owned.get(*root);
         if let Some(&root) = first.owned.keys().chain(arriving.owned.keys()).find(differs) {
-            return Err((
-                Rule::Leak,
-                end,
-                format!("the paths that meet after this differ in whether they own {}", self.name(root)),
-            ));
+            let message = format!("the paths that meet after this differ in whether they own {}", self.name(root));
+            return violation(Rule::Leak, end, message);
         }
         let loans = first.borrowed.len();
         first.borrowed.retain(|root, loan| arriving.borrowed.get(root) == Some(loan));
