@@ -1,4 +1,5 @@
-//! Loop-invariant code motion: hoists to a loop's preheader what every iteration would compute alike.
+//! Loop-invariant code motion: hoists to a loop's preheader the statements that have the same result in every
+//! iteration.
 //!
 //! A statement is invariant if its operands are defined outside the loop, and if [`ModRef`] shows that the loop does
 //! not write the memory that it reads. Inner loops are done first, so a statement can rise through a whole nest.
@@ -82,12 +83,14 @@ impl Hoister<'_> {
 
     fn pays(&self, scope: Scope<'_>, header: BlockId, id: StmtId) -> bool {
         let function = scope.function;
-        // A string is best made where it is used up, so that the next operation can reuse its memory.
+        // An operation that consumes an operand, such as `concat`, stays in the loop. Its result then has one owner,
+        // so the next operation can reuse the string's memory.
         if scope.expected(&function[id]).iter().any(|operand| operand.is_consumed()) {
             return false;
         }
         let block = function.block_of(id);
-        // At worst a hoisted load is spilled, and reloading it then costs what the load did.
+        // A plain load is worth hoisting even if some iterations skip it. At worst its value is spilled, and the reload
+        // costs no more than the original load.
         let is_plain_load = function[id].as_op().is_some_and(|(op, _)| {
             !op.info().facts.reads.is_empty()
                 && op.info().roles.iter().all(|role| matches!(role, Role::Name | Role::Container))

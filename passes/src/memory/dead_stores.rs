@@ -2,8 +2,8 @@
 //! before anything can observe it.
 //!
 //! It is a backward dataflow analysis of the variables that are about to be overwritten. [`ModRef`] says which
-//! statements observe a variable. The host sees all of memory when a run ends, and a run can be interrupted at the
-//! head of any loop, so a store is never dead across one.
+//! statements observe a variable. The host sees all of memory when a run ends, and a run can be interrupted at any
+//! loop header. So a store is not dead if control can reach a loop header before the store is overwritten.
 
 use irtool_ir::analysis::{Cfg, Dataflow, ModRef, Solution};
 use irtool_ir::{Atom, BlockId, Function, Module, Scope, StmtId, Symbols};
@@ -31,7 +31,8 @@ fn run(module: &mut Module, context: &mut PassContext<'_>) {
     }
 }
 
-/// The fact is the variables that every path overwrites before it observes them.
+/// The dataflow problem. Its fact at a point is the set of variables that, on every path from there, are overwritten
+/// before they are observed.
 struct Overwritten<'a> {
     symbols: &'a Symbols,
     modref: &'a ModRef,

@@ -1,8 +1,8 @@
 //! Sparse conditional constant propagation (Wegman and Zadeck, 1991).
 //!
-//! The analysis is optimistic. It takes each block to be unreachable and each value to be undefined until it finds
-//! otherwise, and a phi ignores the edges that are not taken. So it finds constants that only stay constant around a
-//! loop, which `fold` cannot:
+//! The analysis is optimistic. It assumes that each block is unreachable and each value undefined until it finds
+//! otherwise, and a phi ignores the edges that are not taken. So, unlike `fold`, it can prove that a loop-carried
+//! value is constant:
 //!
 //! ```text
 //! loop:  %x = phi [entry: 1], [loop: %y]      ; 1
@@ -129,7 +129,7 @@ impl Solver<'_> {
             return;
         }
         self.values[def.id] = match old.meet(self.compute(def)) {
-            // A cast that fails, or a false claim, has no result.
+            // A constant outside the declared type comes from a failing cast or a false claim, which must not fold.
             Lattice::Constant(constant) if !constant.typ().is_within(def.typ) => Lattice::Varying,
             new => new,
         };

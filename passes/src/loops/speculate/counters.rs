@@ -23,8 +23,8 @@ pub struct Counters {
 /// An operand that an index is computed from.
 struct Source {
     atom: Atom,
-    /// Whether a phi or a variable carries the value to another iteration. It could then grow without bound, so it
-    /// needs a guard however it is computed.
+    /// Whether a phi or a variable carries the value to another iteration. Such a value could grow without bound,
+    /// so it needs a guard whichever operation computes it.
     is_carried: bool,
 }
 

@@ -1,10 +1,10 @@
 //! Speculative loop versioning: clones hot code, and specialises the clone for the case in which nothing rare happens.
 //!
-//! Type inference must allow for every case. A variable that once holds a string is boxed everywhere, any arithmetic
-//! may give NaN, and any index may be out of bounds. This pass therefore keeps two versions of a hot loop or function.
-//! The *general code* is the original. The *clone* assumes that numbers are neither strings nor NaN, that counters are
-//! whole, and that indices are in bounds. A *guard* tests each assumption, and takes a *side exit* to the general code
-//! if the assumption is false.
+//! Type inference must allow for every case. A variable that can ever hold a string is boxed throughout,
+//! any arithmetic may give NaN, and any index may be out of bounds. This pass therefore keeps two versions of a hot
+//! loop or function. The *general code* is the original. The *clone* assumes that values used as numbers are neither
+//! strings nor NaN, that *counters* (the doubles that indices are computed from) are whole, and that indices are in
+//! bounds. A *guard* tests each assumption, and takes a *side exit* to the general code if the assumption is false.
 //!
 //! ```text
 //! loop:  %x = list_get %l, %i, ""        loop:   branch (below %i, (list_len %l)), next, exit

@@ -2,8 +2,8 @@
 //!
 //! 1. A read of a variable, an item or a length reuses an equal read that dominates it, if [`MemorySsa`] shows that
 //!    nothing between the two can have written that memory.
-//! 2. An unboxed variable is kept in a register, from each load or store to the loads that follow on every path. That
-//!    adds phis, also around loops: see [`registers`].
+//! 2. A load of an unboxed variable is removed if an earlier load or store supplies its value on every path. The
+//!    variable then stays in a register, with phis at joins and loop headers: see [`registers`].
 //!
 //! Stores stay where they are. So memory is up to date at every call, yield and trap, and nothing is written back.
 
@@ -41,7 +41,7 @@ fn run(module: &mut Module, context: &mut PassContext<'_>) {
     }
 }
 
-/// The number of a distinct read: an operation with its operands.
+/// A value number for reads. Two reads have the same address if they have the same operation and operands.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Address(u32);
 entity_impl!(Address);
@@ -54,7 +54,7 @@ fn reuse_dominating_reads(
     memory: &MemorySsa<'_>,
 ) {
     let mut addresses: IndexSet<Rhs, FxBuildHasher> = IndexSet::default();
-    // For each address, the value that was read from it, and the latest state of memory in which it has that value.
+    // Maps each address to the value last read from it, and to the latest memory state known to hold that value.
     let mut available = ScopedTable::new(dominators);
     for &block in dominators.preorder() {
         let mut next = function.statements(block).next();

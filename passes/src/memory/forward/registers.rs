@@ -1,8 +1,9 @@
 //! Keeps unboxed variables in registers, by a dataflow analysis of which variables' values are available.
 //!
-//! A load or a store makes a variable available, and a statement that may write it makes it unavailable. A variable
-//! that is available at the end of each iteration of a loop is also loaded before the loop, and so is available
-//! throughout. Boxed values are left in memory, where they need no reference of their own.
+//! A load or a store makes a variable available, and a statement that may write it makes it unavailable. If a
+//! variable is available at every latch of a loop, the pass adds a load before the loop (a *preload*), which makes the
+//! variable available at the header too. Boxed values stay in memory, because a copy in a register could need a
+//! `retain` and a `release`.
 
 use cranelift_entity::SecondaryMap;
 use fixedbitset::FixedBitSet;
@@ -37,11 +38,11 @@ pub fn keep_variables(
     }
 }
 
-/// What one statement does to the set of available variables, which it names by index.
+/// What one statement does to the set of available variables. A variable is an index into `Availability::variables`.
 #[derive(Clone, Copy, Default)]
 struct Transfer {
     loads: Option<u8>,
-    /// An index among the kill sets.
+    /// The variables that the statement may write, as an index into `Availability::kill_sets`.
     kills: Option<u32>,
     makes_available: Option<u8>,
 }
@@ -55,7 +56,7 @@ struct Availability {
     preloads: SecondaryMap<BlockId, Vec<usize>>,
 }
 
-/// The variable whose unboxed value a statement gives or stores, and that value.
+/// The variable whose value a statement loads, stores or casts, together with that value. None if the value is boxed.
 fn known_value(scope: Scope<'_>, memory: &MemorySsa<'_>, id: StmtId) -> Option<(Variable, Atom)> {
     let function = scope.function;
     let (variable, value) = match function[id].as_op()? {
@@ -119,7 +120,7 @@ impl Availability {
         self
     }
 
-    /// Plans a load before each loop for the variables that every latch has available. Returns whether there is any.
+    /// Plans a preload of each variable that is available at every latch of a loop. Returns whether it planned any.
     fn plan_preloads(
         &mut self,
         scope: Scope<'_>,
@@ -212,7 +213,8 @@ impl Dataflow for Availability {
         available.extend(makes_available.map(usize::from));
         if function.next(id).is_none() {
             let block = function.block_of(id);
-            // A side exit passes nothing on. It would otherwise keep every variable in a register for its own sake.
+            // A cold block with only a jump is a side exit. No variable is available after it, because otherwise the
+            // fast path would hold values in registers only to save loads in the general code.
             if function.is_cold(block)
                 && function.first_after_phis(block) == id
                 && matches!(function[id], Statement::Jump(_))

@@ -44,7 +44,7 @@ impl Cloner<'_> {
         predecessors.next().is_none().then_some(first)
     }
 
-    /// Whether the clone of `from` is not cold and has no successor but `block`. That block's clone is then not cold.
+    /// Whether the clone of `from` is *warm* (not cold) and goes only to the clone of `block`, which is then warm too.
     fn always_follows_warm_block(&self, from: BlockId, block: BlockId) -> bool {
         let has_other_edge = self.general.cfg.successors(from).iter().any(|&to| to != block && self.has_edge(from, to));
         !has_other_edge && !self.function.is_cold(self.last_block(from))

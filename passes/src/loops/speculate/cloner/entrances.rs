@@ -79,8 +79,8 @@ impl Cloner<'_> {
         self.connections.shared_values.extend(slots.into_iter().map(|(value, slot)| SharedValue { value, slot }));
     }
 
-    /// A side entrance makes the cloned loops around it irreducible. That costs the most directly around an innermost
-    /// loop, so an innermost loop gets one only if no cloned loop is around it.
+    /// A side entrance makes the cloned loops around it irreducible. The cost is highest for an entrance to an
+    /// innermost loop, so an innermost loop gets a side entrance only if no cloned loop is around it.
     fn deserves_side_entrance(&self, block: BlockId) -> bool {
         let loops = self.general.loops;
         let is_in_cloned_loop = loops.parent(block).is_some_and(|outer| self.is_cloned(outer));
@@ -110,7 +110,8 @@ impl Cloner<'_> {
         if home == header || !dominators.dominates(home, header) {
             return false;
         }
-        // A use that comes before the header is reached again by the back edge of a loop that lacks the definition.
+        // A use that precedes the header can still run after it, through the back edge of an enclosing loop. Only loops
+        // that do not contain the definition count, because the others compute the value again first.
         let enclosing = std::iter::successors(Some(header), |&inner| loops.parent(inner));
         let outermost = enclosing.take_while(|&outer| !loops.contains(outer, home)).last().unwrap_or(header);
         let may_follow_header = |&user: &StmtId| {
@@ -121,7 +122,7 @@ impl Cloner<'_> {
         self.function.users(value).iter().any(may_follow_header)
     }
 
-    /// Leads a side entrance and the clone's own edges into a loop through one block, so that the loop has a preheader.
+    /// Gives a cloned loop a preheader, in which its side entrance joins the edges that enter it from within the clone.
     fn merge_into_preheader(&mut self, header: BlockId, edge: EntranceEdge) {
         let entering = self.general.loops.entrances(self.general.cfg, header);
         let mut sources: Vec<BlockId> =

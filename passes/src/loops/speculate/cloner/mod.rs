@@ -4,9 +4,9 @@
 //!
 //! The code is divided into *side-exit regions*, each of which runs from just after one side effect to the next. A
 //! guard that fails does not go to the matching statement of the general code. It goes to the *resume point*, which is
-//! the first statement of the side-exit region, and the general code then computes the region again. That is safe,
-//! because nothing observable has happened since. So all the guards of a region share one side exit, and the general
-//! code needs none of the clone's temporary values.
+//! the first statement of the side-exit region, and the general code repeats the work from there. That is safe,
+//! because nothing observable has happened since that point. So all the guards of a side-exit region share one side
+//! exit, and the general code needs none of the clone's temporary values.
 //!
 //! ```text
 //! general code                  clone
@@ -56,12 +56,13 @@ use crate::utils::CloneMap;
 pub struct Connections {
     /// The side exit for each resume point that has one. These blocks have no terminators yet.
     pub side_exits: IndexMap<StmtId, BlockId, FxBuildHasher>,
-    /// The resume points in front of which the general code enters the clone, each with the block that it goes to.
+    /// Maps a resume point to an entrance block. The general code jumps to that block just before the resume point.
     pub entrances: FxHashMap<StmtId, BlockId>,
     pub shared_values: Vec<SharedValue>,
 }
 
-/// A value that one version may need from the other. The other version already assigns the slot.
+/// A value that either version may compute. One version defines `value`, and the other already assigns its own result
+/// to `slot`. `connect` makes the uses of `value` read the slot.
 pub struct SharedValue {
     pub value: SsaId,
     pub slot: SlotId,
@@ -74,7 +75,7 @@ struct Cursor {
     resume_point: StmtId,
     location: Option<LocId>,
     /// Whether the cursor is between a `concat` and the next store. No guard may go there, because `append-in-place`
-    /// needs the two in one block.
+    /// needs the `concat` and the store in one block.
     is_appending: bool,
 }
 
@@ -84,7 +85,8 @@ pub struct Cloner<'a> {
     general: GeneralCode<'a>,
     connections: Connections,
     cursor: Cursor,
-    /// The clones of the current region. Guards split a block's clone into several blocks, and this has the first.
+    /// The clones of the current region. Guards split a block's clone into several blocks, and this map holds the
+    /// first of them.
     clones: CloneMap,
     /// The last block of each finished block's clone.
     last_blocks: SecondaryMap<BlockId, Option<BlockId>>,
@@ -180,7 +182,7 @@ impl<'a> Cloner<'a> {
         self.is_cloned(from) && self.general.likely.takes(self.function.id, from, to)
     }
 
-    /// The block that holds the clone of a block's terminator, or the block's first clone until that is finished.
+    /// The last of the blocks that make up a block's clone. Until the clone is finished, this returns the first.
     fn last_block(&self, original: BlockId) -> BlockId {
         self.last_blocks[original].unwrap_or_else(|| self.clones.block(original))
     }

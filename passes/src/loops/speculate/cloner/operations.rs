@@ -109,8 +109,8 @@ impl Cloner<'_> {
         self.function.block_of(a) == self.function.block_of(b) && self.resume_points[a] == self.resume_points[b]
     }
 
-    /// Whether a NaN from this definition is sure to reach a later guard in the same side-exit region. A counter is
-    /// never deferred, because it needs a guard of its own for being whole.
+    /// Whether a NaN from this definition is sure to reach a later guard in the same side-exit region. The guard of a
+    /// counter is never deferred, because it must also test that the counter is whole.
     fn can_defer_guard(&self, definition: StmtId, users: &[StmtId]) -> bool {
         let propagates_nan =
             |&user: &StmtId| self.function[user].is(Traits::PROPAGATES_NAN) || self.converts_likely_number(user);
@@ -119,14 +119,14 @@ impl Cloner<'_> {
         local_users.peek().is_some() && local_users.all(propagates_nan) && !is_counter
     }
 
-    /// Whether a user in the same side-exit region may produce a NaN of its own, and so is likely to need a guard anyway.
+    /// Whether a user in the same side-exit region may produce a NaN itself, and so probably needs a guard anyway.
     fn feeds_another_guard(&self, definition: StmtId, users: &[StmtId]) -> bool {
         let local_users = users.iter().filter(|&&user| self.is_in_same_region(user, definition));
         local_users.filter_map(|&user| self.function[user].as_def()).any(|def| def.typ.overlaps(Type::NAN))
     }
 
-    /// Ends a side-exit region or a block. Every unguarded value has by now propagated to a guard, and that guard has
-    /// held. So the values that are used later can be claimed not to be NaN.
+    /// Runs at the end of a side-exit region or a block. By then, a NaN in any unguarded value would have propagated to
+    /// a guard and failed it. So this claims that the values that are used later are not NaN.
     pub(super) fn claim_guarded_values(&mut self) {
         for id in std::mem::take(&mut self.awaiting_guard) {
             let &SSADef { id: value, typ, .. } = self.function.def(id);
