@@ -148,3 +148,18 @@ fn the_command_prints_the_pipeline_and_knows_the_standard_names() {
     assert!(folder.output("opt --pass mem2reg a.ir").contains("return 1"));
     folder.assert_fails("opt --pass mem2regs a.ir", 2, &["did you mean `mem2reg`?"]);
 }
+
+#[test]
+fn a_long_chain_of_additions_folds_in_any_order_of_blocks() {
+    let link = |at: usize| format!("b{at}:\n %x{at}: int = add %x{}, %two\n jump b{}\n", at - 1, at + 1);
+    let links: Vec<String> = (1..=2000).map(link).collect();
+    for body in [links.concat(), links.iter().rev().cloned().collect()] {
+        let text = format!(
+            "func @main(%x0: int) -> int {{\nentry:\n %two: int = add 1, 1\n jump b1\n{body}b2001:\n return %x2000\n}}"
+        );
+        let mut module = parse(&text).module;
+        let pipeline = Pipeline { passes: Step::parse_list("fold").unwrap(), ..Pipeline::default() };
+        Toolchain::default().optimise(&mut module, &pipeline, &mut ()).unwrap();
+        assert!(module.to_string().contains("%x2000: int = add %x0, 4000"));
+    }
+}

@@ -103,6 +103,10 @@ impl Rules {
         &RULES
     }
 
+    pub(crate) fn is_built_in(&self) -> bool {
+        std::ptr::eq(self, Rules::built_in())
+    }
+
     pub fn parse(text: &str) -> Result<Rules, RuleError> {
         let rules = parse::rules(text)?;
         let mut by_op = vec![Vec::new(); Op::ALL.len()];

@@ -11,8 +11,10 @@ use logos::Logos;
 use super::{Expression, Intrinsic, Pattern, Rule};
 use crate::suggest;
 
-/// The most operations in one rule. It bounds the depth of recursion, and the ways to order commutative operands.
+/// The most operations in one rule. It bounds the depth of recursion.
 const MAX_OPERATIONS: usize = 24;
+/// The most commutative operations in one pattern. Each doubles the number of operand orders that matching may try.
+const MAX_COMMUTATIVE: usize = 8;
 
 /// What is wrong with a text of rules, and where. Lines and columns count from 1.
 #[derive(Debug)]
@@ -31,7 +33,7 @@ impl fmt::Display for RuleError {
 impl std::error::Error for RuleError {}
 
 #[derive(Logos, Clone, Copy, PartialEq)]
-#[logos(skip r"[\s\u{feff}]+")]
+#[logos(skip r"\s+")]
 #[logos(skip(r";[^\r\n]*", allow_greedy = true))]
 enum Token {
     #[regex(r"#?[A-Za-z_][A-Za-z0-9_-]*")]
@@ -51,15 +53,17 @@ struct Parser<'a> {
     offset: usize,
     variables: Vec<String>,
     operations: usize,
+    commutative: usize,
 }
 
 type Parsed<T> = Result<T, RuleError>;
 
 pub fn rules(text: &str) -> Parsed<Vec<Rule>> {
+    let text = text.trim_start_matches('\u{feff}');
     let tokens: Vec<_> =
         Token::lexer(text).spanned().map(|(token, at)| (token.unwrap_or(Token::Unknown), at)).collect();
     let tokens = tokens.into_iter().peekable();
-    let mut parser = Parser { text, tokens, offset: 0, variables: Vec::new(), operations: 0 };
+    let mut parser = Parser { text, tokens, offset: 0, variables: Vec::new(), operations: 0, commutative: 0 };
     let mut rules = Vec::new();
     while parser.tokens.peek().is_some() {
         rules.push(parser.rule()?);
@@ -90,6 +94,7 @@ fn literal(word: &str) -> Option<Const> {
 impl<'a> Parser<'a> {
     fn rule(&mut self) -> Parsed<Rule> {
         self.operations = 0;
+        self.commutative = 0;
         let name = self.word("a rule's name")?.to_owned();
         self.expect(":", "`:` after the rule's name")?;
         let Pattern::Op(op, operands) = self.pattern()? else {
@@ -99,7 +104,7 @@ impl<'a> Parser<'a> {
         let replacement = self.expression(false)?;
         let mut conditions = Vec::new();
         while self.accept(if conditions.is_empty() { "if" } else { "," }) {
-            conditions.push(self.expression(true)?);
+            conditions.push(self.condition()?);
         }
         Ok(Rule { name, op, operands, replacement, conditions, variables: std::mem::take(&mut self.variables) })
     }
@@ -108,6 +113,10 @@ impl<'a> Parser<'a> {
         let word = self.word("a pattern")?;
         if self.peek() == "(" {
             let op = self.operation(word)?;
+            self.commutative += usize::from(op.is(Traits::COMMUTES));
+            if self.commutative > MAX_COMMUTATIVE {
+                return Err(self.error(format!("a pattern may have at most {MAX_COMMUTATIVE} commutative operations")));
+            }
             return Ok(Pattern::Op(op, self.operands(word, op.info().operands.len(), Parser::pattern)?));
         }
         if let Some(constant) = self.literal(word)? {
@@ -130,6 +139,20 @@ impl<'a> Parser<'a> {
                 return Ok(guard);
             }
         }
+    }
+
+    fn condition(&mut self) -> Parsed<Expression> {
+        let condition = self.expression(true)?;
+        let typ = match &condition {
+            Expression::Literal(constant) => constant.typ(),
+            Expression::Variable(_) => Type::ANY,
+            Expression::Op(op, _) => op.info().result,
+            Expression::Intrinsic(..) => Type::INT.join(Type::NUM),
+        };
+        if !typ.overlaps(Type::BOOL) {
+            return Err(self.error("a condition must be true or false, such as `gt(#c, 0)`"));
+        }
+        Ok(condition)
     }
 
     /// In a condition, only an intrinsic may look at a variable that need not be a constant.

@@ -129,6 +129,12 @@ fn an_error_names_its_place_and_cause() {
         ),
         ("add(x, 0) => x", "1:4: expected `:` after the rule's name, and found `(`"),
         ("a: add(x, 0) =>\n", "1:16: expected an expression, but the file ends"),
+        ("\u{feff}a: ad(x, 0) => x", "1:4: there is no operation `ad`; did you mean `add`?"),
+        ("a: add(x, 1) => x if 3", "1:22: a condition must be true or false, such as `gt(#c, 0)`"),
+        (
+            "a: or(or(or(or(or(or(or(or(or(x, 1), 2), 3), 4), 5), 6), 7), 8), 9) => x",
+            "1:28: a pattern may have at most 8 commutative operations",
+        ),
         ("# note", "1:1: expected a rule's name, and found `#`; a comment starts with `;`"),
         ("a: add(x, 9223372036854775808) => x", "1:11: 9223372036854775808 does not fit an `int`"),
     ] {

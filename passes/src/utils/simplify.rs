@@ -1,6 +1,10 @@
 //! Simplifies definitions by constants, types and rewrite rules, until none can be simplified further.
 
-use irtool_ir::analysis::{Range, Ranges};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use cranelift_entity::SecondaryMap;
+use irtool_ir::analysis::{Cfg, Range, Ranges};
 use irtool_ir::{
     Atom, Const, FieldId, Function, LocId, Op, Position, Rhs, SSADef, Scope, StmtId, Symbol, Symbols, Type,
 };
@@ -9,7 +13,8 @@ use irtool_runtime::Extern;
 use super::evaluate;
 use crate::rules::{Operands, Rule, Rules, Term};
 
-/// A function gets this many rewrites for each of its statements. Rules that need more are taken to undo each other.
+/// A function gets this many rewrites for each of its statements. A user's rules that need more are taken to undo each
+/// other. The built-in rules never do that, so they just stop.
 const REWRITES_PER_STATEMENT: usize = 64;
 
 pub struct Simplifier<'a> {
@@ -37,22 +42,25 @@ impl<'a> Simplifier<'a> {
         mut on_rewrite: impl FnMut(&Rule, Option<LocId>),
     ) -> Result<(), String> {
         let mut fuel = REWRITES_PER_STATEMENT * function.size();
-        let mut pending: Vec<StmtId> = function.all_statements().collect();
-        pending.reverse();
+        let mut pending = Worklist::new(function);
         while let Some(id) = pending.pop() {
             let Some(def) = function[id].as_def().filter(|_| function.contains(id)) else { continue };
             let value = def.id;
             if let Some(replacement) = self.fold(function, symbols, def) {
-                pending.extend(function.users(value));
+                pending.revisit(function.users(value));
                 function.replace_def(id, replacement);
                 continue;
             }
             let Rhs::Op(op, operands) = &def.rhs else { continue };
             let context = InFunction { function, ranges: self.ranges, id };
             let Some((rule, term)) = self.rules.apply(*op, operands, &context, symbols) else { continue };
-            fuel = fuel.checked_sub(1).ok_or_else(|| format!("the rules never end: `{}` still applies", rule.name))?;
+            match fuel {
+                0 if self.rules.is_built_in() => break,
+                0 => return Err(format!("the rules never end: `{}` still applies", rule.name)),
+                _ => fuel -= 1,
+            }
             on_rewrite(rule, function.location(id));
-            pending.extend(function.users(value));
+            pending.revisit(function.users(value));
             replace(function, symbols, id, &term, &mut pending)
                 .map_err(|problem| format!("the rule `{}` {problem}", rule.name))?;
         }
@@ -77,6 +85,54 @@ impl<'a> Simplifier<'a> {
         };
         // A false claim, or a value that never exists, may have a type that its replacement does not fit.
         replacement.filter(|&atom| function.type_of(atom).is_within(def.typ))
+    }
+}
+
+/// The reachable statements that are still to be simplified. Definitions come before their users, because a chain of
+/// operations that is rewritten from its end takes quadratic time.
+struct Worklist {
+    /// Every statement, with the blocks in reverse postorder.
+    order: Vec<StmtId>,
+    /// How many of `order` have been taken.
+    taken: usize,
+    /// Each statement's index in `order`. A new statement has the index of the one that it is inserted before.
+    positions: SecondaryMap<StmtId, Option<u32>>,
+    /// The statements to take before any more of `order`, earliest first.
+    revisits: BinaryHeap<Reverse<(u32, StmtId)>>,
+}
+
+impl Worklist {
+    fn new(function: &Function) -> Worklist {
+        let cfg = Cfg::new(function);
+        let order: Vec<StmtId> = cfg.order().iter().flat_map(|&block| function.statements(block)).collect();
+        let mut positions = SecondaryMap::new();
+        for (position, &id) in (0..).zip(&order) {
+            positions[id] = Some(position);
+        }
+        Worklist { order, taken: 0, positions, revisits: BinaryHeap::new() }
+    }
+
+    fn pop(&mut self) -> Option<StmtId> {
+        if let Some(Reverse((_, id))) = self.revisits.pop() {
+            return Some(id);
+        }
+        let id = *self.order.get(self.taken)?;
+        self.taken += 1;
+        Some(id)
+    }
+
+    /// Queues again those of the statements that have already been taken.
+    fn revisit(&mut self, statements: impl IntoIterator<Item = StmtId>) {
+        for id in statements {
+            if let Some(position) = self.positions[id].filter(|&position| (position as usize) < self.taken) {
+                self.revisits.push(Reverse((position, id)));
+            }
+        }
+    }
+
+    fn add_before(&mut self, before: StmtId, new: StmtId) {
+        self.positions[new] = self.positions[before];
+        self.revisit([new]);
     }
 }
 
@@ -110,7 +166,7 @@ fn replace(
     symbols: &Symbols,
     id: StmtId,
     term: &Term,
-    pending: &mut Vec<StmtId>,
+    pending: &mut Worklist,
 ) -> Result<(), String> {
     let &SSADef { id: value, typ: declared, .. } = function.def(id);
     let result = insert(function, symbols, id, term, pending);
@@ -130,7 +186,7 @@ fn replace(
     Ok(())
 }
 
-fn insert(function: &mut Function, symbols: &Symbols, before: StmtId, term: &Term, pending: &mut Vec<StmtId>) -> Atom {
+fn insert(function: &mut Function, symbols: &Symbols, before: StmtId, term: &Term, pending: &mut Worklist) -> Atom {
     let (op, terms) = match term {
         Term::Atom(atom) => return *atom,
         Term::Op(op, terms) => (*op, terms),
@@ -138,7 +194,7 @@ fn insert(function: &mut Function, symbols: &Symbols, before: StmtId, term: &Ter
     let operands: Vec<Atom> = terms.iter().map(|term| insert(function, symbols, before, term, pending)).collect();
     let typ = Scope { symbols, function }.result_type(op, &operands, Type::ANY);
     let value = function.insert_def(Position::Before(before), typ, Rhs::op(op, &operands));
-    pending.extend(function.definition(value));
+    pending.add_before(before, function.definition(value).expect("the value was just defined"));
     value.into()
 }
 
