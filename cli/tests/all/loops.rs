@@ -232,3 +232,17 @@ fn every_value_stays_in_its_range_and_the_passes_that_use_ranges_keep_behaviour(
     }
     assert!(bounded > 2000, "{bounded}");
 }
+
+#[test]
+fn a_double_counter_that_stops_growing_has_no_trip_count() {
+    let program = parse(
+        "func @main() -> unit {\nentry:\n jump head\nhead:\n %i: num = phi [entry: 9007199254740991.0], [again: %j]\n \
+         %done: num = sub %i, 9007199254740991.0\n %c: bool = lt %done, 10.0\n branch %c, again, done\n\
+         again:\n %j: num = add %i, 1.0\n jump head\ndone:\n return\n}",
+    );
+    let function = program.module.bodies.iter().next().unwrap();
+    let header = function.blocks().nth(1).unwrap();
+    let induction = Analyses::default().get::<Induction>(function);
+    assert!(induction.exit_test(header).is_some());
+    assert_eq!(induction.trip_count(header), None);
+}

@@ -69,7 +69,8 @@ impl Induction {
     pub fn trip_count(&self, header: BlockId) -> Option<u64> {
         let ExitTest { variable, offset, relation, bound, .. } = self.exit_test(header)?;
         let step = i128::from(variable.step);
-        let first = i128::from(variable.start.as_whole()?) + i128::from(offset);
+        let start = i128::from(variable.start.as_whole()?);
+        let first = start + i128::from(offset);
         // Counting down is counting up with every sign changed.
         let distance = (i128::from(bound.as_whole()?) - first) * step.signum();
         let relation = if step < 0 { relation.swapped()? } else { relation };
@@ -80,7 +81,8 @@ impl Induction {
             _ => return None,
         };
         let limit = if bound.as_int().is_some() { i128::from(i64::MAX) } else { Type::WHOLE_LIMIT as i128 };
-        let stays_exact = first.abs() <= limit && (first + trips * step).abs() <= limit;
+        // Both the counter and what is compared must be exact, from the first iteration to the last.
+        let stays_exact = [start, first].iter().all(|from| from.abs() <= limit && (from + trips * step).abs() <= limit);
         stays_exact.then_some(trips as u64)
     }
 }
