@@ -165,8 +165,17 @@ impl Scope<'_> {
     }
 
     /// As [`Scope::facts`]. A statement that is not an operation counts as pure.
+    ///
+    /// A definition whose type is a claim is pinned, since the claim may hold only on the paths that reach it. The
+    /// exception is a square, whose claim holds everywhere.
     pub fn facts_of(self, statement: &Statement) -> Facts {
-        statement.as_op().map_or(Facts::PURE, |(op, operands)| self.facts(op, operands))
+        let Some(def @ SSADef { rhs: Rhs::Op(op, operands), .. }) = statement.as_def() else { return Facts::PURE };
+        let mut facts = self.facts(*op, operands);
+        let is_square = *op == Op::Mul && operands[0] == operands[1];
+        if op.is(Traits::NARROWS) && !is_square && self.is_claim(def) {
+            facts.traits |= Traits::PINNED;
+        }
+        facts
     }
 
     /// The effects among [`Scope::facts`].

@@ -10,6 +10,7 @@ use cranelift_entity::SecondaryMap;
 use irtool_ir::analysis::{Cfg, Dominators, Footprint, Loops, ModRef, Region};
 use irtool_ir::{BlockId, Function, Module, Op, Position, Role, Scope, StmtId, Symbols};
 
+use crate::analysis::types::{Certainty, Prediction};
 use crate::utils::make_preheader;
 use crate::{Pass, PassContext};
 
@@ -18,13 +19,18 @@ pub const PASS: Pass =
 
 fn run(module: &mut Module, context: &mut PassContext<'_>) {
     let modref = context.analyses.of_module::<ModRef>(module);
+    let types = module.uses_any(&[Op::ListGet]).then(|| Prediction::new(module, Certainty::Certain, context.analyses));
     for function in module.bodies.iter_mut() {
         context.focus(function.id);
-        let (cfg, loops) = (context.analyses.get::<Cfg>(function), context.analyses.get::<Loops>(function));
-        loops.headers().iter().for_each(|&header| _ = make_preheader(function, &cfg, &loops, header));
+        let cfg = context.analyses.get::<Cfg>(function);
+        let loops = context.analyses.get::<Loops>(function);
+        for &header in loops.headers() {
+            make_preheader(function, &cfg, &loops, header);
+        }
         let hoister = Hoister {
             symbols: &module.symbols,
             modref: &modref,
+            types: types.as_ref(),
             cfg: &context.analyses.get(function),
             dominators: &context.analyses.get(function),
             loops: &context.analyses.get(function),
@@ -36,6 +42,8 @@ fn run(module: &mut Module, context: &mut PassContext<'_>) {
 struct Hoister<'a> {
     symbols: &'a Symbols,
     modref: &'a ModRef,
+    /// None if the module has no `list_get`.
+    types: Option<&'a Prediction>,
     cfg: &'a Cfg,
     dominators: &'a Dominators,
     loops: &'a Loops,
@@ -68,11 +76,22 @@ impl Hoister<'_> {
         let facts = scope.facts_of(statement);
         let is_unwritten = |region| !footprint.writes.overlaps(region);
         statement.as_op().is_some()
-            && facts.is_speculatable()
             && statement.uses().all(|value| !self.loops.contains(header, scope.function.home(value)))
+            && (facts.is_speculatable() || self.is_proved_list_get(scope.function, id))
             && (facts.is_pure()
                 || self.modref.region_loaded(scope, statement).is_some_and(is_unwritten)
                 || self.lists_read_by_extern(scope, id).is_some_and(|lists| lists.into_iter().all(is_unwritten)))
+    }
+
+    /// Whether a `list_get` claims only what is true of its default and of every item that its list can ever hold.
+    /// Such a claim does not depend on the path to it.
+    fn is_proved_list_get(&self, function: &Function, id: StmtId) -> bool {
+        let (Some((Op::ListGet, &[list, _, default])), Some(types)) = (function[id].as_op(), self.types) else {
+            return false;
+        };
+        let items = types.of(types.items_of(function.id, list));
+        // A list that is newer than the inference also has the items `never`.
+        !items.is_never() && items.join(function.type_of(default)).is_within(function.def(id).typ)
     }
 
     /// The regions that a call of an `argmem` extern reads. It is None for any other statement.
