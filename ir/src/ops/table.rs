@@ -65,7 +65,7 @@ operations! {
     Add "add" (Read: Number, Read: Number) -> NUMBER, ARITHMETIC.with(Traits::COMMUTES).with(Traits::CHEAP);
     /// Subtraction. Integers wrap around.
     Sub "sub" (Read: Number, Read: Number) -> NUMBER, ARITHMETIC.with(Traits::CHEAP);
-    /// Multiplication. Integers wrap around. A product of doubles may claim the narrower type that a square has.
+    /// Multiplication. Integers wrap around. A product of doubles may claim that it is not negative, as a square does.
     Mul "mul" (Read: Number, Read: Number) -> NUMBER, ARITHMETIC.with(Traits::COMMUTES).with(Traits::NARROWS);
     /// Division. Integer division rounds towards zero, wraps around, and traps on a zero divisor.
     Div "div" (Read: Number, Read: Number) -> NUMBER, ARITHMETIC.may(Effects::TRAPS);
@@ -135,9 +135,9 @@ operations! {
     StrLen "str_len" (Read: Of(STR)) -> Type::SMALL, PURE;
     /// The code unit at an index from 0, as a string. An index out of bounds gives the empty string.
     StrAt "str_at" (Read: Of(STR), Index: Of(INT)) -> STR, PURE;
-    /// A key for comparing strings without regard to case. Keys are ordered as the first seven code units are in lower
-    /// case. Bit 0 is set if the string is longer, and bit 1 if it is a number. The key is -1 if the value is not a
-    /// string, or if one of those units is NUL or not ASCII.
+    /// An integer for comparing strings without regard to case. It packs the string's first seven code units in lower
+    /// case, so keys sort as those prefixes do. Bit 0 is set if the string has more than seven units, and bit 1 if it
+    /// reads as a number. The key is -1 if the value is not a string, or if one of the seven is NUL or not ASCII.
     WordKey "word_key" (Read: Of(ANY)) -> INT, PURE;
 
     /// Allocates an empty list.
@@ -186,13 +186,13 @@ operations! {
 
     /// The environment of the current function.
     Frame "frame" () -> RECORD, PURE.with(Traits::NESTING);
-    /// The environment that a call from here would pass to the named function as its parent's. It is `()` if that
+    /// The environment of the named function's parent, as seen from the current function. It is `()` if the named
     /// function is not nested.
     FrameFor "frame_for" (Name: Function) -> RECORD.or(UNIT), PURE.with(Traits::NESTING);
     /// Allocates an environment of the named function without calling it, as for the scope of one loop iteration.
     NewFrame "new_frame" (Name: Function, Escapes: ParentFrame) -> RECORD, ALLOCATION.with(Traits::NESTING);
-    /// Makes the operand the environment of the current function's parent. Callers then pass none, and so need not be
-    /// nested in that parent.
+    /// Tells a nested function to use the operand as its parent's environment. A function that does this gets no
+    /// environment from its callers, so it can be called from anywhere.
     Adopt "adopt" (Escapes: ParentFrame) -> UNIT, PURE.may(Effects::IO).with(Traits::NESTING);
     /// Allocates a closure of the named function and of its parent's environment.
     Closure "closure" (Name: Function, Escapes: ParentFrame) -> RECORD, ALLOCATION.with(Traits::NESTING);
@@ -219,9 +219,9 @@ operations! {
     Stopping "stopping" () -> BOOL, PURE.may(Effects::IO);
     /// Prints the value as one line. A list is printed as its items between commas.
     Print "print" (Container: Anything) -> UNIT, PURE.reads(Regions::LIST).may(Effects::IO);
-    /// Increments the value's reference count. It stands only in flat form.
+    /// Increments the value's reference count. Only flat IR may use it.
     Retain "retain" (Read: Anything) -> UNIT, COUNTING;
-    /// Decrements the value's reference count, and frees the value at zero. It stands only in flat form.
+    /// Decrements the value's reference count, and frees the value at zero. Only flat IR may use it.
     Release "release" (Read: AnythingConsumed) -> UNIT, COUNTING;
 }
 

@@ -12,10 +12,13 @@ use crate::analysis::types::{Certainty, Prediction};
 use crate::utils::remove_unreachable;
 use crate::{Pass, PassContext};
 
-pub const PASS: Pass =
-    Pass::on_module("types", "Infers types over the whole module, and removes what then cannot run", run)
-        .also_called(&["type-inference"])
-        .needs(&["ssa"]);
+pub const PASS: Pass = Pass::on_module(
+    "types",
+    "Infers types over the whole module, and removes the code that they prove unreachable",
+    run,
+)
+.also_called(&["type-inference"])
+.needs(&["ssa"]);
 
 fn run(module: &mut Module, context: &mut PassContext<'_>) {
     let prediction = Prediction::new(module, Certainty::Certain, context.analyses);

@@ -14,9 +14,12 @@ use irtool_ir::{Atom, BlockId, Function, Position, Repr, SSADef, Scope, SsaId, S
 
 use crate::{Pass, PassContext};
 
-pub const PASS: Pass =
-    Pass::on_function("sink", "Moves what only a loop's exits and cold blocks need into those blocks", run)
-        .needs(&["ssa"]);
+pub const PASS: Pass = Pass::on_function(
+    "sink",
+    "Moves an operation into the loop exits and cold blocks that use it, if no other block does",
+    run,
+)
+.needs(&["ssa"]);
 
 /// The most blocks that get a clone of one statement.
 const MAX_CLONES: usize = 12;

@@ -20,7 +20,7 @@ use crate::rules::exact_reciprocal;
 use crate::{Pass, PassContext};
 
 pub const PASS: Pass =
-    Pass::on_function("integers", "Computes as integers the whole doubles that lead to an index or a remainder", run)
+    Pass::on_function("integers", "Replaces whole doubles with integers where they feed an index or a remainder", run)
         .also_called(&["float2int"])
         .needs(&["ssa"]);
 

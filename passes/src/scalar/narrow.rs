@@ -18,7 +18,7 @@ use crate::utils::ScopedTable;
 use crate::{Pass, PassContext};
 
 pub const PASS: Pass =
-    Pass::on_function("narrow", "Propagates what a branch shows about its condition and about a tested type", run)
+    Pass::on_function("narrow", "Uses the outcome of a branch or of a type test in the code that it dominates", run)
         .also_called(&["correlated-propagation"])
         .keeping_modref()
         .needs(&["ssa"]);

@@ -71,7 +71,7 @@ impl<'a> Page<'a> {
                 self.lines
                     .extend(cause.at.iter().map(|at| format!("       {}", styled(DIM, format_args!("| {}", at.text)))));
                 self.lines
-                    .extend(cause.mend.iter().map(|mend| format!("       {} {}", styled(GOOD, "mend:"), inert(mend))));
+                    .extend(cause.mend.iter().map(|mend| format!("       {} {}", styled(GOOD, "fix:"), inert(mend))));
             }
         }
     }
