@@ -177,12 +177,15 @@ fn replace(
     if !found.is_within(declared) {
         // The two are equal, so what was proved of the old value holds of the new one.
         function.set_rhs(id, Rhs::op(Op::Assume, &[result]));
-        return Ok(());
+    } else if let (Term::Op(..), Some(new)) = (term, result.as_value().and_then(|new| function.definition(new))) {
+        // The old definition takes over the operation, so that the value keeps its name and its known range.
+        function.set_rhs(id, function.def(new).rhs.clone());
+        function.set_type(value, found);
+        function.remove(new);
+        pending.revisit([id]);
+    } else {
+        function.replace_def(id, result);
     }
-    if let (Term::Op(..), Some(new), Some(name)) = (term, result.as_value(), function.name(value).map(str::to_owned)) {
-        function.set_name(new, &name);
-    }
-    function.replace_def(id, result);
     Ok(())
 }
 

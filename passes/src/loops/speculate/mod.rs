@@ -30,8 +30,10 @@ mod regions;
 
 use cloner::{Cloner, Connections, SharedValue};
 use counters::Counters;
-use irtool_ir::analysis::{Cfg, Dominators, Loops};
+use cranelift_entity::EntitySet;
+use irtool_ir::analysis::{Cfg, Dominators, Liveness, Loops};
 use irtool_ir::{Function, Module, Position, Statement};
+use regions::Region;
 
 use crate::analysis::types::{Certainty, Prediction};
 use crate::utils::{demote, repair_ssa};
@@ -66,6 +68,8 @@ struct GeneralCode<'a> {
     cfg: &'a Cfg,
     dominators: &'a Dominators,
     loops: &'a Loops,
+    /// Covers only the values that the regions use or define.
+    liveness: &'a Liveness,
 }
 
 fn run(module: &mut Module, context: &mut PassContext<'_>) {
@@ -78,13 +82,16 @@ fn run(module: &mut Module, context: &mut PassContext<'_>) {
     for regions_of_function in regions.chunk_by(|a, b| a.function == b.function) {
         let function = &mut module.bodies[regions_of_function[0].function];
         context.focus(function.id);
+        let cfg = context.analyses.get::<Cfg>(function);
+        let loops = context.analyses.get::<Loops>(function);
         let general = GeneralCode {
             certain: &certain,
             likely: &likely,
             counters: &Counters::of(function, &likely),
-            cfg: &context.analyses.get(function),
+            cfg: &cfg,
             dominators: &context.analyses.get(function),
-            loops: &context.analyses.get(function),
+            loops: &loops,
+            liveness: &liveness_in(regions_of_function, function, &cfg, &loops),
         };
         let mut cloner = Cloner::new(function, &module.symbols, general);
         for region in regions_of_function {
@@ -93,6 +100,18 @@ fn run(module: &mut Module, context: &mut PassContext<'_>) {
         let connections = cloner.finish();
         connect(function, connections, context);
     }
+}
+
+fn liveness_in(regions: &[Region], function: &Function, cfg: &Cfg, loops: &Loops) -> Liveness {
+    let mut values = EntitySet::new();
+    for region in regions {
+        let blocks = if region.start == function.entry() { cfg.order() } else { loops.blocks(region.start) };
+        for id in blocks.iter().flat_map(|&block| function.statements(block)) {
+            values.extend(function[id].uses());
+            values.extend(function[id].as_def().map(|def| def.id));
+        }
+    }
+    Liveness::new(function, cfg, |value| values.contains(value))
 }
 
 /// Splits the general code wherever a side exit resumes it, adds the edges to and from the clones, and repairs SSA

@@ -5,7 +5,7 @@
 //! function: a side entrance guards each live value for the type that its clone has, and passes it on in a slot.
 
 use indexmap::IndexMap;
-use irtool_ir::{Atom, BlockId, SlotId, SsaId, Statement, StmtId};
+use irtool_ir::{Atom, BlockId, SlotId, SsaId, Statement};
 use rustc_hash::FxBuildHasher;
 
 use super::{Cloner, GeneralCode, SharedValue};
@@ -54,7 +54,7 @@ impl Cloner<'_> {
 
     pub(super) fn add_side_entrances(&mut self, start: BlockId, blocks: &[BlockId]) {
         let GeneralCode { cfg, loops, .. } = self.general;
-        // `is_live_at` reasons from the natural loops, so the region must have no other cycle.
+        // An irreducible cycle could lead from a side entrance to a block that the header does not dominate.
         if blocks.iter().any(|&block| loops.heads_irreducible_cycle(cfg, block)) {
             return;
         }
@@ -64,7 +64,7 @@ impl Cloner<'_> {
 
         let mut slots: IndexMap<SsaId, SlotId, FxBuildHasher> = IndexMap::default();
         for header in headers {
-            let Some(live_values) = self.live_values_at(header, start) else { continue };
+            let Some(live_values) = self.live_values_at(header) else { continue };
             self.begin_entrance(header);
             for LiveValue { original, clone } in live_values {
                 let typ = self.function.type_of(clone);
@@ -89,37 +89,15 @@ impl Cloner<'_> {
 
     /// The values that a side entrance must pass to the clone. It is None if there are too many, or if the clone has
     /// replaced one with a constant.
-    fn live_values_at(&self, header: BlockId, start: BlockId) -> Option<Vec<LiveValue>> {
+    fn live_values_at(&self, header: BlockId) -> Option<Vec<LiveValue>> {
         let mut live_values = Vec::new();
-        for (&original, &clone) in &self.clones.values {
-            if clone != original.into() && self.is_live_at(original, header, start) {
+        for &original in self.general.liveness.live_in(header) {
+            let clone = self.clones.atom(original.into());
+            if clone != original.into() {
                 live_values.push(LiveValue { original, clone: clone.as_value()? });
             }
         }
-        live_values.sort_unstable_by_key(|live| live.original);
         (live_values.len() <= MAX_LIVE_VALUES).then_some(live_values)
-    }
-
-    /// Whether a value of the general code may be live on entry to a header. The answer errs towards true.
-    fn is_live_at(&self, value: SsaId, header: BlockId, start: BlockId) -> bool {
-        if self.is_defined_before(value, start) {
-            return true;
-        }
-        let GeneralCode { cfg, dominators, loops, .. } = self.general;
-        let home = self.function.home(value);
-        if home == header || !dominators.dominates(home, header) {
-            return false;
-        }
-        // A use that precedes the header can still run after it, through the back edge of an enclosing loop. Only loops
-        // that do not contain the definition count, because the others compute the value again first.
-        let enclosing = std::iter::successors(Some(header), |&inner| loops.parent(inner));
-        let outermost = enclosing.take_while(|&outer| !loops.contains(outer, home)).last().unwrap_or(header);
-        let may_follow_header = |&user: &StmtId| {
-            let block = self.function.block_of(user);
-            let is_reachable = || cfg.rank(block) >= cfg.rank(header) || loops.contains(outermost, block);
-            self.function[user].is_phi() || (self.is_cloned(block) && is_reachable())
-        };
-        self.function.users(value).iter().any(may_follow_header)
     }
 
     /// Gives a cloned loop a preheader, in which its side entrance joins the edges that enter it from within the clone.
