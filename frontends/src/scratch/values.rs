@@ -74,13 +74,17 @@ pub fn find(items: &[Value], wanted: &Value) -> Option<usize> {
             Some(held) => held == number,
             None => compare(item, wanted).is_eq(),
         }),
-        (None, hash) => items.iter().position(|item| {
-            // A finite number's text is a number in either case, and what is wanted is none.
-            let may_match =
-                item.caseless_hash().zip(hash).map_or(!item.as_num().is_some_and(f64::is_finite), |(a, b)| a == b);
-            may_match && compare(item, wanted).is_eq()
+        (None, Some(hash)) => items.iter().position(|item| match item.caseless_hash() {
+            Some(held) => held == hash && compare(item, wanted).is_eq(),
+            None => matches_non_number(item, wanted),
         }),
+        (None, None) => items.iter().position(|item| matches_non_number(item, wanted)),
     }
+}
+
+/// The text of a finite number always reads as a number, so it cannot equal something that does not.
+fn matches_non_number(item: &Value, wanted: &Value) -> bool {
+    !item.as_num().is_some_and(f64::is_finite) && compare(item, wanted).is_eq()
 }
 
 /// Whether a bound of `pick random` asks for whole numbers.
