@@ -50,7 +50,8 @@ fn main() -> ExitCode {
     {
         let size = size.parse().unwrap();
         // What a virtual machine takes to supply a fresh page varies tenfold, with what it has lately given back.
-        // The pages are touched as one block, because the allocator does not join small blocks to serve a large array.
+        // The pages are touched as one block, which the allocator gives back. Small blocks would stay with it and spare
+        // only the smaller module its page faults, since the larger module's arrays do not fit them.
         drop(std::hint::black_box(vec![1_u8; size * BYTES_PER_STATEMENT]));
         let rows = costs(SHAPES[shape.parse::<usize>().unwrap()].1, size, part);
         rows.iter().for_each(|(name, cost)| println!("{name} {} {}", cost.seconds, cost.bytes));
@@ -184,7 +185,6 @@ fn costs(shape: Shape, size: usize, part: &str) -> Vec<(&'static str, Cost)> {
 fn costs_apart(shape: usize, size: usize, part: &str) -> Vec<(String, Cost)> {
     let mut command = Command::new(std::env::current_exe().unwrap());
     command.env("MIMALLOC_PURGE_DELAY", "-1");
-    command.env("MIMALLOC_ARENA_MAX_OBJECT_SIZE", "16GiB");
     let output = command.args(["costs", &shape.to_string(), &size.to_string(), part]).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let row = |line: &str| {
