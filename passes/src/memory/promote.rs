@@ -97,7 +97,7 @@ fn choose(scope: Scope<'_>, cfg: &Cfg, loops: &Loops, modref: &ModRef, header: B
     let suits = |Candidate { variable, accesses }: &Candidate| {
         let mut stored = accesses.iter().filter(|(_, access)| access.is_store).map(|(_, access)| access.value);
         let starts_with_load = accesses.first().is_some_and(|(_, access)| !access.is_store);
-        // A temporary would cost a register all through the loop, only to save a store.
+        // If no iteration reads the previous one's value, the variable would occupy a register only to save a store.
         let is_carried = stored.any(|value| starts_with_load || carried.contains(&function.copy_source(value)));
         is_carried
             && accesses.iter().all(|(_, access)| access.variable == *variable)

@@ -103,7 +103,8 @@ impl Rules {
         &RULES
     }
 
-    pub(crate) fn is_built_in(&self) -> bool {
+    /// Whether this is the table that [`Rules::built_in`] returns.
+    pub fn is_built_in(&self) -> bool {
         std::ptr::eq(self, Rules::built_in())
     }
 

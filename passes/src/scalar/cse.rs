@@ -1,9 +1,9 @@
 //! Global value numbering: replaces a definition with an equal one that dominates it.
 //!
 //! Two operations are equal if they are pure and have the same operands, in either order if they commute, and
-//! `lt %a, %b` equals `gt %b, %a`. Two phis of
-//! one block are equal if their inputs are. Around a loop that is circular, so two phis of a loop's header are first
-//! assumed to be equal, and then the assumption is checked. Reads of memory are left to `forward`.
+//! `lt %a, %b` equals `gt %b, %a`. Two phis of one block are equal if their inputs are. The inputs of a loop header's
+//! phis depend on the phis themselves, so the pass first assumes that two such phis are equal, and then checks the
+//! assumption. Reads of memory are left to `forward`.
 
 use cranelift_entity::SecondaryMap;
 use irtool_ir::analysis::{Cfg, Dominators};
@@ -45,7 +45,7 @@ type Expression = (Rhs, Type);
 /// dominates no later one, so the latest is enough.
 #[derive(Default)]
 struct Expressions {
-    /// The first expression on each value is kept beside the value, which spares most of them the hash table.
+    /// For each value, the first expression that has it as an operand. Most expressions then need no hash table entry.
     first_on: SecondaryMap<SsaId, Option<StmtId>>,
     others: FxHashMap<Expression, Option<StmtId>>,
 }
