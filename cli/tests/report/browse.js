@@ -43,11 +43,11 @@ onPage('sum', 'each pass shows what it changed, its time and its remarks', async
     assert.match((await texts('#remarks p')).join(), /Line 10: inlined @square/);
     assert.match((await texts('#passes [aria-current]'))[0], /^inline\+\d+ −\d+\.\d+$/);
     await page.keyboard.press('j');
-    assert.match((await texts('#ir h2 span'))[0], /IR after \d+\. types/);
+    assert.match((await texts('#ir h2 span'))[0], /IR after \d+\. sccp/);
 });
 
 onPage('sum', 'a value is marked in its pinned versions, the source, the graph and the code', async (page, texts) => {
-    await page.locator('#passes button', {hasText: 'licm'}).click();
+    await page.locator('#passes button', {hasText: 'licm'}).last().click();
     await page.getByRole('button', {name: 'Pin'}).click();
     await page.locator('#passes button').last().click();
     const value = page.locator('#ir .row', {hasText: '= mul '}).locator('.value').first();
