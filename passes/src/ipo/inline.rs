@@ -55,7 +55,8 @@ const MAX_PRIMITIVE_SIZE: usize = 200;
 const MAX_DEPTH: usize = 8;
 /// A call that a profile has seen this often gets the `once` threshold. Any other profiled call gets `anywhere`.
 const HOT_CALL_COUNT: u64 = 1000;
-/// The most times that a function is inlined into itself. Each time doubles the levels of recursion that one call does.
+/// The most times that a function is inlined into itself. Each unrolling doubles the number of levels of recursion that
+/// the function's body contains.
 const MAX_UNROLLINGS: usize = 2;
 
 /// The values of the pass's options, in statements.
@@ -237,7 +238,8 @@ impl CostModel<'_> {
     }
 }
 
-/// Inlines a function into itself. Most calls in a recursion tree are to its leaves, which then need no call.
+/// Inlines a function into itself. Where a recursion branches, most calls only reach the base case. An inlined clone
+/// handles the base case without the cost of a call.
 fn unroll_recursion(function: &mut Function, symbols: &mut Symbols, mut budget: usize, context: &mut PassContext<'_>) {
     for _ in 0..MAX_UNROLLINGS {
         let is_self_call = |&call: &StmtId| function[call].as_call().is_some_and(|(callee, _)| callee == function.id);

@@ -83,8 +83,8 @@ impl Hoister<'_> {
                 || self.lists_read_by_extern(scope, id).is_some_and(|lists| lists.into_iter().all(is_unwritten)))
     }
 
-    /// Whether a `list_get` claims only what is true of its default and of every item that its list can ever hold.
-    /// Such a claim does not depend on the path to it.
+    /// Whether a statement is a `list_get` whose declared type includes both its default value and every item that its
+    /// list can ever hold. That type is then right on every path, so the statement may move above a branch.
     fn is_proved_list_get(&self, function: &Function, id: StmtId) -> bool {
         let (Some((Op::ListGet, &[list, _, default])), Some(types)) = (function[id].as_op(), self.types) else {
             return false;

@@ -45,7 +45,8 @@ type Expression = (Rhs, Type);
 /// dominates no later one, so the latest is enough.
 #[derive(Default)]
 struct Expressions {
-    /// For each value, the first expression that has it as an operand. Most expressions then need no hash table entry.
+    /// One entry for each value. An expression uses the entry of its operand with the highest id, unless a different
+    /// expression has taken that entry. Only then, or if no operand is a value, does it need the hash table `others`.
     first_on: SecondaryMap<SsaId, Option<StmtId>>,
     others: FxHashMap<Expression, Option<StmtId>>,
 }
@@ -66,7 +67,8 @@ impl Expressions {
 fn expression(scope: Scope<'_>, id: StmtId) -> Option<Expression> {
     let (op, operands) = scope.function[id].as_op()?;
     let facts = scope.facts(op, operands);
-    // An operation whose operands decide whether it traps cannot trap the second time.
+    // An operation whose only effect is to trap on certain operands can be reused too. If the dominating one did not
+    // trap, then a later one with the same operands cannot trap either.
     if !facts.is_pure() && (facts.effects != Effects::TRAPS || operands.is_empty()) {
         return None;
     }

@@ -1,4 +1,5 @@
-//! Partial evaluation: does at compile time whatever constants decide, and allocates an object only where it escapes.
+//! Partial evaluation: does at compile time the work that depends only on constants, and allocates an object only where
+//! it escapes.
 //!
 //! ```text
 //! loop:  %p = phi [entry: %first], [loop: %q]       loop:  %x = phi [entry: 0], [loop: %y]
@@ -70,7 +71,7 @@ use crate::{Pass, PassContext, PassOption};
 
 pub const PASS: Pass = Pass::on_module(
     "peval",
-    "Evaluates whatever constants decide, across calls and loops, and allocates each object only where it escapes",
+    "Evaluates what depends only on constants, across calls and loops, and allocates objects only where they escape",
     run,
 )
 .also_called(&["partial-eval"])
