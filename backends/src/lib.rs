@@ -21,7 +21,7 @@ pub mod lower;
 use std::rc::Rc;
 
 use anyhow::Result;
-pub use cranelift::Cranelift;
+pub use cranelift::{Cranelift, Metered, Metering};
 pub use interp::Interpreter;
 use irtool_ir::{FuncId, Module, StmtId};
 use irtool_runtime::Executable;

@@ -2,9 +2,10 @@
 
 mod disassembly;
 mod emitter;
+mod meter;
 
 use std::rc::Rc;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, anyhow};
 use cranelift_codegen::Context;
@@ -19,6 +20,8 @@ use emitter::{ClifEmitter, signature};
 use irtool_ir::{FuncId, Module};
 use irtool_runtime::native::{Helper, NativeCode};
 use irtool_runtime::{CodeRange, Executable, MAX_DIRECT_PARAMS};
+use meter::Meter;
+pub use meter::{Metered, Metering};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::effort::straight_functions;
@@ -36,30 +39,8 @@ impl Backend for Cranelift {
         true
     }
 
-    #[allow(unsafe_code)]
     fn compile(&self, module: &Rc<Module>, settings: &Settings) -> Result<Box<dyn Executable>> {
-        let (mut jit, declared) = declare(module, settings.level)?;
-        let mut sizes = Vec::new();
-        let keep = |callee, id, context: Context| {
-            let code = context.compiled_code().expect("it has been compiled");
-            let relocations = code.buffer.relocs().iter().map(|it| ModuleReloc::from_mach_reloc(it, &context.func, id));
-            Ok((callee, id, code.buffer.alignment, code.code_buffer().to_vec(), relocations.collect::<Vec<_>>()))
-        };
-        for (callee, id, alignment, bytes, relocations) in compile_all(module, &declared, false, keep)? {
-            jit.module().define_function_bytes(id, alignment.into(), &bytes, &relocations)?;
-            sizes.push((callee, bytes.len()));
-        }
-        jit.module().finalize_definitions()?;
-        let mut address = |callee| jit.module().get_finalized_function(declared.ids[&callee]).addr();
-        let entries: Vec<_> =
-            module.roots().into_iter().map(|root| (root, address(Callee::Unit(Unit::Entry(root))))).collect();
-        let range = |(callee, size): (Callee, usize)| {
-            let name = if let Callee::Unit(unit) = callee { unit.title(module) } else { callee.symbol(module) };
-            CodeRange { name, address: address(callee), size }
-        };
-        let map = sizes.into_iter().filter(|_| settings.code_map).map(range).collect();
-        // SAFETY: these are the entries that the shared lowering made, and `jit` keeps them mapped.
-        Ok(Box::new(unsafe { NativeCode::new(module.clone(), entries, map, Box::new(jit)) }))
+        compile(module, settings, None)
     }
 
     fn list(&self, module: &Module, level: u8, listing: Listing) -> Result<String> {
@@ -88,6 +69,34 @@ impl Backend for Cranelift {
         };
         Ok(compile_all(module, &declared, true, decode)?.into_iter().flatten().collect())
     }
+}
+
+#[allow(unsafe_code)]
+fn compile(module: &Rc<Module>, settings: &Settings, meter: Option<Arc<Meter>>) -> Result<Box<dyn Executable>> {
+    let (mut jit, mut declared) = declare(module, settings.level)?;
+    declared.meter = meter.clone();
+    let mut sizes = Vec::new();
+    let keep = |callee, id, context: Context| {
+        let code = context.compiled_code().expect("it has been compiled");
+        let relocations = code.buffer.relocs().iter().map(|it| ModuleReloc::from_mach_reloc(it, &context.func, id));
+        Ok((callee, id, code.buffer.alignment, code.code_buffer().to_vec(), relocations.collect::<Vec<_>>()))
+    };
+    for (callee, id, alignment, bytes, relocations) in compile_all(module, &declared, false, keep)? {
+        jit.module().define_function_bytes(id, alignment.into(), &bytes, &relocations)?;
+        sizes.push((callee, bytes.len()));
+    }
+    jit.module().finalize_definitions()?;
+    let mut address = |callee| jit.module().get_finalized_function(declared.ids[&callee]).addr();
+    let entries: Vec<_> =
+        module.roots().into_iter().map(|root| (root, address(Callee::Unit(Unit::Entry(root))))).collect();
+    let range = |(callee, size): (Callee, usize)| {
+        let name = if let Callee::Unit(unit) = callee { unit.title(module) } else { callee.symbol(module) };
+        CodeRange { name, address: address(callee), size }
+    };
+    let map = sizes.into_iter().filter(|_| settings.code_map).map(range).collect();
+    // SAFETY: these are the entries that the shared lowering made, and `jit` keeps them mapped. The counters that
+    // metered code writes live as long.
+    Ok(Box::new(unsafe { NativeCode::new(module.clone(), entries, map, Box::new((jit, meter))) }))
 }
 
 /// Unmaps the code when dropped, which a `JITModule` alone does not.
@@ -139,6 +148,10 @@ struct Declared {
     isa: OwnedTargetIsa,
     units: Vec<Unit>,
     ids: FxHashMap<Callee, cranelift_module::FuncId>,
+    /// The inverse of `ids`.
+    callees: FxHashMap<cranelift_module::FuncId, Callee>,
+    /// The counters, if the code is to count its work.
+    meter: Option<Arc<Meter>>,
 }
 
 impl Declared {
@@ -172,13 +185,20 @@ fn declare(module: &Module, level: u8) -> Result<(Jit, Declared)> {
     builder.symbols(Helper::ALL.iter().map(|helper| (helper.name(), helper.address())));
     let mut jit = Jit(Some(JITModule::new(builder)));
 
-    let mut declared = Declared { isa, units: Unit::all(module)?, ids: FxHashMap::default() };
+    let mut declared = Declared {
+        isa,
+        units: Unit::all(module)?,
+        ids: FxHashMap::default(),
+        callees: FxHashMap::default(),
+        meter: None,
+    };
     let units = declared.units.clone().into_iter().map(Callee::Unit);
     let helpers = Helper::ALL.iter().copied().map(Callee::Helper);
     for callee in units.chain(Callee::shields()).chain(helpers) {
         let linkage = if let Callee::Helper(_) = callee { Linkage::Import } else { Linkage::Local };
         let id = jit.module().declare_function(&callee.symbol(module), linkage, &declared.signature(module, callee))?;
         declared.ids.insert(callee, id);
+        declared.callees.insert(id, callee);
     }
     Ok((jit, declared))
 }
@@ -200,7 +220,11 @@ fn compile_all<T: Send>(
         let function =
             ir::Function::with_name_signature(UserFuncName::user(0, id.as_u32()), declared.signature(module, callee));
         let mut context = Context::for_function(function);
-        let called = ClifEmitter::build(&mut context.func, builder_context, module, declared, callee, disassemble);
+        let marks = disassemble || declared.meter.is_some();
+        let called = ClifEmitter::build(&mut context.func, builder_context, module, declared, callee, marks);
+        if let (Some(meter), Callee::Unit(Unit::Body(id))) = (&declared.meter, callee) {
+            meter.instrument(&mut context.func, &module.bodies[id], declared);
+        }
         shields.lock().expect("no thread panics with the lock").extend(called);
         context.set_disasm(disassemble);
         let is_straight = matches!(callee, Callee::Unit(Unit::Body(id)) if straight.contains(id));
