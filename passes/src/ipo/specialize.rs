@@ -147,6 +147,8 @@ fn merge_conversions(function: &mut Function, symbols: &Symbols, context: &mut P
         let home = blocks.reduce(common_dominator).expect("a group is not empty");
         let def = function.def(group[0]).clone();
         let merged = function.insert_def(Position::Before(function.first_after_phis(home)), def.typ, def.rhs);
+        // A profile should charge a line that needs the conversion, and not the line that it now stands before.
+        function.definition(merged).inspect(|&new| function.set_location(new, function.location(group[0])));
         for id in group {
             function.replace_def(id, merged.into());
         }
