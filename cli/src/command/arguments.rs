@@ -32,7 +32,7 @@ pub enum Command {
     /// Reduce a failing program to a few lines of IR and the fewest passes that still fail, and write that as a golden test
     #[command(after_help = "Example: irtool reduce project.sb3 --pass my-pass -o bug.ir")]
     Reduce(Reduce),
-    /// Explain why a program is slow: list the values in its hot loops that stay boxed or dynamically typed, and the causes
+    /// Explain why a program is slow: run it briefly, and list its hottest loops with the runtime calls and boxed values that are left in them
     #[command(after_help = "Example: irtool explain project.sb3")]
     Explain(Explain),
     /// Write an HTML page with the source, the IR after each pass, the control-flow graph and the machine code

@@ -8,18 +8,18 @@ mod report;
 use anyhow::{Context, Result};
 pub use eval::{Eval, eval};
 pub use explain::{Explain, explain};
-use irtool_frontends::Outline;
+use irtool_frontends::{Outline, Source};
 pub use reduce::{Reduce, Trial, reduce, trial};
 pub use report::{Report, report};
 
 use crate::options::{Input, Passes};
 use crate::{Program, Toolchain};
 
-fn load_with_outline(toolchain: &Toolchain, input: &Input, passes: &Passes) -> Result<(Program, Outline)> {
+fn load_with_outline(toolchain: &Toolchain, input: &Input, passes: &Passes) -> Result<(Program, Source, Outline)> {
     let (program, source) = input.load_for(passes, toolchain)?;
     let frontend = input.chosen_frontend(toolchain)?.unwrap_or_else(|| toolchain.reader_of(&source));
-    let outline = frontend.outline(&source, &program.module).context(source.name)?;
-    Ok((program, outline))
+    let outline = frontend.outline(&source, &program.module).with_context(|| source.name.clone())?;
+    Ok((program, source, outline))
 }
 
 /// 1234567 as 1,234,567.

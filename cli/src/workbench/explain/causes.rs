@@ -1,20 +1,14 @@
-//! Describes types, values and the origins of types in the terms of the source language.
+//! Describes types and the origins of types in the terms of the source language.
 
-use irtool_frontends::Outline;
 use irtool_ir::analysis::{Node, Site};
-use irtool_ir::{Atom, Const, FuncId, Module, Op, Place, Symbol, Type};
+use irtool_ir::{Atom, Const, Op, Type};
 use irtool_passes::analysis::types::{Origin, Origins, SORTS, Seed};
 
-use super::landmarks::{Landmarks, last_part};
+use super::names::{Names, shortened};
 use super::{Cause, Held, Spot};
 
-/// Of a line or a text that is quoted.
-const MAX_QUOTED: usize = 120;
-
 pub struct Words<'a> {
-    pub module: &'a Module,
-    pub outline: &'a Outline,
-    pub landmarks: &'a Landmarks,
+    pub names: Names<'a>,
     pub origins: Origins<'a>,
 }
 
@@ -48,76 +42,16 @@ pub fn describe(typ: Type) -> String {
     if sorts(typ).count() > 3 { "anything".into() } else { sorts(typ).map(word).collect::<Vec<_>>().join(" or ") }
 }
 
-fn shortened(text: &str) -> String {
-    let kept: String = text.chars().take(MAX_QUOTED).collect();
-    if kept.len() < text.len() { kept + "…" } else { kept }
-}
-
 impl Words<'_> {
-    /// Where a statement was written. A module with no source at all is its own.
-    pub fn spot(&self, (func, id): Site) -> Option<(usize, Spot)> {
-        let symbols = &self.module.symbols;
-        if self.outline.lines().is_empty() {
-            return Some((
-                0,
-                Spot { function: format!("`{}`", symbols.funcs[func].name), line: None, text: String::new() },
-            ));
-        }
-        let (index, function) = self.outline.lines_of(symbols, self.module.bodies[func].location(id)).next()?;
-        Some((index, self.spot_of_line(index, function)))
-    }
-
-    pub fn spot_of_line(&self, index: usize, function: &str) -> Spot {
-        let line = &self.outline.lines()[index];
-        let function = line.script.as_ref().map_or_else(|| format!("`{function}`"), |script| script.to_string());
-        Spot { function, line: line.script.is_none().then_some(index + 1), text: shortened(line.text.trim()) }
-    }
-
-    /// A global's, a field's or an extern's name in the source.
-    fn word_for(&self, symbol: Symbol) -> String {
-        let name = self.module.symbols.name(symbol).unwrap_or_default();
-        let plain = if let Symbol::Field(_) = symbol { last_part(name) } else { name };
-        format!("`{}`", self.outline.names.get(name).map_or(plain, String::as_str))
-    }
-
-    /// The name of the function that this one is, or is a copy of.
-    pub fn title(&self, func: FuncId) -> Option<String> {
-        let (function, symbols) = (&self.module.bodies[func], &self.module.symbols);
-        let outermost = |id| self.outline.lines_of(symbols, function.location(id)).last();
-        match function.all_statements().find_map(outermost) {
-            Some((index, name)) => Some(self.spot_of_line(index, name).function),
-            None => self.outline.lines().is_empty().then(|| format!("`{}`", symbols.funcs[func].name)),
-        }
-    }
-
-    /// The variable that a value is, or has just been read from.
-    pub fn name_of_value(&self, func: FuncId, mut atom: Atom) -> Option<String> {
-        let function = &self.module.bodies[func];
-        loop {
-            match (function.name(atom.as_value()?), function.made_by(atom)) {
-                (_, Some((op, operands))) if let Some(place) = Place::accessed_by(op, operands) => {
-                    return Some(self.word_for(place.into()));
-                }
-                // A variable that is kept in a register has its symbol's name.
-                (Some(name), _) if let Some(place) = self.module.symbols.lookup(name).and_then(Place::named_by) => {
-                    return Some(self.word_for(place.into()));
-                }
-                (Some(name), _) if name.parse::<usize>().is_err() => return Some(format!("`{name}`")),
-                (_, Some((Op::Cast | Op::Assume | Op::Box, &[inner]))) => atom = inner,
-                _ => return None,
-            }
-        }
-    }
-
     /// `at` is a statement that reads or writes it.
     pub fn name_of(&self, node: Node, (func, id): Site) -> Option<String> {
         match node {
-            Node::Place(place) => Some(self.word_for(place.into())),
-            Node::Value(func, value) => self.name_of_value(func, value.into()),
-            Node::Result(func) => Some(format!("the result of {}", self.title(func)?)),
+            Node::Place(place) => Some(self.names.word_for(place.into())),
+            Node::Value(func, value) => self.names.name_of_value(func, value.into()),
+            Node::Result(func) => Some(format!("the result of {}", self.names.title(func)?)),
             Node::Const(_) | Node::Outside => None,
             Node::Items(_) => {
-                let list = self.name_of_value(func, self.module.bodies[func][id].operands().next()?);
+                let list = self.names.name_of_value(func, self.names.module.bodies[func][id].operands().next()?);
                 Some(format!("an item of {}", list.as_deref().unwrap_or("a list")))
             }
         }
@@ -153,11 +87,11 @@ impl Words<'_> {
 
     /// How it gets there, where that is written, and what to do about it.
     fn story(&self, name: &str, origin: &Origin) -> (String, Option<Spot>, Option<&'static str>) {
-        let (advice, spot) = (self.outline.advice, |at| self.spot(at).map(|found| found.1));
+        let (advice, spot) = (self.names.outline.advice, |at| self.names.spot(at).map(|found| found.1));
         // A phi has a variable's name, but not the line of the assignment.
         let phi = origin.write.and_then(|write| match write {
-            (Node::Value(func, value), _) if self.module.bodies[func].definition(value).is_some() => {
-                self.module.bodies[func].name(value)
+            (Node::Value(func, value), _) if self.names.module.bodies[func].definition(value).is_some() => {
+                self.names.module.bodies[func].name(value)
             }
             _ => None,
         });
@@ -165,8 +99,8 @@ impl Words<'_> {
             |made_at| origin.write.filter(|_| phi.is_none()).and_then(|write| spot(write.1)).or_else(|| spot(made_at));
         let (source, spot, advice) = match origin.seed {
             Seed::Initial(place) => {
-                let holder = Some(self.word_for(place.into())).filter(|holder| holder != name);
-                let is_list = self.module.symbols.cell(place).typ == Type::LIST;
+                let holder = Some(self.names.word_for(place.into())).filter(|holder| holder != name);
+                let is_list = self.names.module.symbols.cell(place).typ == Type::LIST;
                 let verb = if is_list { "starts with such an item" } else { "starts as that" };
                 return (format!("{} {verb}", holder.as_deref().unwrap_or("it")), None, Some(advice.on_start));
             }
@@ -177,7 +111,7 @@ impl Words<'_> {
                 let shown = if constant == Const::Unit {
                     "nothing".into()
                 } else {
-                    shortened(&self.module.symbols.show_const(constant).to_string())
+                    shortened(&self.names.module.symbols.show_const(constant).to_string())
                 };
                 let is_direct = origin.write.is_some_and(|write| write.1 == at);
                 match phi
@@ -203,30 +137,24 @@ impl Words<'_> {
 
     /// Where a constant is assigned to a variable, in the function that a statement comes from or is inlined in.
     fn assignment(&self, (func, id): Site, variable: &str, constant: Const) -> Option<Spot> {
-        let body = &self.module.bodies[func];
+        let body = &self.names.module.bodies[func];
         let nearby = body
             .statements_backwards(body.block_of(id))
             .chain(body.successors(body.block_of(id)).iter().map(|&next| body.terminator(next)));
-        let mut functions = nearby.flat_map(|id| self.outline.lines_of(&self.module.symbols, body.location(id)));
+        let mut functions =
+            nearby.flat_map(|id| self.names.outline.lines_of(&self.names.module.symbols, body.location(id)));
         functions.find_map(|(_, name)| {
-            Some(self.spot_of_line(self.landmarks.line_that_assigns(name, variable, constant)?, name))
+            Some(self.names.spot_of_line(self.names.landmarks.line_that_assigns(name, variable, constant)?, name))
         })
     }
 
     fn maker(&self, (func, id): Site) -> String {
-        match self.module.bodies[func][id].as_op() {
-            Some((Op::Call, &[Atom::Symbol(callee), ..])) => self.word_for(callee),
+        match self.names.module.bodies[func][id].as_op() {
+            Some((Op::Call, &[Atom::Symbol(callee), ..])) => self.names.word_for(callee),
             found => {
                 let name = found.map_or("phi", |(op, _)| op.info().name);
-                format!("`{}`", self.outline.names.get(name).map_or(name, String::as_str))
+                format!("`{}`", self.names.outline.names.get(name).map_or(name, String::as_str))
             }
         }
-    }
-}
-
-impl std::fmt::Display for Spot {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.function)?;
-        self.line.iter().try_for_each(|line| write!(f, ", line {line}"))
     }
 }

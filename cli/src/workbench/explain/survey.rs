@@ -4,15 +4,14 @@
 use std::cmp::Reverse;
 
 use indexmap::{IndexMap, IndexSet};
-use irtool_frontends::Outline;
 use irtool_ir::analysis::{Analyses, CallGraph, Frequencies, Loops, Node, Site};
-use irtool_ir::{BlockId, FuncId, Function, Module, Op, Place, SsaId, Type};
+use irtool_ir::{BlockId, FuncId, Function, Op, Place, SsaId, Type};
 use irtool_passes::analysis::types::Origins;
 use rustc_hash::FxHashSet;
 
 use super::causes::{Words, describe};
-use super::landmarks::Landmarks;
-use super::{Explanation, Held, Loop, Routine, Spot, Variable};
+use super::names::{Names, Region};
+use super::{Held, Routine, Spot, Variable};
 
 /// Of one variable.
 const MAX_CAUSES: usize = 4;
@@ -28,6 +27,8 @@ struct Uses {
     calls: IndexSet<String>,
     weight: Weight,
     rounds: Option<u64>,
+    /// Where the function starts, if this is a recursion.
+    recursion: Option<Spot>,
 }
 
 #[derive(Default)]
@@ -61,48 +62,78 @@ impl Uses {
 struct Survey<'a> {
     words: Words<'a>,
     functions: IndexMap<String, Uses>,
-    /// By the function and the line that they start in.
-    loops: IndexMap<(String, usize), (Spot, Uses)>,
+    /// Each loop, and each function without its loops.
+    regions: IndexMap<Region, Uses>,
 }
 
-pub fn survey(module: &Module, outline: &Outline, landmarks: &Landmarks) -> Explanation {
-    let words = Words { module, outline, landmarks, origins: Origins::new(module) };
-    let (mut survey, mut analyses) =
-        (Survey { words, functions: IndexMap::new(), loops: IndexMap::new() }, Analyses::default());
+/// What the types say of a module.
+pub struct Findings {
+    /// The hottest first, by the profile or else by their depth.
+    pub regions: IndexMap<Region, RegionFindings>,
+    /// In the same order. Each has the variables of its loops too.
+    pub functions: Vec<Routine>,
+}
+
+#[derive(Default)]
+pub struct RegionFindings {
+    /// The statements that a profile has counted.
+    pub statements: u64,
+    pub rounds: Option<u64>,
+    pub depth: usize,
+    /// Where the function starts, if this is a recursion.
+    pub recursion: Option<Spot>,
+    pub unboxed: bool,
+    /// Those that are not unboxed.
+    pub variables: Vec<Variable>,
+    pub allocations: Vec<Spot>,
+    pub calls: Vec<String>,
+}
+
+pub fn survey(names: Names<'_>) -> Findings {
+    let module = names.module;
+    let words = Words { names, origins: Origins::new(module) };
+    let mut survey = Survey { words, functions: IndexMap::new(), regions: IndexMap::new() };
+    let mut analyses = Analyses::default();
     let frequencies = analyses.of_module::<Frequencies>(module);
     let calls = analyses.of_module::<CallGraph>(module);
     for function in module.bodies.iter() {
         let loops = analyses.get::<Loops>(function);
         let frequency = frequencies.of(function.id);
         for &header in loops.headers().iter().rev() {
-            let start = survey.start_of_loop(function, &loops, header);
-            survey.visit(function, &loops.own_blocks(header).collect::<Vec<_>>(), frequency.depth(header), start);
+            let region = names.region_of_loop(function, &loops, header);
+            survey.visit(function, &loops.own_blocks(header).collect::<Vec<_>>(), frequency.depth(header), region);
         }
         let rest: Vec<BlockId> = function.blocks().filter(|&block| loops.innermost(block).is_none()).collect();
-        let first = || function.all_statements().find_map(|id| survey.words.spot((function.id, id)));
-        let start = calls.is_recursive(function.id).then(first).flatten();
-        survey.visit(function, &rest, frequency.entry_depth(), start);
+        let body = names.title(function.id).map(|title| Region::Body { title });
+        survey.visit(function, &rest, frequency.entry_depth(), body.clone());
+        if let Some(body) = body.filter(|_| calls.is_recursive(function.id)) {
+            let first = function.all_statements().find_map(|id| names.spot((function.id, id)));
+            survey.regions[&body].recursion = first.map(|(_, spot)| spot);
+        }
     }
 
-    let Survey { words, mut functions, mut loops } = survey;
+    let Survey { words, mut functions, mut regions } = survey;
     functions.sort_by_key(|_, uses| Reverse(uses.weight));
-    loops.sort_by_key(|_, (_, uses)| Reverse(uses.weight));
+    regions.sort_by_key(|_, uses| Reverse(uses.weight));
     let functions = functions.into_iter().map(|(name, uses)| Routine { name, variables: variables(&words, &uses) });
-    let loops = loops.into_values().map(|(at, uses)| {
+    let functions = functions.filter(|function| !function.variables.is_empty()).collect();
+    let regions = regions.into_iter().map(|(region, uses)| {
+        let (statements, depth) = uses.weight;
         let variables: Vec<Variable> =
             variables(&words, &uses).into_iter().filter(|it| it.held != Held::Unboxed).collect();
-        let (allocations, calls) = (uses.allocations.into_values().collect(), uses.calls.into_iter().collect());
-        Loop {
-            at,
+        let findings = RegionFindings {
+            statements,
             rounds: uses.rounds,
-            depth: uses.weight.1,
+            depth,
             unboxed: variables.is_empty(),
             variables,
-            allocations,
-            calls,
-        }
+            recursion: uses.recursion,
+            allocations: uses.allocations.into_values().collect(),
+            calls: uses.calls.into_iter().collect(),
+        };
+        (region, findings)
     });
-    Explanation { loops: loops.collect(), functions: functions.filter(|it| !it.variables.is_empty()).collect() }
+    Findings { regions: regions.collect(), functions }
 }
 
 fn variables(words: &Words<'_>, uses: &Uses) -> Vec<Variable> {
@@ -116,7 +147,7 @@ fn variables(words: &Words<'_>, uses: &Uses) -> Vec<Variable> {
         }
         let causes = causes.into_iter().take(MAX_CAUSES).collect();
         let (ir_type, likely_number) = (
-            words.module.symbols.show(*typ).to_string(),
+            words.names.module.symbols.show(*typ).to_string(),
             *held == Held::Dynamic && !likely.is_never() && likely.is_within(Type::NUM),
         );
         Variable { name: name.clone(), typ: describe(*typ), ir_type, held: *held, likely_number, causes }
@@ -127,21 +158,19 @@ fn variables(words: &Words<'_>, uses: &Uses) -> Vec<Variable> {
 }
 
 impl Survey<'_> {
-    /// The first of the blocks is the entry, or heads a loop. If they repeat, `spot` says where that starts.
-    fn visit(&mut self, function: &Function, blocks: &[BlockId], depth: usize, spot: Option<(usize, Spot)>) {
-        let symbols = &self.words.module.symbols;
+    /// The first of the blocks is the entry, or heads a loop. `region` is what they are in the source.
+    fn visit(&mut self, function: &Function, blocks: &[BlockId], depth: usize, region: Option<Region>) {
+        let symbols = &self.words.names.module.symbols;
         let is_start = blocks[0] == function.entry();
         let statements = |block| function.statements(block);
-        let mut round = spot.map(|(line, spot)| {
-            &mut self.loops.entry((spot.function.clone(), line)).or_insert((spot, Uses::default())).1
-        });
+        let mut round = region.map(|region| self.regions.entry(region).or_default());
         if let Some(round) = &mut round {
             round.weigh((0, depth));
             round.rounds = round.rounds.max(symbols.runs(function.location(function.terminator(blocks[0]))));
         }
 
         let (title, within) =
-            (is_start.then(|| self.words.title(function.id)).flatten(), blocks.iter().collect::<FxHashSet<_>>());
+            (is_start.then(|| self.words.names.title(function.id)).flatten(), blocks.iter().collect::<FxHashSet<_>>());
         for &param in function.params().iter().filter(|_| title.is_some()) {
             let at = (function.id, function.terminator(function.entry()));
             if let Some(found) =
@@ -154,7 +183,7 @@ impl Survey<'_> {
         for (block, id) in blocks.iter().flat_map(|&block| statements(block).map(move |id| (block, id))) {
             // A phi has no line of its own.
             let located = if function[id].is_phi() { function.first_after_phis(block) } else { id };
-            let Some((line, spot)) = self.words.spot((function.id, located)) else { continue };
+            let Some((line, spot)) = self.words.names.spot((function.id, located)) else { continue };
             let (found, weight) =
                 (self.words.use_at((function.id, id)), (symbols.runs(function.location(id)).unwrap_or(0), depth));
             let own = self.functions.entry(spot.function.clone()).or_default();
@@ -168,37 +197,17 @@ impl Survey<'_> {
             let brought =
                 function[id].uses().filter(comes_in).filter_map(|value| self.words.use_of_dynamic(function.id, value));
             brought.for_each(|found| round.add(&found));
-            round.calls.extend(function[id].as_call().and_then(|call| self.words.title(call.0)));
+            round.calls.extend(function[id].as_call().and_then(|call| self.words.names.title(call.0)));
             if matches!(function[id].as_op(), Some((Op::New | Op::ListNew | Op::Concat | Op::Spawn, _))) {
                 round.allocations.insert(line, spot);
             }
-        }
-    }
-
-    /// The loop of the source that a loop's exits come from, or else anything in it.
-    fn start_of_loop(&self, function: &Function, loops: &Loops, header: BlockId) -> Option<(usize, Spot)> {
-        let Words { module, outline, landmarks, .. } = self.words;
-        let leaves = |&block: &BlockId| {
-            function.successors(block).iter().any(|&next| !loops.contains(header, next) && !function.is_cold(next))
-        };
-        let exits = loops.own_blocks(header).filter(leaves).map(|block| function.terminator(block));
-        let rest = loops.own_blocks(header).flat_map(|block| function.statements_backwards(block));
-        let mut telling = exits.chain(rest.filter(|&id| function[id].as_op().is_some()));
-        let head = telling.find_map(|id| {
-            outline
-                .lines_of(&module.symbols, function.location(id))
-                .find_map(|(line, name)| Some((*landmarks.loop_heads.get(&line)?, name)))
-        });
-        match head {
-            Some((line, name)) => Some((line, self.words.spot_of_line(line, name))),
-            None => function.statements(header).find_map(|id| self.words.spot((function.id, id))),
         }
     }
 }
 
 impl Words<'_> {
     fn use_of(&self, node: Node, at: Site) -> Option<Use> {
-        let (typ, function) = (self.origins.type_of(node), &self.module.bodies[at.0]);
+        let (typ, function) = (self.origins.type_of(node), &self.names.module.bodies[at.0]);
         // Such a value is only ever an address, and a list's items are told of apart.
         if typ.is_within(Type::LIST) || typ.is_within(Type::RECORD) || typ == Type::UNIT {
             return None;
@@ -215,7 +224,7 @@ impl Words<'_> {
     /// The variable, list or result that a statement reads or writes, or else its value if that has a name.
     fn use_at(&self, at @ (func, id): Site) -> Option<Use> {
         use Op::*;
-        let statement = &self.module.bodies[func][id];
+        let statement = &self.names.module.bodies[func][id];
         let value = statement.as_def()?.id;
         let node = match (statement.as_op(), statement.as_call()) {
             (Some((op, operands)), _) if let Some(place) = Place::accessed_by(op, operands) => Node::Place(place),
@@ -228,20 +237,22 @@ impl Words<'_> {
         };
         self.use_of(node, at).or_else(|| {
             // A value with no name is told of where it starts to be dynamic.
-            let is_dynamic = |atom| Held::of(self.module.bodies[func].type_of(atom)) == Held::Dynamic;
+            let is_dynamic = |atom| Held::of(self.names.module.bodies[func].type_of(atom)) == Held::Dynamic;
             let starts = node == Node::Value(func, value) && !statement.operands().any(is_dynamic);
             self.use_of_dynamic(func, value).filter(|_| starts)
         })
     }
 
     fn use_of_dynamic(&self, func: FuncId, value: SsaId) -> Option<Use> {
-        let (function, node) = (&self.module.bodies[func], Node::Value(func, value));
+        let (function, node) = (&self.names.module.bodies[func], Node::Value(func, value));
         let typ = Some(self.origins.type_of(node)).filter(|&typ| Held::of(typ) == Held::Dynamic)?;
         let inputs = function.definition(value).and_then(|id| function[id].as_phi()).unwrap_or_default();
         let candidates = [value].into_iter().chain(inputs.iter().filter_map(|input| input.1.as_value()));
         let made_at = candidates.filter_map(|value| function.definition(value)).find(|&id| !function[id].is_phi());
-        let spot = || self.spot((func, made_at.unwrap_or_else(|| function.first_after_phis(function.home(value)))));
-        let name = self.name_of_value(func, value.into()).or_else(|| Some(format!("a value in {}", spot()?.1)))?;
+        let spot =
+            || self.names.spot((func, made_at.unwrap_or_else(|| function.first_after_phis(function.home(value)))));
+        let name =
+            self.names.name_of_value(func, value.into()).or_else(|| Some(format!("a value in {}", spot()?.1)))?;
         Some(Use { name, node, typ, likely: self.origins.likely_type_of(node) })
     }
 }

@@ -47,7 +47,7 @@ pub fn report(toolchain: &Toolchain, arguments: &Report) -> Result<()> {
     if !backend.needs_flat() {
         return Err(Failure::Usage(anyhow!("the back end `{}` makes no machine code", backend.name())).into());
     }
-    let (program, outline) = super::load_with_outline(toolchain, &arguments.input, &arguments.passes)?;
+    let (program, _, outline) = super::load_with_outline(toolchain, &arguments.input, &arguments.passes)?;
     let (name, progress) = (files::name_of(&arguments.input.file), Progress::on_terminal());
 
     let mut recorder = Recorder::new(&outline, &program.module, &progress);
