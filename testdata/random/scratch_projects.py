@@ -2,13 +2,19 @@
 
 Most of what each does is what fast code bets on: counters, indices and plain numbers. How often
 something odd comes instead differs from project to project, so that bets are both won and lost.
+
+Half of the projects are made of the idioms of real projects instead, with values at the edges of
+irtool's representations.
 """
 
 import random
 from collections.abc import Callable
 
 import sb3
+import scratch_list_idioms
+import scratch_value_idioms
 from sb3 import Commands, Expr, List, Procedure, Scalar, Target, Value, Variable
+from scratch_scene import Scene
 
 PLAIN: list[Scalar] = [0, 1, 1, 2, 3, 4, 5, 7, 10, 255]
 EDGES: list[Scalar] = [-1, -3, 0.5, 2.5, -0.25, 2**31, 2**47 - 2, 2**47, 2**53 - 1, 1e308, 5e-324]
@@ -198,5 +204,21 @@ class Writer:
         return self.project
 
 
+def idiom_project(seed: int) -> sb3.Project:
+    rng = random.Random(seed)
+    project = sb3.Project()
+    sprite = project.sprite("Sprite")
+    reuses_variables = rng.random() < 0.4
+    main: list[Commands] = []
+    idioms = scratch_value_idioms.IDIOMS + scratch_list_idioms.IDIOMS
+    for at, idiom in enumerate(rng.choices(idioms, k=rng.randint(1, 3))):
+        procedure = sprite.proc(f"{idiom.__name__} {at}", warp=rng.random() < 0.8)
+        procedure.define(idiom(Scene(rng, project.stage, sprite, reuses_variables)))
+        main.append(procedure())
+    # A second run starts from what the first left in the variables and lists.
+    sprite.script(sb3.when_flag(), sb3.repeat(2, main) if rng.random() < 0.2 else main)
+    return project
+
+
 def project(seed: int) -> bytes:
-    return Writer(seed).write().to_bytes()
+    return (idiom_project(seed) if seed % 2 else Writer(seed).write()).to_bytes()

@@ -1,7 +1,12 @@
-"""Random Tiny programs that end, and that stress types. Most do not trap."""
+"""Random Tiny programs that end, and that stress types. Most do not trap.
+
+Half of them start with idioms on text, remainders and lists.
+"""
 
 import random
 from collections.abc import Callable
+
+import tiny_idioms
 
 PLAIN = ["0", "1", "1", "2", "3", "5", "8"]
 EDGES = [
@@ -149,4 +154,8 @@ class Writer:
 
 def program(seed: int) -> bytes:
     body = Writer(seed).block(0)
-    return f"{PRELUDE}fn main() {{\n{body}\nprint(items, mixed, point, total);\n}}\n".encode()
+    prelude = PRELUDE
+    if seed % 2:
+        prelude += tiny_idioms.functions(random.Random(seed))
+        body = f"idioms();\n{body}"
+    return f"{prelude}fn main() {{\n{body}\nprint(items, mixed, point, total);\n}}\n".encode()
