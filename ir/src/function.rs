@@ -220,6 +220,11 @@ impl Function {
         self.places[id].next
     }
 
+    /// The statement before this one in its block.
+    pub fn previous(&self, id: StmtId) -> Option<StmtId> {
+        self.places[id].previous
+    }
+
     pub fn last(&self, block: BlockId) -> Option<StmtId> {
         self.blocks[block].last
     }

@@ -229,6 +229,11 @@ pub(crate) fn result_type(op: Op, operands: &[Atom], declared: Type, type_of: im
                 .join(when(first.overlaps(Type::TEXT), Type::ORDERED))
                 .join(when(!first.is_within(exact.join(Type::ORDERED)), type_of(fallback)))
         }
+        (Op::Numeric, _) => (first.meet(Type::NUM))
+            .join(when(first.overlaps(Type::BOOL), Type::NATURAL))
+            .join(when(first.overlaps(Type::INT), Type::FINITE))
+            .join(when(first.overlaps(Type::TEXT), Type::NUM))
+            .join(when(!first.is_within(Type::NUM.or(Type::BOOL).or(Type::INT)), Type::NAN)),
         (Op::Same, &[_, other]) => {
             // Except for the two zeros, values of different kinds are never the same.
             let zeros = Type::NATURAL.or(Type::MINUS);

@@ -51,7 +51,7 @@ pub const PHASES: &[Phase] = &[
         name: "loops",
         purpose: "Moves work out of loops, and removes their dead stores and unpredictable branches",
         level: 2,
-        passes: &["dead-stores", "select", "licm", "sink", "cleanup"],
+        passes: &["select", "dead-stores", "licm", "sink", "cleanup"],
     },
     Phase { name: "allocate", purpose: "Avoids heap allocation", level: 1, passes: &["append-in-place", "stack"] },
 ];
@@ -80,6 +80,7 @@ pub const CONSTRAINTS: &[Constraint] = &[
     order("speculate", "integers", "a guard is what shows most counters to be whole"),
     order("integers", "ranges", "bounds checks compare integers"),
     order("promote", "select", "a branch whose stores have left the loop is easier to convert"),
+    order("select", "dead-stores", "a store that was conditional may now overwrite an earlier one"),
     order("licm", "speculate", "an invariant that is outside the loop is neither cloned nor guarded in it"),
     order("integers", "sink", "an integer's conversion back to a double is often needed only at a side exit"),
     order("dead-stores", "append-in-place", "the store that empties the variable must stay"),

@@ -18,7 +18,7 @@
 use std::ops::{Bound, RangeBounds};
 
 use irtool_ir::text::Name;
-use irtool_ir::{Access, Cell, FieldId, GlobalId, Opaque, ShapeId};
+use irtool_ir::{Access, Cell, FieldId, GlobalId, Opaque, Place, ShapeId};
 
 use crate::store::global_word;
 use crate::value::{Owner, is_any_list_borrowed};
@@ -105,7 +105,8 @@ impl Store {
             list.with(|items| {
                 // A list of frames may be given to `run`, so two lists must not share one.
                 items.iter().filter_map(Value::as_record).try_for_each(|item| self.check_not_frame(item.shape()))?;
-                Ok(self.make_list(items.to_vec()))
+                let place = Place::Field(self.symbols().shapes[record.shape()].fields[index]);
+                Ok(self.make_list_for(place, items.to_vec()))
             })
         };
         let count = self.symbols().shapes[record.shape()].fields.len();

@@ -1,34 +1,38 @@
 //! Converts between numbers and strings by JavaScript's rules.
 
+use smallvec::SmallVec;
+
 use crate::{Trap, Value, View, ops};
 
-/// NaN if the value stands for no number.
+/// JavaScript's `Number`: NaN if the value stands for no number, and 0 for a blank string.
 #[inline]
 pub fn to_num(value: &Value) -> f64 {
+    let number = numeric(value);
+    let is_blank = number.is_nan() && value.as_str().is_some_and(|units| units.iter().all(|&unit| is_space(unit)));
+    if is_blank { 0.0 } else { number }
+}
+
+/// The operation `numeric`. It differs from [`to_num`] only in giving NaN for a blank string.
+#[inline(always)]
+pub fn numeric(value: &Value) -> f64 {
     match value.view() {
         View::Num(number) => number,
-        View::Str(units) => value.parsed(units),
+        View::Str(_) => value.numeric_text(),
         View::Bool(truth) => f64::from(truth),
         View::Int(integer) => integer as f64,
         View::Unit | View::List(_) | View::Record(_) => f64::NAN,
     }
 }
 
+#[inline]
 pub fn to_str(value: Value) -> Value {
     if value.as_str().is_some() { value } else { text_of(&value) }
 }
 
 /// As [`to_str`], for a value that is only borrowed.
+#[inline]
 pub fn text_of(value: &Value) -> Value {
-    match value.view() {
-        View::Str(_) => value.clone(),
-        View::Num(number) => spell(number, &mut [0; 32]).into(),
-        View::Int(integer) => integer.to_string().as_str().into(),
-        View::Bool(truth) => if truth { "true" } else { "false" }.into(),
-        View::Unit => "undefined".into(),
-        View::List(_) => "[list]".into(),
-        View::Record(_) => "[record]".into(),
-    }
+    if value.as_str().is_some() { value.clone() } else { spell(value, &mut [0; 32]).into() }
 }
 
 /// The values as text, with `separator` between them.
@@ -42,32 +46,32 @@ pub fn join(items: &[Value], separator: &[u16]) -> Result<Value, Trap> {
     Ok(text.as_slice().into())
 }
 
-/// Lends what [`to_str`] would give, without making a string of a number.
+/// Lends what [`to_str`] would give, without allocating.
 #[inline]
 pub fn with_text<R>(value: &Value, work: impl FnOnce(&[u16]) -> R) -> R {
-    match value.view() {
-        View::Str(units) => work(units),
-        View::Num(number) => work(spell(number, &mut [0; 32])),
-        _ => work(to_str(value.clone()).as_str().unwrap_or_default()),
+    match value.as_str() {
+        Some(units) => work(units),
+        None => work(spell(value, &mut [0; 32])),
     }
 }
 
-fn spell(number: f64, units: &mut [u16; 32]) -> &[u16] {
-    let mut start = units.len();
-    let mut prepend = |byte: u8| {
-        start -= 1;
-        units[start] = u16::from(byte);
+/// The text of a value. Unless the value is a string, its text is written to the buffer.
+fn spell<'a>(value: &'a Value, buffer: &'a mut [u16; 32]) -> &'a [u16] {
+    let mut widen = |text: &str| {
+        buffer.iter_mut().zip(text.bytes()).for_each(|(unit, byte)| *unit = byte.into());
+        text.len()
     };
-    let mut whole = number as u32;
-    if whole > 0 && f64::from(whole) == number {
-        while whole > 0 {
-            prepend(b'0' + (whole % 10) as u8);
-            whole /= 10;
-        }
-    } else {
-        ryu_js::Buffer::new().format(number).bytes().rev().for_each(prepend);
-    }
-    &units[start..]
+    let length = match value.view() {
+        View::Str(units) => return units,
+        View::Num(number) if f64::from(number as i32) == number => widen(itoa::Buffer::new().format(number as i32)),
+        View::Num(number) => widen(ryu_js::Buffer::new().format(number)),
+        View::Int(integer) => widen(itoa::Buffer::new().format(integer)),
+        View::Bool(truth) => widen(if truth { "true" } else { "false" }),
+        View::Unit => widen("undefined"),
+        View::List(_) => widen("[list]"),
+        View::Record(_) => widen("[record]"),
+    };
+    &buffer[..length]
 }
 
 /// Whether JavaScript counts the unit as white space.
@@ -75,24 +79,31 @@ pub fn is_space(unit: u16) -> bool {
     matches!(unit, 9..=13 | 32 | 0xa0 | 0x1680 | 0x2000..=0x200a | 0x2028 | 0x2029 | 0x202f | 0x205f | 0x3000 | 0xfeff)
 }
 
-/// JavaScript's `Number(text)`: 0 for blank text, and NaN unless all of it is one number.
+/// The number that a string spells in JavaScript. It is NaN unless all of the string, but for blanks, is one number.
 #[inline]
-pub fn parse_number(units: &[u16]) -> f64 {
-    match *units {
-        [unit @ 0x30..=0x39] => f64::from(unit - 0x30),
-        [unit] if is_space(unit) => 0.0,
-        [_] => f64::NAN,
-        _ => parse_long_number(units),
+pub(crate) fn parse_number(units: &[u16]) -> f64 {
+    /// So many digits are always exact in a double.
+    const EXACT_DIGITS: usize = 15;
+    let add_digit =
+        |number: i64, &unit: &u16| Some(10 * number + i64::from(char::from_u32(unit.into())?.to_digit(10)?));
+    let is_short = (1..=EXACT_DIGITS).contains(&units.len());
+    match is_short.then(|| units.iter().try_fold(0, add_digit)).flatten() {
+        Some(whole) => whole as f64,
+        // Of all that starts with a letter, only Infinity is a number.
+        None if matches!(units, [] | [_] | [0x3a..=0x48 | 0x4a..=0x7f, ..]) => f64::NAN,
+        None => parse_any_number(units),
     }
 }
 
-fn parse_long_number(units: &[u16]) -> f64 {
-    let Some(first) = units.iter().position(|&unit| !is_space(unit)) else { return 0.0 };
+fn parse_any_number(units: &[u16]) -> f64 {
+    let Some(first) = units.iter().position(|&unit| !is_space(unit)) else { return f64::NAN };
     if !matches!(u8::try_from(units[first]), Ok(b'0'..=b'9' | b'+' | b'-' | b'.' | b'I')) {
         return f64::NAN;
     }
     let last = units.iter().rposition(|&unit| !is_space(unit)).unwrap_or(first);
-    let text = String::from_utf16_lossy(&units[first..=last]);
+    // No number has a unit outside ASCII, so any other unit may as well be DEL.
+    let bytes: SmallVec<[u8; 64]> = units[first..=last].iter().map(|&unit| unit.min(0x7f) as u8).collect();
+    let text = std::str::from_utf8(&bytes).expect("ASCII is UTF-8");
     match text.as_bytes() {
         b"Infinity" | b"+Infinity" => Some(f64::INFINITY),
         b"-Infinity" => Some(f64::NEG_INFINITY),
@@ -174,8 +185,8 @@ mod tests {
     fn appending_leaves_other_holders_alone_and_forgets_the_old_number() {
         let text = Value::from("12");
         assert_eq!(to_num(&text), 12.0);
-        let longer = text.clone().append(&[0x33]);
+        let longer = text.clone().concat(&"3".into());
         assert_eq!((text.to_string(), to_num(&longer)), ("12".to_owned(), 123.0));
-        assert_eq!(to_num(&longer.append(&[0x34])), 1234.0);
+        assert_eq!(to_num(&longer.concat(&"4".into())), 1234.0);
     }
 }

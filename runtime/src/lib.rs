@@ -11,6 +11,7 @@ mod externs;
 pub mod heap;
 mod host;
 mod machine;
+mod memo;
 pub mod native;
 pub mod ops;
 mod print_log;

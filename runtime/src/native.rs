@@ -153,6 +153,13 @@ macro_rules! helpers {
     };
 }
 
+impl Helper {
+    /// Whether the helper touches no global, field or list. One that allocates may run the cycle collector, which does.
+    pub fn touches_only_strings(self) -> bool {
+        matches!(self, Helper::Rem | Helper::Same | Helper::ToNum | Helper::Numeric | Helper::WordKey)
+    }
+}
+
 /// The context that [`NativeCode::call`] has left in the store.
 ///
 /// # Safety
@@ -175,7 +182,7 @@ helpers! {
     /// Frees an object whose count has just reached zero.
     Free free(_, object: Borrowed) {
         // SAFETY: that is when native code calls this.
-        unsafe { object.free() };
+        unsafe { object.free_inline() };
         Ok(Value::UNIT)
     }
     BoxInt box_int(_, integer: i64) { Ok(integer.into()) }
@@ -184,8 +191,10 @@ helpers! {
     Rem rem(_, a: f64, b: f64) { Ok((a % b).into()) }
     Same same(_, a: Borrowed, b: Borrowed) { Ok(ops::same(&a, &b).into()) }
     ToNum to_num(_, value: Borrowed, fallback: f64) { Ok(ops::to_num(&value, fallback).into()) }
+    Numeric numeric(_, value: Borrowed) { Ok(cast::numeric(&value).into()) }
     ToStr to_str(_, value: Value) { heap::reserve(0).map(|()| cast::to_str(value)) }
     Concat concat(_, left: Value, right: Borrowed) { ops::concat(left, &right) }
+    Prepend prepend(_, right: Value, left: Borrowed) { ops::prepend(right, &left) }
     /// It gives the plain integer, as the bits of a box that is never looked into.
     WordKey word_key(_, value: Borrowed) {
         // SAFETY: a helper's result is only turned back into bits.

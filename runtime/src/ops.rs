@@ -20,6 +20,7 @@ pub fn round(number: f64) -> f64 {
     if up - 0.5 > number { up - 1.0 } else { up }
 }
 
+#[inline]
 pub fn to_num(value: &Value, fallback: f64) -> f64 {
     Some(cast::to_num(value)).filter(|number| !number.is_nan()).unwrap_or(fallback)
 }
@@ -36,7 +37,13 @@ pub fn same(a: &Value, b: &Value) -> bool {
 #[inline]
 pub fn concat(left: Value, right: &Value) -> Result<Value, Trap> {
     make_room_for_text(units(&left).len() + units(right).len())?;
-    Ok(left.append(units(right)))
+    Ok(left.concat(right))
+}
+
+#[inline]
+pub(crate) fn prepend(right: Value, left: &Value) -> Result<Value, Trap> {
+    make_room_for_text(units(left).len() + units(&right).len())?;
+    Ok(right.prepend(left))
 }
 
 #[inline]
@@ -56,16 +63,13 @@ pub fn printed(value: &Value) -> Result<Value, Trap> {
     }
 }
 
+#[inline]
 pub(crate) fn list_insert(list: List<'_>, index: i64, item: Value) -> Result<bool, Trap> {
-    list.edit(|items| {
-        if items.len() >= MAX_LIST {
-            return Err(too_many_items());
-        }
-        if items.len() == items.capacity() {
-            heap::reserve(size_of_val(&items[..]))?;
-        }
-        Ok(within(index, items.len() + 1).map(|index| items.insert(index, item)).is_some())
-    })
+    if list.len() >= MAX_LIST {
+        return Err(too_many_items());
+    }
+    let Some(index) = within(index, list.len() + 1) else { return Ok(false) };
+    list.insert(index, item).map(|()| true)
 }
 
 pub(crate) fn too_many_items() -> Trap {
@@ -76,18 +80,18 @@ pub(crate) fn list_push(list: List<'_>, item: Value) -> Result<(), Trap> {
     list_insert(list, list.len() as i64, item).map(drop)
 }
 
+#[inline]
 pub(crate) fn list_remove(list: List<'_>, index: i64) -> bool {
-    list.edit(|items| within(index, items.len()).map(|index| items.remove(index))).is_some()
+    usize::try_from(index).is_ok_and(|index| list.remove(index).is_some())
 }
 
 /// Replaces an item that is claimed to exist, and gives it.
 pub(crate) fn list_put(list: List<'_>, index: i64, item: Value) -> Result<Value, Trap> {
-    let old = list.edit(|items| within(index, items.len()).map(|at| std::mem::replace(&mut items[at], item)));
-    old.ok_or_else(|| missing_item(index))
+    usize::try_from(index).ok().and_then(|at| list.replace(at, item)).ok_or_else(|| missing_item(index))
 }
 
 fn list_set(list: List<'_>, index: i64, item: Value) -> bool {
-    list.edit(|items| within(index, items.len()).map(|at| items[at] = item)).is_some()
+    usize::try_from(index).is_ok_and(|index| list.replace(index, item).is_some())
 }
 
 fn list_get(list: List<'_>, index: i64) -> Option<Value> {
@@ -102,6 +106,7 @@ fn within(index: i64, length: usize) -> Option<usize> {
     usize::try_from(index).ok().filter(|&index| index < length)
 }
 
+#[inline]
 fn units(value: &Value) -> &[u16] {
     value.as_str().expect("verified: a string")
 }
@@ -110,6 +115,7 @@ fn int(value: &Value) -> i64 {
     value.as_int().expect("verified: an integer")
 }
 
+#[inline]
 pub(crate) fn list(value: &Value) -> List<'_> {
     value.as_list().expect("verified: a list")
 }
@@ -160,9 +166,11 @@ pub(crate) fn apply(op: Op, operands: &mut [Value], context: Option<&Context<'_>
         Op::Box => take(&mut operands[0]),
         Op::ToInt => (operands[0].as_num()? as i64).into(),
         Op::ToNum => to_num(&operands[0], operands[1].as_num()?).into(),
+        Op::Numeric => cast::numeric(&operands[0]).into(),
         Op::ToStr => cast::to_str(take(&mut operands[0])),
 
         Op::Concat => return Some(concat(take(&mut operands[0]), &operands[1])),
+        Op::Prepend => return Some(prepend(take(&mut operands[0]), &operands[1])),
         Op::StrLen => (units(&operands[0]).len() as i64).into(),
         Op::StrAt => str_at(units(&operands[0]), int(&operands[1])),
         Op::WordKey => operands[0].word_key().into(),

@@ -1,7 +1,7 @@
 //! The store is a machine's state, and its address is the context pointer that every native function takes.
 //!
-//! It is an array of 64-bit words: a few control words, the module's globals, its string constants, and the addresses
-//! of its externs. Native code reaches all of these at fixed offsets, so it contains no absolute address.
+//! It is an array of 64-bit words: a few control words, the module's globals, its string constants, the addresses
+//! of its externs, and a table of the letters' keys. Native code reaches all of these at fixed offsets, so it contains no absolute address.
 #![allow(unsafe_code)]
 
 use std::cell::{Cell, RefCell};
@@ -14,10 +14,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use irtool_ir::analysis::Cyclic;
-use irtool_ir::{Const, ExternId, GlobalId, Init, Module, ShapeId, Symbols, TextId};
+use irtool_ir::{Const, ExternId, GlobalId, Init, Module, Place, ShapeId, Symbols, TextId};
+use rustc_hash::FxHashSet;
 
 use crate::boundary::Writable;
 use crate::externs::Linked;
+use crate::memo::places_with_memos;
 use crate::value::{Owner, collect_cycles};
 use crate::{Trap, Value, stack};
 
@@ -48,6 +50,14 @@ pub fn extern_word(symbols: &Symbols, id: ExternId) -> usize {
     end_of_values(symbols) + id.index()
 }
 
+/// The number of letters whose `word_key` the store has in a table. They are those of ASCII.
+pub const LETTER_KEYS: usize = 128;
+
+/// The first word of that table.
+pub fn letter_keys_word(symbols: &Symbols) -> usize {
+    end_of_values(symbols) + symbols.externs.len()
+}
+
 fn end_of_values(symbols: &Symbols) -> usize {
     FIRST_VALUE + symbols.globals.len() + symbols.texts().len()
 }
@@ -68,6 +78,7 @@ pub struct Store {
     values: PhantomData<Value>,
     cyclic: Cyclic,
     is_acyclic: bool,
+    places_with_memos: FxHashSet<Place>,
 }
 
 /// Stops a run from another thread.
@@ -83,7 +94,7 @@ impl Interrupter {
 impl Store {
     pub(crate) fn new(module: &Rc<Module>, owner: Owner, externs: &PrimaryMap<ExternId, Linked>) -> Store {
         let (symbols, cyclic) = (&module.symbols, Cyclic::of(module));
-        let length = end_of_values(symbols) + symbols.externs.len();
+        let length = letter_keys_word(symbols) + LETTER_KEYS;
         // Zero is the box of the number 0.
         let store = Store {
             module: module.clone(),
@@ -95,8 +106,12 @@ impl Store {
             values: PhantomData,
             is_acyclic: cyclic.is_none(),
             cyclic,
+            places_with_memos: places_with_memos(module),
         };
         store.words[ADDRESS_BITS].store(crate::value::layout::PAYLOAD, Relaxed);
+        for (word, unit) in store.words[letter_keys_word(symbols)..].iter().zip(0_u16..) {
+            word.store(Value::from(&[unit][..]).word_key().cast_unsigned(), Relaxed);
+        }
         for (id, linked) in externs {
             store.words[extern_word(symbols, id)].store(linked.entry as u64, Relaxed);
         }
@@ -104,7 +119,10 @@ impl Store {
             store.replace(text_word(symbols, id), Value::of_const(Const::Str(id), symbols));
         }
         for (id, global) in &symbols.globals {
-            store.replace(global_word(id), global.init.as_ref().map_or(Value::UNIT, |init| store.initial(init)));
+            store.replace(
+                global_word(id),
+                global.init.as_ref().map_or(Value::UNIT, |init| store.initial(Place::Global(id), init)),
+            );
         }
         store
     }
@@ -121,10 +139,10 @@ impl Store {
         }
     }
 
-    fn initial(&self, init: &Init) -> Value {
+    fn initial(&self, place: Place, init: &Init) -> Value {
         match init {
             Init::Const(constant) => self.constant(*constant),
-            Init::List(items) => self.make_list(items.iter().map(|&item| self.constant(item)).collect()),
+            Init::List(items) => self.make_list_for(place, items.iter().map(|&item| self.constant(item)).collect()),
             Init::Record(shape) => self.make_record(*shape, std::iter::empty()),
         }
     }
@@ -137,11 +155,18 @@ impl Store {
         self.watched(list)
     }
 
+    /// A list that a global or a field starts with.
+    pub(crate) fn make_list_for(&self, place: Place, items: Vec<Value>) -> Value {
+        let list = self.make_list(items);
+        list.as_list().filter(|_| self.places_with_memos.contains(&place)).inspect(|list| list.allow_memo());
+        list
+    }
+
     /// The operation `new`.
     pub(crate) fn make_record(&self, shape: ShapeId, mut given: impl Iterator<Item = Value>) -> Value {
         let symbols = self.symbols();
         let fields = symbols.shapes[shape].fields.iter().map(|&field| match &symbols.fields[field].cell.init {
-            Some(init) => self.initial(init),
+            Some(init) => self.initial(Place::Field(field), init),
             None => given.next().expect("verified: a value for each such field"),
         });
         self.watched(Value::record(self.owner, shape, fields))

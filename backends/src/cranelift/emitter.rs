@@ -238,7 +238,29 @@ impl Emitter for ClifEmitter<'_> {
     }
 
     fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
-        self.builder.ins().select(condition, if_true, if_false)
+        let dfg = &self.builder.func.dfg;
+        let is_extreme = match dfg.value_def(condition).inst().map(|inst| dfg.insts[inst]) {
+            Some(InstructionData::FloatCompare { cond: FloatCC::LessThan, args, .. }) => {
+                args == [if_true, if_false] || args == [if_false, if_true]
+            }
+            _ => false,
+        };
+        if dfg.value_type(if_true) != types::F64 || is_extreme {
+            return self.builder.ins().select(condition, if_true, if_false);
+        }
+        // On x86, Cranelift selects a float by a branch, unless it is a minimum or a maximum.
+        let [if_true, if_false] = [if_true, if_false].map(|float| self.unary(Unary::FloatToBits, float));
+        let bits = self.builder.ins().select(condition, if_true, if_false);
+        self.unary(Unary::BitsToFloat, bits)
+    }
+
+    /// Cranelift has no copy that its optimiser keeps, but adding -0 changes no float. Words have no such operation.
+    fn split_live_range(&mut self, value: Value) -> Value {
+        if self.builder.func.dfg.value_type(value) != types::F64 {
+            return value;
+        }
+        let zero = self.constant(Ty::Float, (-0.0_f64).to_bits());
+        self.builder.ins().fadd(value, zero)
     }
 
     fn load(&mut self, ty: Ty, region: Region, base: Value, offset: i32) -> Value {

@@ -30,8 +30,8 @@ impl State {
             Op::Abs | Op::Floor | Op::Ceil | Op::Round | Op::Sqrt => self.evaluate(context, op)?,
             Op::BitAnd | Op::ShiftRight | Op::And | Op::Or | Op::Not | Op::Select => self.evaluate(context, op)?,
             Op::Eq | Op::Ne | Op::Lt | Op::Le | Op::Gt | Op::Ge | Op::Below => self.evaluate(context, op)?,
-            Op::Box | Op::ToInt | Op::ToNum | Op::ToStr => self.evaluate(context, op)?,
-            Op::Concat | Op::StrLen | Op::StrAt | Op::WordKey => self.evaluate(context, op)?,
+            Op::Box | Op::ToInt | Op::ToNum | Op::Numeric | Op::ToStr => self.evaluate(context, op)?,
+            Op::Concat | Op::Prepend | Op::StrLen | Op::StrAt | Op::WordKey => self.evaluate(context, op)?,
             Op::ListNew | Op::ListLen | Op::ListGet | Op::ListAt | Op::ListSet => self.evaluate(context, op)?,
             Op::ListPush | Op::ListInsert | Op::ListRemove | Op::ListClear => self.evaluate(context, op)?,
             Op::ListPut => {

@@ -370,6 +370,10 @@ impl<'c> Emitter for LlvmEmitter<'_, '_, 'c> {
         self.emit_call(self.declared.helpers[&helper], arguments)
     }
 
+    fn confine_call(&mut self, result: Self::Value, region: Region) {
+        self.place_in(result.as_instruction_value().expect("a call is never folded"), region);
+    }
+
     fn call_indirect(&mut self, address: Self::Value, arguments: &[Self::Value]) -> Self::Value {
         let word = self.context.i64_type();
         let signature = word.fn_type(&vec![word.into(); arguments.len()], false);

@@ -1,4 +1,4 @@
-//! Lowers arithmetic, comparisons and conversions to numbers.
+//! Lowers arithmetic and comparisons.
 
 use irtool_ir::{Atom, Const, Repr, Type};
 use irtool_runtime::native::Helper;
@@ -136,33 +136,5 @@ impl<E: Emitter> Lowering<'_, E> {
             Some(this.unbox(boxed, Type::NUM))
         });
         self.e.enter(join)[0]
-    }
-
-    pub(super) fn read_as_number(&mut self, atom: Atom, fallback: Atom) -> E::Value {
-        let (typ, value) = (self.type_of(atom), self.operand(atom));
-        let slowly = |this: &mut Self| {
-            if typ.is_within(Type::NUM.join(Type::UNIT)) {
-                return this.operand_as(fallback, Type::NUM);
-            }
-            if typ.is_within(Type::NUM.or(Type::EMPTY)) && (fallback == 0.0.into() || !typ.overlaps(Type::NAN)) {
-                return this.float(0.0);
-            }
-            let fallback = this.boxed_operand(fallback);
-            let boxed = this.helper(Helper::ToNum, &[value, fallback]);
-            this.unbox(boxed, Type::NUM)
-        };
-        match typ.repr() {
-            Repr::Int => self.e.unary(Unary::IntToFloat, value),
-            Repr::Bool => {
-                let bit = self.e.unary(Unary::FlagToWord, value);
-                self.e.unary(Unary::IntToFloat, bit)
-            }
-            _ if !typ.overlaps(Type::NUM) => slowly(self),
-            _ => {
-                let number = self.operand_as(atom, Type::NUM);
-                let is_usable = self.e.compare(Comparison::Ordered, number, number);
-                self.choose((is_usable, Ty::Float), |_| number, slowly)
-            }
-        }
     }
 }

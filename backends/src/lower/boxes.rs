@@ -1,7 +1,7 @@
 //! Lowers NaN-boxing, unboxing, type tests on boxes, and reference counting.
 
 use cranelift_entity::EntityRef;
-use irtool_ir::{Atom, Const, Kinds, Repr, Type};
+use irtool_ir::{Atom, Const, Kinds, Op, Repr, Type};
 use irtool_runtime::native::Helper;
 use irtool_runtime::value::layout::*;
 use irtool_runtime::{Value, store};
@@ -11,6 +11,17 @@ use super::{Binary, Comparison, Emitter, Lowering, Region, Ty, Unary, offset};
 impl<E: Emitter> Lowering<'_, E> {
     pub(super) fn type_of(&self, atom: Atom) -> Type {
         self.scope.function.type_of(atom)
+    }
+
+    /// This knows more than the operand's type does, since no type tells a letter from a longer string.
+    pub(super) fn may_be_on_heap(&self, atom: Atom) -> bool {
+        let function = self.scope.function;
+        match function.copy_source(atom) {
+            Atom::Const(Const::Str(text)) => self.scope.symbols.texts()[text].len() > 1,
+            source => {
+                self.type_of(atom).overlaps(Type::HEAP) && !matches!(function.made_by(source), Some((Op::StrAt, _)))
+            }
+        }
     }
 
     /// An operand in the representation of its own type.
@@ -197,7 +208,7 @@ impl<E: Emitter> Lowering<'_, E> {
         let will_do = |tested: Type| have.meet(tested) == wanted;
         Some(if wanted.is_never() {
             return None;
-        } else if will_do(Type::ORDERED) {
+        } else if will_do(Type::ORDERED) && !(will_do(Type::NUM) && have.repr() == Repr::Boxed) {
             self.e.compare(Comparison::Ordered, number, number)
         } else if let Some((_, first, end)) = ranges.into_iter().find(|range| will_do(range.0)) {
             let distance = self.with_word(Binary::Sub, boxed, first);
@@ -205,18 +216,8 @@ impl<E: Emitter> Lowering<'_, E> {
         } else if will_do(Type::FINITE) {
             let (size, infinity) = (self.e.unary(Unary::Abs, number), self.float(f64::INFINITY));
             self.e.compare(Comparison::Lt, size, infinity)
-        } else if let Some((_, least)) =
-            [(Type::NATURAL, 0), (Type::WHOLE, 1 - Type::WHOLE_LIMIT as i64)].into_iter().find(|whole| will_do(whole.0))
-        {
-            let integer = self.e.unary(Unary::FloatToInt, number);
-            let (back, distance) =
-                (self.e.unary(Unary::IntToFloat, integer), self.with_word(Binary::Sub, integer, least as u64));
-            let (back, in_range) = (
-                self.boxed(back, Type::NUM),
-                self.compare_word(Comparison::Below, distance, (Type::WHOLE_LIMIT as i64 - least) as u64),
-            );
-            let is_exact = self.e.compare(Comparison::Eq, back, boxed);
-            self.e.binary(Binary::And, is_exact, in_range)
+        } else if let Some(whole) = [Type::NATURAL, Type::WHOLE].into_iter().find(|&whole| will_do(whole)) {
+            self.is_whole(boxed, number, whole)
         } else {
             self.is_number_by_parts(boxed, number, wanted)?
         })
@@ -245,7 +246,9 @@ impl<E: Emitter> Lowering<'_, E> {
 
     pub(super) fn same(&mut self, left: Atom, right: Atom) -> E::Value {
         let (a, b) = (self.boxed_operand(left), self.boxed_operand(right));
-        let common = self.type_of(left).meet(self.type_of(right));
+        // A value that needs no heap has only one box.
+        let may_be_equal_objects = self.may_be_on_heap(left) && self.may_be_on_heap(right);
+        let common = if may_be_equal_objects { self.type_of(left).meet(self.type_of(right)) } else { Type::NEVER };
         let mut same = self.e.compare(Comparison::Eq, a, b);
         if [left, right].iter().all(|&atom| self.type_of(atom).overlaps(Type::NUM)) {
             let (x, y) = (self.unbox(a, Type::NUM), self.unbox(b, Type::NUM));
@@ -279,7 +282,7 @@ impl<E: Emitter> Lowering<'_, E> {
         self.count_expecting(boxed, typ, change, typ.is_within(Type::STR));
     }
 
-    /// Text is made and freed often, so if that is what is expected no path is rare.
+    /// If a string is expected, a value on the heap is not rare.
     pub(super) fn count_expecting(&mut self, boxed: E::Value, typ: Type, change: i64, is_text: bool) {
         let adjust = |this: &mut Self| {
             let object = this.address(boxed);
@@ -288,7 +291,8 @@ impl<E: Emitter> Lowering<'_, E> {
             this.e.store(Region::Runtime, new, object, COUNT);
             if change < 0 {
                 let is_dead = this.compare_word(Comparison::Eq, new, 0);
-                this.when(is_dead, !is_text, |this| _ = this.helper(Helper::Free, &[boxed]));
+                // A call on a warm path would make the code around it spill its registers.
+                this.when(is_dead, true, |this| _ = this.helper(Helper::Free, &[boxed]));
             }
         };
         if typ.overlaps(Type::HEAP) {

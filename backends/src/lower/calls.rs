@@ -1,7 +1,7 @@
 //! Lowers calls of functions and of externs.
 
 use cranelift_entity::EntityRef;
-use irtool_ir::{Atom, ExternId, FuncId, Repr, Symbol, Type};
+use irtool_ir::{Atom, ExternId, Facts, FuncId, Repr, Symbol, Type};
 use irtool_runtime::native::Helper;
 use irtool_runtime::{MAX_DIRECT_PARAMS, store};
 
@@ -38,6 +38,9 @@ impl<E: Emitter> Lowering<'_, E> {
         let entry = self.e.load(Ty::Word, Region::Constant, self.store, offset(store::extern_word(symbols, id)));
         let hidden = [self.store, self.word(id.index() as u64)];
         let result = self.e.call_indirect(entry, &[&hidden[..], &words].concat());
+        if symbols.externs[id].facts() == Facts::PURE {
+            self.e.confine_call(result, Region::Runtime);
+        }
         for ((&argument, &word), typ) in arguments.iter().zip(&words).zip(&signature.params) {
             if typ.repr() == Repr::Boxed {
                 self.drop_temporary(argument, word);

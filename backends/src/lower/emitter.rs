@@ -174,6 +174,11 @@ pub trait Emitter {
     /// Picks one of two values of any one type, by a flag.
     fn select(&mut self, condition: Self::Value, if_true: Self::Value, if_false: Self::Value) -> Self::Value;
 
+    /// Returns the same value. It suggests that the register allocator treat the result apart from the original.
+    fn split_live_range(&mut self, value: Self::Value) -> Self::Value {
+        value
+    }
+
     /// Loads a word or a float from `offset` bytes past an address.
     fn load(&mut self, ty: Ty, region: Region, base: Self::Value, offset: i32) -> Self::Value;
     /// Loads a 16-bit code unit from [`Region::Runtime`], and extends it to a word with zeros.
@@ -194,4 +199,6 @@ pub trait Emitter {
     fn call_helper(&mut self, helper: Helper, arguments: &[Self::Value]) -> Self::Value;
     /// Calls the C function at an address. It takes and returns words, and its first argument is the store.
     fn call_indirect(&mut self, address: Self::Value, arguments: &[Self::Value]) -> Self::Value;
+    /// Says that the call which has returned this value reads and writes only one region.
+    fn confine_call(&mut self, _result: Self::Value, _region: Region) {}
 }

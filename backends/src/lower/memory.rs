@@ -1,11 +1,35 @@
 //! Lowers the loads and stores of globals, fields and list items. Memory always holds NaN-boxed values.
 
-use irtool_ir::{Atom, Op, Place, Repr, Type};
+use irtool_ir::{Atom, Op, Place, Regions, Repr, Statement, StmtId, Type};
 use irtool_runtime::native::Helper;
 use irtool_runtime::store;
 use irtool_runtime::value::layout::*;
 
 use super::{Binary, Comparison, Emitter, Lowering, Region, Ty, offset};
+
+/// How many statements back a store looks for the previous store to its variable.
+const MAX_SEARCH: usize = 16;
+
+#[derive(Clone, Copy, PartialEq)]
+struct Variable {
+    place: Place,
+    /// The record of a field, or the name of a global.
+    holder: Atom,
+}
+
+/// A load or a store of a global or a field.
+struct Access {
+    variable: Variable,
+    stored: Option<Atom>,
+}
+
+impl Access {
+    fn of(statement: &Statement) -> Option<Access> {
+        let (op, operands) = statement.as_op()?;
+        let variable = Variable { place: Place::accessed_by(op, operands)?, holder: operands[0] };
+        Some(Access { variable, stored: operands.last().copied().filter(|_| !op.info().facts.writes.is_empty()) })
+    }
+}
 
 impl<E: Emitter> Lowering<'_, E> {
     /// The region, base and offset of a place, whose holder is `operands[0]` if it has one.
@@ -59,7 +83,41 @@ impl<E: Emitter> Lowering<'_, E> {
     pub(super) fn write(&mut self, op: Op, operands: &[Atom]) {
         let place = Place::accessed_by(op, operands).expect("verified: a global or a field");
         let (region, base, offset) = self.locate(place, operands);
-        self.overwrite((region, base, offset), self.scope.symbols.cell(place).typ, operands[operands.len() - 1]);
+        let may_own_old_value = self.current.is_none_or(|store| self.may_own_old_value(store));
+        let old = if may_own_old_value { self.scope.symbols.cell(place).typ } else { Type::NEVER };
+        self.overwrite((region, base, offset), old, operands[operands.len() - 1]);
+    }
+
+    /// Whether a `retain` stands between a load of its operand and a store to the same variable. It then cancels the
+    /// store's release, so neither is done.
+    pub(super) fn takes_reference(&self, retain: StmtId) -> bool {
+        let function = self.scope.function;
+        let Some((Op::Retain, &[Atom::Value(value)])) = function[retain].as_op() else { return false };
+        let is_counted = function.type_of(value).is_counted();
+        let load = function.definition(value).filter(|&load| is_counted && function.next(load) == Some(retain));
+        let loaded = load.and_then(|load| Access::of(&function[load])).filter(|access| access.stored.is_none());
+        let stored = function.next(retain).and_then(|next| Access::of(&function[next]));
+        loaded.zip(stored).is_some_and(|(load, store)| store.stored.is_some() && load.variable == store.variable)
+    }
+
+    /// Whether the variable that a statement stores to may hold a reference that the store must release.
+    fn may_own_old_value(&self, store: StmtId) -> bool {
+        let function = self.scope.function;
+        let variable = Access::of(&function[store]).expect("the statement is a store").variable;
+        let earlier = std::iter::successors(function.previous(store), |&id| function.previous(id));
+        if function.previous(store).is_some_and(|previous| self.takes_reference(previous)) {
+            return false;
+        }
+        for statement in earlier.take(MAX_SEARCH).map(|id| &function[id]) {
+            match Access::of(statement) {
+                Some(Access { variable: written, stored: Some(old) }) if written.place == variable.place => {
+                    return written != variable || self.may_be_on_heap(old);
+                }
+                _ if self.scope.facts_of(statement).writes.contains(Regions::ALL) => break,
+                _ => {}
+            }
+        }
+        true
     }
 
     /// Stores an operand, and releases the `old` that was there.
@@ -138,10 +196,33 @@ impl<E: Emitter> Lowering<'_, E> {
         self.unbox(is_done, Type::BOOL)
     }
 
+    /// Hot code removes the last item inline, since lists are often used as stacks.
     pub(super) fn list_remove(&mut self, list: Atom, index: Atom) -> E::Value {
-        let words = [self.boxed_operand(list), self.operand_as(index, Type::INT)];
-        let is_done = self.helper(Helper::ListRemove, &words);
-        self.unbox(is_done, Type::BOOL)
+        let join = self.block(&[Ty::Flag], false);
+        let other = self.block(&[], false);
+        if self.is_hot && index.as_const().is_none() {
+            let (index, exists) = self.check_index(list, index);
+            self.require(exists, other);
+            let length = self.list_len(list);
+            let next = self.with_word(Binary::Add, index, 1);
+            let is_last = self.e.compare(Comparison::Eq, next, length);
+            self.require(is_last, other);
+            let address = self.item_address(list, index);
+            let item = self.e.load(Ty::Word, Region::ListItems, address, 0);
+            let object = self.address_of(list);
+            self.e.store(Region::ListHeads, index, object, LIST_LENGTH);
+            self.count(item, Type::ANY, -1);
+            let is_done = self.flag(true);
+            self.e.jump((join, &[is_done]));
+        } else {
+            self.e.jump((other, &[]));
+        }
+        self.arm(other, false, join, |this| {
+            let words = [this.boxed_operand(list), this.operand_as(index, Type::INT)];
+            let is_done = this.helper(Helper::ListRemove, &words);
+            Some(this.unbox(is_done, Type::BOOL))
+        });
+        self.e.enter(join)[0]
     }
 
     pub(super) fn list_clear(&mut self, list: Atom) {

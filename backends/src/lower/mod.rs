@@ -16,6 +16,7 @@
 mod arithmetic;
 mod boxes;
 mod calls;
+mod conversions;
 mod emitter;
 mod memory;
 mod operations;
@@ -29,7 +30,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 pub use emitter::{Binary, Comparison, Edge, Emitter, Region, Ty, Unary, Values};
 use irtool_ir::analysis::{Cfg, Dominators, Loops};
 use irtool_ir::text::Name;
-use irtool_ir::{Atom, BlockId, FuncId, LocId, Module, Op, Repr, Scope, SsaId, Symbol};
+use irtool_ir::{Atom, BlockId, FuncId, LocId, Module, Op, Repr, Scope, SsaId, StmtId, Symbol};
 use irtool_runtime::native::Helper;
 use irtool_runtime::{MAX_DIRECT_PARAMS, store};
 use smallvec::SmallVec;
@@ -105,12 +106,14 @@ impl Unit {
             blocks: SecondaryMap::new(),
             unwinding: Unwinding::default(),
             location: None,
+            current: None,
             cold: false,
             in_loop: false,
+            is_hot: false,
             e: emitter,
         };
         match self {
-            Unit::Body(_) => lowering.body(&params[1..]),
+            Unit::Body(_) => lowering.body(&params[1..], module.entries.contains(&id)),
             Unit::Entry(_) => lowering.entry(params[1]),
         }
     }
@@ -133,10 +136,14 @@ struct Lowering<'a, E: Emitter> {
     blocks: SecondaryMap<BlockId, Option<E::Block>>,
     unwinding: Unwinding<'a, E>,
     location: Option<LocId>,
+    /// The current statement of the IR.
+    current: Option<StmtId>,
     /// Whether the code now being made runs rarely.
     cold: bool,
-    /// Whether it is in a loop, where a fast path is worth its size.
+    /// Whether it is in a loop of its own function.
     in_loop: bool,
+    /// Whether the statement may run often enough for a fast path to be worth its size.
+    is_hot: bool,
 }
 
 impl<E: Emitter> Lowering<'_, E> {
@@ -153,7 +160,7 @@ impl<E: Emitter> Lowering<'_, E> {
         self.e.ret(boxed);
     }
 
-    fn body(&mut self, arguments: &[E::Value]) {
+    fn body(&mut self, arguments: &[E::Value], is_entry_point: bool) {
         let function = self.scope.function;
         let cfg = Cfg::new(function);
         for (&param, &argument) in function.params().iter().zip(arguments) {
@@ -168,13 +175,17 @@ impl<E: Emitter> Lowering<'_, E> {
 
         let (cyclic, loops) = (cfg.cyclic_blocks(), Loops::new(&cfg, &Dominators::new(&cfg)));
         for &block in cfg.order() {
-            (self.cold, self.in_loop) = (function.is_cold(block), cyclic.contains(block));
+            self.cold = function.is_cold(block);
+            self.in_loop = cyclic.contains(block);
+            // The host calls an entry point seldom, but any other function may be called in a loop.
+            self.is_hot = !self.cold && (self.in_loop || !is_entry_point);
             let params = self.blocks[block].map(|native| self.e.enter(native)).unwrap_or_default();
             for (phi, param) in function.phis(block).zip(params) {
                 self.values[function.def(phi).id] = Some(param);
             }
             for id in function.statements(block).filter(|&id| !function[id].is_phi()) {
                 self.location = function.location(id);
+                self.current = Some(id);
                 self.e.mark(id);
                 self.with_unwinding(id, |this| this.statement(block, &function[id], &loops));
             }
@@ -230,7 +241,11 @@ impl<E: Emitter> Lowering<'_, E> {
 
     fn helper(&mut self, helper: Helper, words: &[E::Value]) -> E::Value {
         let arguments: SmallVec<[E::Value; 4]> = [self.store].into_iter().chain(words.iter().copied()).collect();
-        self.e.call_helper(helper, &arguments)
+        let result = self.e.call_helper(helper, &arguments);
+        if helper.touches_only_strings() {
+            self.e.confine_call(result, Region::Runtime);
+        }
+        result
     }
 
     fn block(&mut self, params: &[Ty], cold: bool) -> E::Block {
@@ -255,6 +270,13 @@ impl<E: Emitter> Lowering<'_, E> {
             None
         });
         self.e.enter(join);
+    }
+
+    /// Goes on if the condition holds, and else to `otherwise`.
+    fn require(&mut self, condition: E::Value, otherwise: E::Block) {
+        let next = self.block(&[], false);
+        self.e.branch(condition, (next, &[]), (otherwise, &[]));
+        self.e.enter(next);
     }
 
     /// One of two values, of which only the chosen is computed.

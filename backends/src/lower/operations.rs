@@ -4,7 +4,7 @@ use irtool_ir::{Atom, Op, Repr, Symbol, Type};
 use irtool_runtime::native::Helper;
 use irtool_runtime::store;
 
-use super::{Binary, Comparison, Emitter, Lowering, Ty, Unary, offset};
+use super::{Binary, Comparison, Emitter, Lowering, Unary, offset};
 
 impl<E: Emitter> Lowering<'_, E> {
     /// Returns the result in the representation of `result`. The verifier has checked the number of operands.
@@ -43,11 +43,13 @@ impl<E: Emitter> Lowering<'_, E> {
             Op::Cast => self.cast(at(0), result),
             Op::Assume => self.operand_as(at(0), result),
             Op::Box => self.box_to_keep(at(0), result),
-            Op::ToInt => self.unary(Unary::FloatToInt, Type::NUM, at(0)),
+            Op::ToInt => self.truncate(at(0)),
             Op::ToNum => self.read_as_number(at(0), at(1)),
+            Op::Numeric => self.numeric(at(0)),
             Op::ToStr => self.read_as_text(at(0)),
 
             Op::Concat => self.concat(at(0), at(1)),
+            Op::Prepend => self.prepend(at(0), at(1)),
             Op::StrLen => self.str_len(at(0)),
             Op::StrAt => self.str_at(at(0), at(1)),
             Op::WordKey => self.word_key(at(0)),
@@ -75,6 +77,7 @@ impl<E: Emitter> Lowering<'_, E> {
             Op::Poll => self.unit(Self::poll),
             Op::Stopping => self.is_stopping(),
             Op::Print => self.unit(|this| this.print(at(0))),
+            Op::Retain if self.current.is_some_and(|retain| self.takes_reference(retain)) => self.zero(Repr::Unit),
             Op::Retain => self.unit(|this| this.count_operand(at(0), 1)),
             Op::Release => self.unit(|this| this.count_operand(at(0), -1)),
 
@@ -99,7 +102,7 @@ impl<E: Emitter> Lowering<'_, E> {
     }
 
     fn count_operand(&mut self, value: Atom, change: i64) {
-        if self.type_of(value).is_counted() {
+        if self.type_of(value).is_counted() && self.may_be_on_heap(value) {
             let boxed = self.boxed_operand(value);
             self.count(boxed, self.type_of(value), change);
         }
@@ -141,16 +144,6 @@ impl<E: Emitter> Lowering<'_, E> {
             nothing
         });
         self.operand_as(value, typ)
-    }
-
-    fn read_as_text(&mut self, value: Atom) -> E::Value {
-        let boxed = self.boxed_operand(value);
-        let convert = |this: &mut Self| this.helper_that_can_trap(Helper::ToStr, &[boxed]);
-        if !self.type_of(value).overlaps(Type::STR) {
-            return convert(self);
-        }
-        let is_text = self.is(value, Type::STR);
-        self.choose((is_text, Ty::Word), |_| boxed, convert)
     }
 }
 

@@ -23,7 +23,13 @@ impl<E: Emitter> Lowering<'_, E> {
             }
             Statement::Assign(..) => unreachable!("verified: flat IR has no slots"),
             Statement::Jump(target) => {
-                let (target, arguments) = self.edge(block, *target);
+                let is_side_exit = self.cold && !self.scope.function.is_cold(*target);
+                let (target, mut arguments) = self.edge(block, *target);
+                // Otherwise a value of the fast path shares a register with a phi of the general code, and is spilled
+                // for the calls there.
+                for argument in arguments.iter_mut().filter(|_| is_side_exit) {
+                    *argument = self.e.split_live_range(*argument);
+                }
                 self.e.jump((target, &arguments));
             }
             &Statement::Branch(condition, [yes, no]) => {

@@ -2,12 +2,23 @@
 
 use irtool_ir::{Atom, Const, Type};
 use irtool_runtime::native::Helper;
+use irtool_runtime::text::NO_WORD;
 use irtool_runtime::value::layout::*;
+use irtool_runtime::{Value, store};
 
-use super::{Binary, Comparison, Emitter, Lowering, Region, Ty, Unary};
+use super::{Binary, Comparison, Emitter, Lowering, Region, Ty, offset};
 
 /// A unit is written as a whole word, which takes the room of so many.
 const UNITS_IN_WORD: u64 = 4;
+
+/// A letter that is to be added to an unshared string on the heap.
+struct Extension<E: Emitter> {
+    text: E::Value,
+    unit: E::Value,
+    length: E::Value,
+    /// Where to go if the string has no room.
+    slow: E::Block,
+}
 
 impl<E: Emitter> Lowering<'_, E> {
     pub(super) fn str_len(&mut self, text: Atom) -> E::Value {
@@ -23,13 +34,18 @@ impl<E: Emitter> Lowering<'_, E> {
         )
     }
 
+    fn unit_address(&mut self, text: E::Value, index: E::Value) -> E::Value {
+        let units = self.load_from(text, TEXT_UNITS);
+        let distance = self.with_word(Binary::ShiftLeft, index, 1);
+        self.e.binary(Binary::Add, units, distance)
+    }
+
     pub(super) fn str_at(&mut self, text: Atom, index: Atom) -> E::Value {
         let (text, index) = (self.boxed_operand(text), self.operand_as(index, Type::INT));
         let is_long = self.has_tag(text, TEXT, RECORD);
         let fetch = |this: &mut Self| {
-            let (object, distance) = (this.address(text), this.with_word(Binary::ShiftLeft, index, 1));
-            let address = this.e.binary(Binary::Add, object, distance);
-            let unit = this.e.load_unit(address, TEXT_UNITS);
+            let address = this.unit_address(text, index);
+            let unit = this.e.load_unit(address, 0);
             this.with_word(Binary::Or, unit, LETTER)
         };
         let of_long = |this: &mut Self| {
@@ -43,70 +59,101 @@ impl<E: Emitter> Lowering<'_, E> {
         })
     }
 
-    /// Goes on if the condition holds, and else to `otherwise`.
-    fn require(&mut self, condition: E::Value, otherwise: E::Block) {
-        let next = self.block(&[], false);
-        self.e.branch(condition, (next, &[]), (otherwise, &[]));
-        self.e.enter(next);
+    pub(super) fn concat(&mut self, text: Atom, more: Atom) -> E::Value {
+        self.extend(Helper::Concat, text, more, |this, Extension { text, unit, length, slow }| {
+            let capacity = this.load_from(text, CAPACITY);
+            let needed = this.with_word(Binary::Add, length, UNITS_IN_WORD);
+            let has_room = this.e.compare(Comparison::Le, needed, capacity);
+            this.require(has_room, slow);
+            let end = this.unit_address(text, length);
+            this.e.store(Region::Runtime, unit, end, 0);
+        })
     }
 
-    /// Adds a letter in place to text that has room, and that nothing else holds.
-    pub(super) fn concat(&mut self, left: Atom, right: Atom) -> E::Value {
-        let (text, more) = (self.boxed_operand(left), self.boxed_operand(right));
-        let is_long =
-            |atom: Atom| matches!(atom, Atom::Const(Const::Str(id)) if self.scope.symbols.texts()[id].len() != 1);
-        if self.cold || !self.in_loop || left.as_const().is_some() || is_long(right) {
-            return self.helper_that_can_trap(Helper::Concat, &[text, more]);
+    pub(super) fn prepend(&mut self, text: Atom, more: Atom) -> E::Value {
+        self.extend(Helper::Prepend, text, more, |this, Extension { text, unit, slow, .. }| {
+            let capacity = this.load_from(text, CAPACITY);
+            let has_buffer = this.compare_word(Comparison::Ne, capacity, 0);
+            this.require(has_buffer, slow);
+            let object = this.address(text);
+            let units = this.load_from(text, TEXT_UNITS);
+            let offset = this.e.binary(Binary::Sub, units, object);
+            let has_room = this.compare_word(Comparison::Ge, offset, TEXT_BUFFER as u64 + 2 * UNITS_IN_WORD);
+            this.require(has_room, slow);
+
+            let in_high_bytes = this.with_word(Binary::ShiftLeft, unit, 48);
+            this.e.store(Region::Runtime, in_high_bytes, units, -8);
+            let first = this.with_word(Binary::Sub, units, 2);
+            this.e.store(Region::Runtime, first, object, TEXT_UNITS);
+            let capacity = this.with_word(Binary::Add, capacity, 1);
+            this.e.store(Region::Runtime, capacity, object, CAPACITY);
+        })
+    }
+
+    /// Hot code adds a letter in place to a string that nothing else holds, if `write` finds room for the letter. All
+    /// other cases call the helper.
+    fn extend(
+        &mut self,
+        helper: Helper,
+        text: Atom,
+        more: Atom,
+        write: impl FnOnce(&mut Self, Extension<E>),
+    ) -> E::Value {
+        let is_long = matches!(more, Atom::Const(Const::Str(id)) if self.scope.symbols.texts()[id].len() != 1);
+        let may_fit = self.is_hot && text.as_const().is_none() && !is_long;
+        let (text, more) = (self.boxed_operand(text), self.boxed_operand(more));
+        if !may_fit {
+            return self.helper_that_can_trap(helper, &[text, more]);
         }
         let (slow, join) = (self.block(&[], false), self.block(&[Ty::Word], false));
         let unit = self.with_word(Binary::Sub, more, LETTER);
         let is_letter = self.compare_word(Comparison::Below, unit, 1 << u16::BITS);
         self.require(is_letter, slow);
-        let is_long = self.has_tag(text, TEXT, RECORD);
-        self.require(is_long, slow);
-        let [count, length, capacity] = [COUNT, LENGTH, CAPACITY].map(|field| self.load_from(text, field));
-        let is_ours = self.compare_word(Comparison::Eq, count, 1);
-        self.require(is_ours, slow);
-        let needed = self.with_word(Binary::Add, length, UNITS_IN_WORD);
-        let has_room = self.e.compare(Comparison::Le, needed, capacity);
-        self.require(has_room, slow);
+        let is_on_heap = self.has_tag(text, TEXT, RECORD);
+        self.require(is_on_heap, slow);
+        let count = self.load_from(text, COUNT);
+        let is_unshared = self.compare_word(Comparison::Eq, count, 1);
+        self.require(is_unshared, slow);
 
-        let (object, distance, zero) = (self.address(text), self.with_word(Binary::ShiftLeft, length, 1), self.word(0));
-        let (end, longer) = (self.e.binary(Binary::Add, object, distance), self.with_word(Binary::Add, length, 1));
-        self.e.store(Region::Runtime, unit, end, TEXT_UNITS);
+        let length = self.load_from(text, LENGTH);
+        write(self, Extension { text, unit, length, slow });
+        let object = self.address(text);
+        let longer = self.with_word(Binary::Add, length, 1);
         self.e.store(Region::Runtime, longer, object, LENGTH);
+        let zero = self.word(0);
         (0..TEXT_FACTS).for_each(|fact| self.e.store(Region::Runtime, zero, object, TEXT_WORD_KEY + 8 * fact));
         self.e.jump((join, &[text]));
-        self.arm(slow, false, join, |this| Some(this.helper_that_can_trap(Helper::Concat, &[text, more])));
+        self.arm(slow, false, join, |this| Some(this.helper_that_can_trap(helper, &[text, more])));
         self.e.enter(join)[0]
     }
 
-    /// Long text remembers its key, and that of a letter is the letter.
+    /// A string on the heap remembers its key, and the store has a table of the letters' keys.
     pub(super) fn word_key(&mut self, value: Atom) -> E::Value {
         let boxed = self.boxed_operand(value);
-        let (short, slow, join) = (self.block(&[], false), self.block(&[], true), self.block(&[Ty::Word], false));
-        let is_long = self.has_tag(boxed, TEXT, TEXT);
-        self.require(is_long, short);
-        let known = self.load_from(boxed, TEXT_WORD_KEY);
-        let is_known = self.compare_word(Comparison::Ne, known, 0);
-        self.e.branch(is_known, (join, &[known]), (slow, &[]));
-
-        self.e.enter(short);
+        let join = self.block(&[Ty::Word], false);
+        if self.may_be_on_heap(value) {
+            let (inline, unknown) = (self.block(&[], false), self.block(&[], true));
+            let is_on_heap = self.has_tag(boxed, TEXT, TEXT);
+            self.require(is_on_heap, inline);
+            let remembered = self.load_from(boxed, TEXT_WORD_KEY);
+            let is_known = self.compare_word(Comparison::Ne, remembered, 0);
+            self.e.branch(is_known, (join, &[remembered]), (unknown, &[]));
+            self.arm(unknown, true, join, |this| Some(this.helper(Helper::WordKey, &[boxed])));
+            self.e.enter(inline);
+        }
         let unit = self.with_word(Binary::Sub, boxed, LETTER);
-        let [is_ascii, is_digit, is_upper] = [(1, 127), (b'0', 10), (b'A', 26)].map(|(first, count)| {
-            let distance = self.with_word(Binary::Sub, unit, first.into());
-            self.compare_word(Comparison::Below, distance, count)
+        let is_ascii = self.compare_word(Comparison::Below, unit, store::LETTER_KEYS as u64);
+        let look_up = |this: &mut Self| {
+            let distance = this.with_word(Binary::ShiftLeft, unit, 3);
+            let entry = this.e.binary(Binary::Add, this.store, distance);
+            this.e.load(Ty::Word, Region::Runtime, entry, offset(store::letter_keys_word(this.scope.symbols)))
+        };
+        let key = self.choose((is_ascii, Ty::Word), look_up, |this| {
+            let is_empty = this.compare_word(Comparison::Eq, boxed, EMPTY);
+            let [of_empty, no_word] = [Value::EMPTY.word_key(), NO_WORD].map(|key| this.word(key.cast_unsigned()));
+            this.e.select(is_empty, of_empty, no_word)
         });
-        self.require(is_ascii, slow);
-        let lowered = self.with_word(Binary::Or, unit, 0x20);
-        let letter = self.e.select(is_upper, lowered, unit);
-        let (letter, is_digit) =
-            (self.with_word(Binary::ShiftLeft, letter, 56), self.e.unary(Unary::FlagToWord, is_digit));
-        let mark = self.with_word(Binary::ShiftLeft, is_digit, 1);
-        let key = self.e.binary(Binary::Or, letter, mark);
         self.e.jump((join, &[key]));
-
-        self.arm(slow, true, join, |this| Some(this.helper(Helper::WordKey, &[boxed])));
         let key = self.e.enter(join)[0];
         self.drop_temporary(value, boxed);
         key

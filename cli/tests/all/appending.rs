@@ -1,4 +1,4 @@
-//! Optimised loops must append in place, or they would take quadratic time.
+//! Optimised loops add to a variable's string in place, and so allocate only when its buffer is full.
 
 use irtool::blocks;
 use irtool::frontends::{Pace, RunOptions};
@@ -34,4 +34,17 @@ fn text_grows_in_place_where_an_index_is_tested_between_two_appends() {
             finished.allocations
         );
     }
+}
+
+#[test]
+fn text_grows_in_place_at_both_ends_and_leaves_an_older_value_alone() {
+    let tiny = "let s = \"\"; let old = \"\";
+                fn main() { let i = 0;
+                while i < 3000 { s = \"(\" + s + \")\"; if i == 20 { old = s; } i = i + 1; } print(old); print(s); }";
+    let nested = |depth: usize| "(".repeat(depth) + &")".repeat(depth);
+    let way = ways().into_iter().rfind(|way| way.backend == "cranelift").unwrap();
+    let mut output = Vec::new();
+    let finished = way.compile(&lower("a.tiny", tiny)).run(&RunOptions::default(), &mut output).unwrap();
+    assert_eq!(String::from_utf8(output).unwrap(), format!("{}\n{}\n", nested(21), nested(3000)));
+    assert!(finished.allocations < 50, "{}", finished.allocations);
 }

@@ -221,3 +221,40 @@ fn cse_and_licm_profit_from_argmem_and_commutes() {
     assert_eq!(left_in_loop(&with), [false, false, true], "{with}");
     assert_eq!(left_in_loop(&without), [true, true, true], "{without}");
 }
+
+#[test]
+fn a_memo_lasts_only_while_its_list_is_appended_to() {
+    let count_calls = |list: List<'_>| {
+        list.with_memo(|_, calls: Option<&mut u32>| {
+            calls.map_or(0, |calls| {
+                *calls += 1;
+                *calls
+            })
+        })
+    };
+    let steps = [
+        ("grown", "list_push %grown, 1.0", 1),
+        ("grown", "list_push %grown, 2.0", 2),
+        ("grown", "list_insert %grown, 0, 3.0", 1),
+        ("grown", "list_insert %grown, 3, 4.0", 2),
+        ("grown", "list_clear %grown", 1),
+        // These lists never have a memo, since native code could change them without discarding it.
+        ("replaced", "list_set %replaced, 0, 1.0", 0),
+        ("shrunk", "list_remove %shrunk, 0", 0),
+    ];
+    let mut text = "extern @count_calls(list) -> natural reads argmem\n".to_owned();
+    let mut body = String::new();
+    for name in ["grown", "replaced", "shrunk"] {
+        text += &format!("const @{name}: list = []\n");
+        body += &format!("%{name}: list = load @{name}\n");
+    }
+    for (index, (list, change, _)) in steps.iter().enumerate() {
+        body += &format!("%changed{index}: any = {change}\n%calls{index}: natural = call @count_calls(%{list})\n");
+        body += &format!("%printed{index}: unit = print %calls{index}\n");
+    }
+    let program = parse(&format!("{text}func @main() -> unit {{\n{body}return\n}}"));
+    let expected: String = steps.iter().map(|(_, _, calls)| format!("{calls}\n")).collect();
+    for way in Way::all(&toolchain([Extern::typed("count_calls", count_calls)])) {
+        assert_eq!(way.run(&program, &RunOptions::default()).0, expected, "{way}");
+    }
+}

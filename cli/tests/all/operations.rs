@@ -16,15 +16,18 @@ fn samples() -> Vec<Value> {
         0.5,
         1.0,
         2.5,
+        9.0,
+        10.0,
         49.0,
         140737488355327.0,
         140737488355328.0,
+        2f64.powi(51),
         4503599627370497.0,
         2f64.powi(63),
         1e300,
     ];
     let nums = sizes.into_iter().chain([f64::MAX, f64::INFINITY]).flat_map(|size| [size, -size]).chain([f64::NAN]);
-    let texts = ["", "7", "x", " 12 ", "1e999", "word"];
+    let texts = ["", " ", "7", "x", "X", "é", "\0", "  ", " 12 ", "1e999", "word"];
     (ints.map(Value::from).into_iter())
         .chain(nums.map(Value::from))
         .chain(texts.map(Value::from))
@@ -125,6 +128,8 @@ fn operations_on_values_agree_with_the_runtime() {
     for &op in Op::ALL.iter().filter(|&&op| op.info().facts.effects.difference(irtool::ir::Effects::TRAPS).is_empty()) {
         let signatures: Vec<Vec<&str>> = match (op, op.info().operands) {
             (Op::Is | Op::Cast | Op::Assume | Op::Poll | Op::Frame | Op::FrameFor, _) => continue,
+            (Op::ToInt, _) => ["num", "whole"].map(|typ| vec![typ]).into(),
+            (Op::WordKey, _) => ["any", "str"].map(|typ| vec![typ]).into(),
             (Op::Select, _) => ["small", "finite"].map(|typ| vec![typ, typ, "bool"]).into(),
             (Op::Same, _) => ["any", "num", "int", "str", "unit", "bool"]
                 .iter()

@@ -96,7 +96,7 @@ fn a_pass_can_be_placed_at_any_phase_and_be_disabled_by_any_name() {
     };
     assert!(names(2, "", &[]).contains(" dce mine licm speculate "));
     assert!(!names(1, "", &[]).contains("mine") && !names(2, "", &["mine"]).contains("mine"));
-    assert!(names(2, "before-loops:inline<loop=9>", &[]).contains(" inline<loop=9> dead-stores "));
+    assert!(names(2, "before-loops:inline<loop=9>", &[]).contains(" inline<loop=9> select "));
     assert_eq!(names(0, "dce,after-loops:exec:cat,before-inline:gvn", &[]), "gvn exec:cat dce");
     assert!(names(2, "", &[]).contains(" cse ") && !names(2, "", &["gvn"]).contains(" cse "));
     assert_eq!(Step::parse_list("after-lops:dce").unwrap_err(), "there is no phase \"lops\"; did you mean `loops`?");

@@ -11,6 +11,7 @@ mod outline;
 mod project;
 mod render;
 mod sb3;
+mod search;
 mod values;
 mod wording;
 

@@ -121,6 +121,11 @@ impl Node {
         self.inputs.iter().rev().find(|input| input.0 == name).map(|input| &input.1)
     }
 
+    /// The value that is typed into an input. None if the input is computed or missing.
+    pub fn literal(&self, name: &str) -> Option<&Value> {
+        if let Some(Input::Literal(value)) = self.input(name) { Some(value) } else { None }
+    }
+
     pub fn stack(&self, name: &str) -> &[Node] {
         if let Some(Input::Stack(stack)) = self.input(name) { stack } else { &[] }
     }

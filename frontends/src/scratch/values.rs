@@ -24,9 +24,7 @@ pub fn number(value: &Value) -> f64 {
 /// The number that a value counts as when it is compared or names a costume. Blank text is none.
 #[inline]
 pub fn numeric(value: &Value) -> Option<f64> {
-    let number = cast::to_num(value);
-    let is_blank = number == 0.0 && value.as_str().is_some_and(|units| units.iter().all(|&unit| cast::is_space(unit)));
-    (!number.is_nan() && !is_blank).then_some(number)
+    Some(cast::numeric(value)).filter(|number| !number.is_nan())
 }
 
 pub fn truth(value: &Value) -> bool {
@@ -65,26 +63,6 @@ fn compare_in_full(a: &Value, b: &Value) -> Ordering {
     numeric(a)
         .and_then(|a| a.partial_cmp(&numeric(b)?))
         .unwrap_or_else(|| cast::with_text(a, |a| cast::with_text(b, |b| text::compare_caseless(a, b))))
-}
-
-/// The index of the first item that equals `wanted`.
-pub fn find(items: &[Value], wanted: &Value) -> Option<usize> {
-    match (numeric(wanted), wanted.caseless_hash()) {
-        (Some(number), _) => items.iter().position(|item| match item.as_num() {
-            Some(held) => held == number,
-            None => compare(item, wanted).is_eq(),
-        }),
-        (None, Some(hash)) => items.iter().position(|item| match item.caseless_hash() {
-            Some(held) => held == hash && compare(item, wanted).is_eq(),
-            None => matches_non_number(item, wanted),
-        }),
-        (None, None) => items.iter().position(|item| matches_non_number(item, wanted)),
-    }
-}
-
-/// The text of a finite number always reads as a number, so it cannot equal something that does not.
-fn matches_non_number(item: &Value, wanted: &Value) -> bool {
-    !item.as_num().is_some_and(f64::is_finite) && compare(item, wanted).is_eq()
 }
 
 /// Whether a bound of `pick random` asks for whole numbers.

@@ -35,6 +35,7 @@ pub struct ExitTest {
 pub struct Induction {
     variables: SecondaryMap<BlockId, Vec<InductionVariable>>,
     tests: SecondaryMap<BlockId, Option<ExitTest>>,
+    walks_list: SecondaryMap<BlockId, bool>,
 }
 
 impl Analysis for Induction {
@@ -49,6 +50,9 @@ impl Analysis for Induction {
                 |&block: &BlockId| loops.latches(&cfg, header).all(|latch| dominators.dominates(block, latch));
             let tests = loops.own_blocks(header).filter_map(|block| exit_test(function, &loops, block, &variables));
             induction.tests[header] = tests.into_iter().find(|test| runs_every_time(&test.block));
+            let mut checks =
+                loops.own_blocks(header).filter(|&block| checks_bounds(function, &loops, block, &variables));
+            induction.walks_list[header] = checks.any(|block| runs_every_time(&block));
             induction.variables[header] = variables;
         }
         induction
@@ -62,6 +66,12 @@ impl Induction {
 
     pub fn exit_test(&self, header: BlockId) -> Option<ExitTest> {
         self.tests[header]
+    }
+
+    /// Whether every iteration checks an induction variable, plus an invariant, against a list's invariant length, and
+    /// leaves if it is out of bounds. Such a loop has at most as many iterations as that list has items.
+    pub fn walks_list(&self, header: BlockId) -> bool {
+        self.walks_list[header]
     }
 
     /// How often the loop goes back to its header before its exit test fails, if that is a constant. The loop may
@@ -117,4 +127,26 @@ fn exit_test(function: &Function, loops: &Loops, block: BlockId, variables: &[In
     let (base, offset) = function.offset_of(counter).unwrap_or((counter, 0));
     let variable = *variables.iter().find(|variable| function.copy_source(base) == variable.phi.into())?;
     is_invariant(bound).then_some(ExitTest { block, variable, offset, relation, bound })
+}
+
+fn checks_bounds(function: &Function, loops: &Loops, block: BlockId, variables: &[InductionVariable]) -> bool {
+    let Some(header) = loops.innermost(block) else { return false };
+    let Statement::Branch(condition, [_, if_outside]) = function[function.terminator(block)] else { return false };
+    let Some((Op::Below, &[index, length])) = function.made_by(condition) else { return false };
+    let is_invariant = |atom: Atom| atom.as_value().is_none_or(|value| !loops.contains(header, function.home(value)));
+    let without_invariant = |&sum: &Atom| match function.made_by(sum)? {
+        (Op::Add, &[invariant, rest] | &[rest, invariant]) | (Op::Sub, &[rest, invariant])
+            if is_invariant(invariant) =>
+        {
+            Some(rest)
+        }
+        _ => None,
+    };
+    // A small step cannot wrap around to an index that has been seen.
+    let is_counter =
+        |term: Atom| variables.iter().any(|variable| term == variable.phi.into() && variable.step.abs() < 1 << 32);
+    !loops.contains(header, if_outside)
+        && is_invariant(length)
+        && matches!(function.made_by(length), Some((Op::ListLen, _)))
+        && std::iter::successors(Some(index), without_invariant).any(is_counter)
 }

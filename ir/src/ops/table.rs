@@ -126,11 +126,15 @@ operations! {
     ToInt "to_int" (Read: Of(NUM)) -> INT, PURE;
     /// Converts a value to a double as JavaScript's `Number` does. If that gives NaN, it returns the second operand.
     ToNum "to_num" (Read: Anything, Read: Of(NUM)) -> NUM, PURE;
+    /// The double that a value reads as, or NaN if it reads as none. Unlike `to_num`, it gives NaN for a blank string.
+    Numeric "numeric" (Read: Anything) -> NUM, PURE;
     /// Converts a value to a string as JavaScript's `String` does. A list gives `[list]`, and a record `[record]`.
     ToStr "to_str" (Read: AnythingConsumed) -> STR, PURE.with(Traits::ALLOCATES);
 
     /// String concatenation.
     Concat "concat" (Read: Consumed(STR), Read: Of(STR)) -> STR, PURE.with(Traits::ALLOCATES);
+    /// Concatenation of the second string and then the first. Like `concat`, it may reuse its first operand's memory.
+    Prepend "prepend" (Read: Consumed(STR), Read: Of(STR)) -> STR, PURE.with(Traits::ALLOCATES);
     /// The length of a string in UTF-16 code units.
     StrLen "str_len" (Read: Of(STR)) -> Type::SMALL, PURE;
     /// The code unit at an index from 0, as a string. An index out of bounds gives the empty string.

@@ -18,32 +18,35 @@ use rustc_hash::FxHashMap;
 use crate::utils::{clone_body, inlined_at, tidy};
 use crate::{Pass, PassContext, PassOption};
 
-pub const PASS: Pass =
-    Pass::on_module("inline", "Inlines small callees, callees in loops, and callees with one call site", inline_all)
-        .needs(&["ssa"])
-        .with_options(&[
-            PassOption {
-                name: "anywhere",
-                default: "16",
-                meaning: "The most statements that a callee may have to be inlined at any call site",
-            },
-            PassOption {
-                name: "loop",
-                default: "160",
-                meaning: "The most statements that a callee may have to be inlined in a loop or a recursive function",
-            },
-            PassOption {
-                name: "once",
-                default: "600",
-                meaning: "The most statements that a callee may have to be inlined at its only call site",
-            },
-            PassOption {
-                name: "unroll",
-                default: "200",
-                meaning: "The most statements that a recursive function may gain by being inlined into itself",
-            },
-            PassOption { name: "caller", default: "3000", meaning: "The most statements that a caller may grow to" },
-        ]);
+pub const PASS: Pass = Pass::on_module(
+    "inline",
+    "Inlines small callees, callees in loops, and callees with one call site",
+    inline_all,
+)
+.needs(&["ssa"])
+.with_options(&[
+    PassOption {
+        name: "anywhere",
+        default: "16",
+        meaning: "The most statements that a callee may have to be inlined at any call site",
+    },
+    PassOption {
+        name: "loop",
+        default: "160",
+        meaning: "The most statements that a callee may have to be inlined in code that a loop or a recursion repeats",
+    },
+    PassOption {
+        name: "once",
+        default: "600",
+        meaning: "The most statements that a callee may have to be inlined at its only call site",
+    },
+    PassOption {
+        name: "unroll",
+        default: "200",
+        meaning: "The most statements that a recursive function may gain by being inlined into itself",
+    },
+    PassOption { name: "caller", default: "3000", meaning: "The most statements that a caller may grow to" },
+]);
 
 pub const PRIMITIVES: Pass =
     Pass::on_module("inline-primitives", "Inlines the functions marked `inline`", inline_primitives).needs(&["ssa"]);
@@ -233,8 +236,9 @@ impl CostModel<'_> {
         if let Some(count) = symbols.runs(caller.location(site.call)) {
             return if count >= HOT_CALL_COUNT { thresholds.once } else { thresholds.anywhere };
         }
-        let is_in_cycle = frequencies.of(caller.id).is_in_cycle(caller.block_of(site.call));
-        if is_in_cycle || self.calls.is_recursive(caller.id) { thresholds.in_loop } else { thresholds.anywhere }
+        let frequency = frequencies.of(caller.id);
+        let is_repeated = frequency.is_in_cycle(caller.block_of(site.call)) || frequency.entry_depth() > 0;
+        if is_repeated || self.calls.is_recursive(caller.id) { thresholds.in_loop } else { thresholds.anywhere }
     }
 }
 

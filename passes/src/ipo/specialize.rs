@@ -11,7 +11,9 @@ use std::cmp::Reverse;
 use indexmap::IndexMap;
 use irtool_ir::analysis::{CallGraph, Dominators};
 use irtool_ir::text::Name;
-use irtool_ir::{BlockId, FuncId, Function, Module, Op, Position, Repr, Rhs, Scope, Signature, StmtId, Symbols, Type};
+use irtool_ir::{
+    BlockId, Facts, FuncId, Function, Module, Op, Position, Repr, Rhs, Scope, Signature, StmtId, Symbols, Type,
+};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::{Pass, PassContext, PassOption};
@@ -156,16 +158,17 @@ fn merge_conversions(function: &mut Function, symbols: &Symbols, context: &mut P
 }
 
 /// The groups of two or more equal conversions of a boxed parameter, outside cold blocks. A conversion is a `to_num`, a
-/// `to_str` or a call of a pure extern, whose other operands are constants.
+/// `numeric` or a call of a pure extern, whose other operands are constants. One that allocates costs too much to be
+/// moved to where it may not be needed.
 fn equal_conversions(scope: Scope<'_>) -> Vec<Vec<StmtId>> {
     let function = scope.function;
     let mut groups: IndexMap<(&Rhs, Type), Vec<StmtId>, FxBuildHasher> = IndexMap::default();
     for &param in function.params().iter().filter(|&&param| function.type_of(param).repr() == Repr::Boxed) {
         for user in function.users(param) {
             let statement = &function[user];
-            let is_conversion = matches!(statement.as_op(), Some((Op::ToNum | Op::ToStr | Op::Call, _)))
+            let is_conversion = matches!(statement.as_op(), Some((Op::ToNum | Op::Numeric | Op::Call, _)))
                 && statement.uses().count() == 1
-                && scope.facts_of(statement).is_pure();
+                && scope.facts_of(statement) == Facts::PURE;
             if is_conversion && !function.is_cold(function.block_of(user)) {
                 let def = function.def(user);
                 groups.entry((&def.rhs, def.typ)).or_default().push(user);

@@ -1,4 +1,4 @@
-//! If-conversion: replaces a short branch in a loop with `select` operations.
+//! If-conversion: replaces a short branch in hot code with `select` operations.
 //!
 //! ```text
 //!        branch %less, new, join                %min = select %x, %old, %less
@@ -7,26 +7,31 @@
 //! ```
 //!
 //! Such a branch often depends on the data, as that of a minimum does, so the processor would mispredict it. Each arm
-//! may hold a few cheap operations, which are then always computed, and may end in a store to one variable.
+//! may hold a few cheap operations, which are then always computed, and stores to a few variables, which then
+//! store the selected values. An arm that other blocks lead to as well stays in place for them.
 
 use cranelift_entity::SecondaryMap;
+use indexmap::IndexSet;
 use irtool_ir::analysis::{Cfg, Frequencies, ModRef};
-use irtool_ir::{Atom, BlockId, Function, Module, Op, Position, Repr, Scope, Statement, StmtId, Symbols, Traits};
+use irtool_ir::{
+    Atom, BlockId, Function, Module, Op, Position, Repr, SSADef, Scope, Statement, StmtId, Symbols, Traits, Type,
+};
+use rustc_hash::FxBuildHasher;
 
-use crate::utils::{Variable, VariableAccess};
+use crate::utils::{CloneMap, Variable, VariableAccess};
 use crate::{Pass, PassContext};
 
-pub const PASS: Pass = Pass::on_module("select", "Replaces a short branch in a loop with a `select`", run)
+pub const PASS: Pass = Pass::on_module("select", "Replaces a short branch in hot code with a `select`", run)
     .also_called(&["if-convert"])
     .needs(&["ssa"]);
 
-/// The most operations in one arm, besides its store, and the most `select` operations for one branch.
+/// The most operations in one arm, besides its stores, and the most `select` operations for one branch.
 const MAX_OPERATIONS: usize = 3;
 const MAX_SELECTS: usize = 3;
 /// How many operations back from a condition a continuous quantity is looked for.
 const MAX_CONDITION_DEPTH: usize = 5;
 /// How many statements back the value of a variable is looked for.
-const MAX_SEARCH: usize = 48;
+const MAX_SEARCH: usize = 64;
 
 fn run(module: &mut Module, context: &mut PassContext<'_>) {
     let frequencies = context.analyses.of_module::<Frequencies>(module);
@@ -35,11 +40,11 @@ fn run(module: &mut Module, context: &mut PassContext<'_>) {
         context.focus(function.id);
         let cfg = context.analyses.get::<Cfg>(function);
         let frequency = frequencies.of(function.id);
-        let in_cycles = || cfg.order().iter().copied().filter(|&block| frequency.is_in_cycle(block));
+        let is_hot = |&block: &BlockId| frequency.is_in_cycle(block) || frequency.entry_depth() > 0;
         let mut predecessors = SecondaryMap::new();
-        in_cycles().for_each(|block| predecessors[block] = cfg.predecessors(block).to_vec());
+        cfg.order().iter().for_each(|&block| predecessors[block] = cfg.predecessors(block).to_vec());
         let mut converter = Converter { function, symbols: &module.symbols, modref: &modref, predecessors };
-        for block in in_cycles() {
+        for block in cfg.order().iter().copied().filter(is_hot) {
             if converter.function.has_block(block) && converter.convert(block).is_some() {
                 let location = converter.function.location(converter.function.terminator(block));
                 context.remark(location, || "selects, and does not branch".into());
@@ -49,12 +54,12 @@ fn run(module: &mut Module, context: &mut PassContext<'_>) {
 }
 
 /// One path from a branch to the block where its two paths meet.
-#[derive(Clone, Copy)]
 struct Arm {
     /// None if the branch goes straight to the join.
     block: Option<BlockId>,
     join: BlockId,
-    store: Option<(StmtId, VariableAccess)>,
+    operations: Vec<StmtId>,
+    stores: Vec<VariableAccess>,
 }
 
 /// What a phi or a variable gets on each of the two arms.
@@ -77,77 +82,119 @@ impl Converter<'_> {
     fn convert(&mut self, block: BlockId) -> Option<()> {
         let end = self.function.terminator(block);
         let Statement::Branch(condition, targets) = self.function[end] else { return None };
-        let arms = self.arms(targets).filter(|_| !is_continuous(self.function, condition, MAX_CONDITION_DEPTH))?;
-        let join = arms[0].join;
-        let sources = arms.map(|arm| arm.block.unwrap_or(block));
-        let [first, second] = sources.map(|from| self.function.phi_inputs(from, join).map(|(_, input)| input));
-        let mut choices: Vec<Choice> = first.zip(second).map(Choice::from).collect();
-        let store = arms.iter().find_map(|arm| arm.store);
-        if let Some((_, access)) = store {
-            choices.push(self.stored_values(block, arms, access.variable)?);
+        if self.function.is_cold(block) || is_continuous(self.function, condition, MAX_CONDITION_DEPTH) {
+            return None;
         }
-        let differing = || choices.iter().filter(|[a, b]| a != b);
-        let is_numeric = |choice: &Choice| {
-            matches!(
-                choice.map(|atom| self.function.type_of(atom).repr()),
-                [Repr::Int, Repr::Int] | [Repr::Num, Repr::Num]
-            )
-        };
-        if differing().count() > MAX_SELECTS || !differing().all(is_numeric) {
+        let arms = self.arms(targets)?;
+        let join = arms[0].join;
+        let sources = arms.each_ref().map(|arm| arm.block.unwrap_or(block));
+        let [first, second] = sources.map(|from| self.function.phi_inputs(from, join).map(|(_, input)| input));
+        let of_phis: Vec<Choice> = first.zip(second).map(Choice::from).collect();
+        let variables = stored_variables(&arms)?;
+        let of_variables: Vec<Choice> =
+            variables.iter().map(|&variable| self.stored_values(block, &arms, variable)).collect::<Option<_>>()?;
+        let differing: IndexSet<Choice, FxBuildHasher> =
+            of_phis.iter().chain(&of_variables).copied().filter(|[a, b]| a != b).collect();
+        if differing.len() > MAX_SELECTS || !differing.iter().all(|&choice| self.is_numeric(choice)) {
             return None;
         }
 
-        let arm_blocks: Vec<BlockId> = arms.iter().filter_map(|arm| arm.block).collect();
-        let statements = arm_blocks.iter().flat_map(|&arm| self.function.statements(arm));
-        for id in statements.filter(|&id| self.is_cheap(id)).collect::<Vec<_>>() {
-            self.function.move_to(id, Position::Before(end));
+        let hoisted = self.hoist(&arms, end);
+        let selects: Vec<Atom> =
+            differing.iter().map(|&choice| self.select(end, condition, choice, &hoisted)).collect();
+        let chosen = |choice: Choice| differing.get_index_of(&choice).map_or(choice[0], |index| selects[index]);
+        for (variable, choice) in variables.into_iter().zip(of_variables) {
+            self.function.insert_def(Position::Before(end), Type::UNIT, variable.store(chosen(choice)));
         }
-        let mut chosen: Vec<Atom> =
-            choices.iter().map(|&choice| self.select(end, condition, choice, &arm_blocks)).collect();
-        if let Some((id, access)) = store {
-            self.function.set_rhs(id, access.variable.store(chosen.pop()?));
-            self.function.move_to(id, Position::Before(end));
+        self.bypass(block, &arms);
+        for (phi, choice) in self.function.phis(join).zip(of_phis).collect::<Vec<_>>() {
+            self.function.add_phi_input(phi, block, chosen(choice));
         }
-        self.function.retain_predecessors(join, |from| !sources.contains(&from));
-        for (phi, value) in self.function.phis(join).zip(chosen).collect::<Vec<_>>() {
-            self.function.add_phi_input(phi, block, value);
-        }
-        self.function.replace(end, Statement::Jump(join));
-        arm_blocks.into_iter().for_each(|arm| self.function.remove_block(arm));
-        self.predecessors[join].retain(|from| !sources.contains(from));
-        self.predecessors[join].push(block);
+        self.remove_unused(&arms);
         Some(())
+    }
+
+    fn is_numeric(&self, choice: Choice) -> bool {
+        let reprs = choice.map(|atom| self.function.type_of(atom).repr());
+        matches!(reprs, [Repr::Int, Repr::Int] | [Repr::Num, Repr::Num])
+    }
+
+    /// Clones the arms' operations to just before the branch. A claim holds only on its own arm, so its operand stands
+    /// for it.
+    fn hoist(&mut self, arms: &[Arm; 2], branch: StmtId) -> CloneMap {
+        let mut hoisted = CloneMap::default();
+        for &id in arms.iter().flat_map(|arm| &arm.operations) {
+            let &SSADef { id: value, typ, .. } = self.function.def(id);
+            let (op, operands) = self.function[id].as_op().expect("an arm has no phi");
+            let operands: Vec<Atom> = operands.iter().map(|&operand| hoisted.atom(operand)).collect();
+            let clone = if op == Op::Assume {
+                operands[0]
+            } else {
+                self.function.insert_op(Position::Before(branch), typ, op, &operands)
+            };
+            hoisted.values.insert(value, clone);
+        }
+        hoisted
+    }
+
+    /// Makes the block jump straight to the join, whose phis are left with no input for that edge.
+    fn bypass(&mut self, block: BlockId, arms: &[Arm; 2]) {
+        let join = arms[0].join;
+        for target in arms.iter().map(|arm| arm.block.unwrap_or(join)) {
+            self.predecessors[target].retain(|&from| from != block);
+        }
+        self.function.retain_predecessors(join, |from| from != block);
+        self.function.replace(self.function.terminator(block), Statement::Jump(join));
+        self.predecessors[join].push(block);
+    }
+
+    fn remove_unused(&mut self, arms: &[Arm; 2]) {
+        for &Arm { block, join, .. } in arms {
+            if let Some(unused) = block.filter(|&block| self.predecessors[block].is_empty()) {
+                self.function.retain_predecessors(join, |from| from != unused);
+                self.predecessors[join].retain(|&from| from != unused);
+                self.function.remove_block(unused);
+            }
+        }
     }
 
     /// The two arms of a diamond or a triangle.
     fn arms(&self, [yes, no]: [BlockId; 2]) -> Option<[Arm; 2]> {
-        let direct = |join: BlockId| Arm { block: None, join, store: None };
+        let direct = |join: BlockId| Arm { block: None, join, operations: Vec::new(), stores: Vec::new() };
         match [yes, no].map(|target| self.arm(target)) {
-            [Some(a), Some(b)] if a.join == b.join && yes != no => Some([a, b]),
+            _ if yes == no => None,
+            [Some(a), Some(b)] if a.join == b.join => Some([a, b]),
             [Some(a), _] if a.join == no => Some([a, direct(no)]),
             [_, Some(b)] if b.join == yes => Some([direct(yes), b]),
             _ => None,
         }
     }
 
-    /// The block as an arm, if everything in it may run on both paths, except for one store at its end.
+    /// The block as an arm, if everything in it may run on both paths, except for its stores.
     fn arm(&self, block: BlockId) -> Option<Arm> {
         let function = &*self.function;
         let Statement::Jump(join) = function[function.terminator(block)] else { return None };
-        let mut body = function.statements_backwards(block).skip(1).peekable();
-        let store = body.peek().and_then(|&id| Some((id, VariableAccess::store(self.scope(), id)?)));
-        let operations: Vec<StmtId> = body.skip(usize::from(store.is_some())).take(MAX_OPERATIONS + 1).collect();
-        // A claim holds only on its own arm. If only the join uses it, it can be made again of the selected value.
-        let is_final_claim = |id: StmtId| {
-            let Some((Op::Assume, &[value])) = function[id].as_op() else { return false };
-            let is_at_join = |&user: &StmtId| function[user].is_phi() || store.is_some_and(|(store, _)| store == user);
-            function.type_of(value).repr() != Repr::Boxed && function.users(function.def(id).id).iter().all(is_at_join)
-        };
-        let suits = self.predecessors[block].len() == 1
-            && !function.is_cold(block)
-            && operations.len() <= MAX_OPERATIONS
-            && operations.iter().all(|&id| self.is_cheap(id) || is_final_claim(id));
-        suits.then_some(Arm { block: Some(block), join, store })
+        let mut arm = Arm { block: Some(block), join, operations: Vec::new(), stores: Vec::new() };
+        for id in function.statements(block).filter(|&id| !function[id].is_terminator()) {
+            match VariableAccess::store(self.scope(), id) {
+                Some(store) if arm.stores.len() < MAX_SELECTS && function.use_count(function.def(id).id) == 0 => {
+                    arm.stores.push(store)
+                }
+                None if arm.operations.len() < MAX_OPERATIONS && (self.is_cheap(id) || self.is_final_claim(id)) => {
+                    arm.operations.push(id)
+                }
+                _ => return None,
+            }
+        }
+        (join != block && !function.is_cold(block)).then_some(arm)
+    }
+
+    /// Whether a statement is a claim that only phis and stores use. It can then be made again of the selected value.
+    fn is_final_claim(&self, id: StmtId) -> bool {
+        let function = &*self.function;
+        let Some((Op::Assume, &[value])) = function[id].as_op() else { return false };
+        let is_final = |&user: &StmtId| function[user].is_phi() || VariableAccess::store(self.scope(), user).is_some();
+        function.type_of(value).repr() != Repr::Boxed && function.users(function.def(id).id).iter().all(is_final)
     }
 
     fn is_cheap(&self, id: StmtId) -> bool {
@@ -158,10 +205,10 @@ impl Converter<'_> {
     }
 
     /// What a variable holds at the end of each arm. On an arm with no store, that is what it holds at the branch.
-    fn stored_values(&mut self, block: BlockId, arms: [Arm; 2], variable: Variable) -> Option<Choice> {
-        let [first, second] = arms.map(|arm| match arm.store {
-            Some((_, access)) => (access.variable == variable).then_some(access.value),
-            None => self.value_at_end(block, variable),
+    fn stored_values(&mut self, block: BlockId, arms: &[Arm; 2], variable: Variable) -> Option<Choice> {
+        let [first, second] = arms.each_ref().map(|arm| {
+            let last_store = arm.stores.iter().rfind(|store| store.variable == variable);
+            last_store.map(|store| store.value).or_else(|| self.value_at_end(block, variable))
         });
         Some([first?, second?])
     }
@@ -170,17 +217,17 @@ impl Converter<'_> {
     fn value_at_end(&mut self, block: BlockId, variable: Variable) -> Option<Atom> {
         let typ = self.symbols.cell(variable.place).typ;
         let end = Position::Before(self.function.terminator(block));
-        let known = self.last_accessed(block, variable);
+        let mut budget = MAX_SEARCH;
+        let known = self.last_accessed(block, variable, &mut budget);
         known
             .or_else(|| (typ.repr() != Repr::Boxed).then(|| self.function.insert_def(end, typ, variable.load()).into()))
     }
 
-    /// What has last been loaded from or stored in a variable, on the only path to the end of a block.
-    fn last_accessed(&self, block: BlockId, variable: Variable) -> Option<Atom> {
-        let sole_predecessor =
-            |&block: &BlockId| if let [from] = self.predecessors[block][..] { Some(from) } else { None };
-        let path = std::iter::successors(Some(block), sole_predecessor);
-        for id in path.flat_map(|block| self.function.statements_backwards(block)).take(MAX_SEARCH) {
+    /// What has last been loaded from or stored in a variable, on every path to the end of a block. `budget` counts the
+    /// statements that may still be looked at.
+    fn last_accessed(&self, block: BlockId, variable: Variable, budget: &mut usize) -> Option<Atom> {
+        for id in self.function.statements_backwards(block) {
+            *budget = budget.checked_sub(1)?;
             if let Some(access) = VariableAccess::of(self.scope(), id).filter(|access| access.variable == variable) {
                 return Some(access.value);
             }
@@ -188,24 +235,38 @@ impl Converter<'_> {
                 return None;
             }
         }
-        None
+        let arriving = |&from: &BlockId| Some((from, self.last_accessed(from, variable, budget)?));
+        let inputs: Vec<(BlockId, Atom)> = self.predecessors[block].iter().map(arriving).collect::<Option<_>>()?;
+        if let &[(_, value)] = &inputs[..] {
+            return Some(value);
+        }
+        let merges = |&phi: &StmtId| {
+            self.function[phi].as_phi().is_some_and(|own| own.iter().all(|input| inputs.contains(input)))
+        };
+        self.function.phis(block).find(merges).map(|phi| self.function.def(phi).id.into())
     }
 
-    fn select(&mut self, end: StmtId, condition: Atom, choice: Choice, arm_blocks: &[BlockId]) -> Atom {
-        if choice[0] == choice[1] {
-            return choice[0];
-        }
+    fn select(&mut self, end: StmtId, condition: Atom, choice: Choice, hoisted: &CloneMap) -> Atom {
         let function = &mut *self.function;
-        // All that is left in the arms is claims.
-        let unclaimed = choice.map(|atom| match (atom, function.made_by(atom)) {
-            (Atom::Value(value), Some((_, &[source]))) if arm_blocks.contains(&function.home(value)) => source,
-            _ => atom,
-        });
+        let unclaimed = choice.map(|atom| hoisted.atom(atom));
         let [claimed, proved] = [choice, unclaimed].map(|[a, b]| function.type_of(a).join(function.type_of(b)));
         let before = Position::Before(end);
         let selected = function.insert_op(before, proved, Op::Select, &[unclaimed[0], unclaimed[1], condition]);
         if claimed == proved { selected } else { function.insert_op(before, claimed, Op::Assume, &[selected]) }
     }
+}
+
+/// The variables that either arm stores to. It is None if two of them may alias.
+fn stored_variables(arms: &[Arm; 2]) -> Option<Vec<Variable>> {
+    let mut variables: Vec<Variable> = Vec::new();
+    for store in arms.iter().flat_map(|arm| &arm.stores) {
+        match variables.iter().find(|known| known.place == store.variable.place) {
+            Some(&known) if known != store.variable => return None,
+            Some(_) => {}
+            None => variables.push(store.variable),
+        }
+    }
+    Some(variables)
 }
 
 /// Whether a value is computed from roots, quotients or fractions. Such a quantity mostly changes by little from one

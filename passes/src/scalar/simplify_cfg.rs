@@ -48,8 +48,7 @@ fn bypass_empty_block(function: &mut Function, block: BlockId, cfg: &Cfg) {
         return;
     }
     let predecessors = cfg.predecessors(block);
-    // A cold block stays, since it is what marks its edge as rare.
-    if target == block || function.is_cold(block) || is_crowded(function, target, predecessors.len()) {
+    if target == block || is_crowded(function, target, predecessors.len()) {
         return;
     }
     for &from in predecessors {
@@ -59,6 +58,10 @@ fn bypass_empty_block(function: &mut Function, block: BlockId, cfg: &Cfg) {
             continue;
         }
         if !has_direct_edge {
+            // A cold block stays, since it is what marks its edge as rare.
+            if function.is_cold(block) {
+                continue;
+            }
             copy_inputs(function, target, block, from);
         }
         function.retarget(from, block, target);

@@ -24,6 +24,7 @@ use crate::{List, Trap, Value};
 /// | `int` | `i64` | `i64` |
 /// | `small` | | `i32` |
 /// | `num` | `f64` | `f64` |
+/// | `natural` | | `u32` |
 /// | `bool` | `bool` | `bool` |
 /// | `unit` | | `()` |
 /// | `str` | `&[u16]` | `String` |
@@ -148,6 +149,7 @@ scalar_results! {
     bool: Type::BOOL, Value::from, u64::from;
     i64: Type::INT, Value::from, i64::cast_unsigned;
     i32: Type::SMALL, |small| Value::from(i64::from(small)), |small| i64::from(small).cast_unsigned();
+    u32: Type::NATURAL, |natural| Value::from(f64::from(natural)), |natural| f64::from(natural).to_bits();
     // This makes a NaN canonical. Any other NaN could pass for a pointer once it is stored.
     f64: Type::NUM, Value::from, |number| Value::from(number).into_bits();
 }

@@ -1,6 +1,7 @@
 //! Lists and records. Any code may read them, but only this crate may change them, because compiled code relies on the
 //! types of their contents.
 
+use std::any::Any;
 use std::cell::Cell;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,9 +11,10 @@ use irtool_ir::ShapeId;
 use rustc_hash::FxHashMap;
 
 use super::garbage::UNWATCHED;
+use super::items::{ListBody, ListHead};
 use super::layout::{LIST, ON_STACK, RECORD};
 use super::{ListObject, RecordObject, Value};
-use crate::heap;
+use crate::{Trap, heap};
 
 /// The machine that a list or record belongs to, and for a list whether it is open.
 ///
@@ -60,16 +62,19 @@ impl Value {
     /// A list that belongs to the first machine that it is given to.
     pub fn list(items: Vec<Value>) -> Value {
         heap::note_resized(0, size_of::<Value>() * items.capacity());
-        Value::boxed(LIST, ListObject::allocate(items.into(), 0))
+        Value::boxed(LIST, ListObject::allocate(ListBody { storage: items.into(), memo: Cell::new(None) }, 0))
     }
 
     pub(crate) fn record(owner: Owner, shape: ShapeId, fields: impl ExactSizeIterator<Item = Value>) -> Value {
         let object = RecordObject::allocate(shape.index() as u64, fields.len());
-        // SAFETY: the object is new, and has room for them all, so it stays where it is.
-        unsafe { (*RecordObject::extend(object, fields)).header.capacity.set(UNWATCHED) };
-        let record = Value::boxed(RECORD, object);
-        record.set_owner(owner);
-        record
+        // SAFETY: the object is new, and no more fields are written than it has room for.
+        unsafe {
+            let slots = RecordObject::tail(object).cast::<Value>();
+            let written = (0..fields.len()).zip(fields).map(|(index, field)| slots.add(index).write(field)).count();
+            (*object).header.length.set(owner.with_length(written));
+            (*object).header.capacity.set(UNWATCHED);
+        }
+        Value::boxed(RECORD, object)
     }
 
     /// # Safety
@@ -135,6 +140,7 @@ impl<'a> List<'a> {
         self.0
     }
 
+    #[inline]
     pub fn len(self) -> usize {
         self.0.contents().len()
     }
@@ -154,6 +160,44 @@ impl<'a> List<'a> {
         work(unsafe { &*self.0.contents() })
     }
 
+    /// Lends the items with the list's *memo*, in which an extern can keep what it has derived from them, such as an
+    /// index. The memo starts as `M::default()`, and starts again whenever the list changes other than by appending.
+    ///
+    /// Only a list that a global or a field starts with has a memo, and only if the module never replaces or removes
+    /// one of its items. A memo must not hold values, and does not count towards the memory limit.
+    #[inline]
+    pub fn with_memo<M: Any + Default, R>(self, work: impl FnOnce(&[Value], Option<&mut M>) -> R) -> R {
+        let Some(mut memo) = self.memo().take() else { return self.with(|items| work(items, None)) };
+        let known = match memo.downcast_mut() {
+            Some(known) => Some(known),
+            None => {
+                *memo = Box::new(M::default());
+                memo.downcast_mut()
+            }
+        };
+        let result = self.with(|items| work(items, known));
+        self.memo().set(Some(memo));
+        result
+    }
+
+    #[inline]
+    fn memo(self) -> &'a Cell<Option<Box<Box<dyn Any>>>> {
+        // SAFETY: the object is a live list, and nothing takes a unique reference to this field.
+        unsafe { &(*self.0.pointer::<ListObject>()).head.memo }
+    }
+
+    pub(crate) fn allow_memo(self) {
+        self.memo().set(Some(Box::new(Box::new(()))));
+    }
+
+    #[inline]
+    fn discard_memo(self) {
+        if let Some(mut memo) = self.memo().take() {
+            *memo = Box::new(());
+            self.memo().set(Some(memo));
+        }
+    }
+
     pub fn get(self, index: usize) -> Option<Value> {
         let item = self.with(|items| items.get(index).cloned())?;
         // The lists in an open list are open too.
@@ -167,25 +211,65 @@ impl<'a> List<'a> {
         (0..self.len()).filter_map(|index| self.get(index)).collect()
     }
 
-    /// Lends the items to be changed. Meanwhile the list looks empty to anything else.
+    /// Lends the storage to be changed. `work` must not reach this list in any other way.
     ///
     /// Every way into this crate that leads here has seen that no list is borrowed.
     #[inline]
-    pub(crate) fn edit<R>(self, work: impl FnOnce(&mut Vec<Value>) -> R) -> R {
+    fn with_head<R>(self, work: impl FnOnce(&mut ListHead) -> R) -> R {
         debug_assert!(!is_any_list_borrowed());
-        let object: *mut ListObject = self.0.pointer();
-        // SAFETY: the object is a live list, and no reference into it lasts beyond this line.
-        let mut items = unsafe { (*object).head.take() };
-        let (room, result) = (items.capacity(), work(&mut items));
-        // SAFETY: as above.
-        let mut meanwhile = std::mem::replace(unsafe { &mut (*object).head }, items.into());
-        // SAFETY: as above.
-        let new_room = unsafe { (*object).head.capacity };
-        if (room, meanwhile.capacity) != (new_room, 0) {
-            heap::note_resized(
-                size_of::<Value>() * (room + meanwhile.take().capacity()),
-                size_of::<Value>() * new_room,
-            );
+        // SAFETY: the object is a live list, and nothing else refers into it meanwhile.
+        work(unsafe { &mut (*self.0.pointer::<ListObject>()).head.storage })
+    }
+
+    /// Inserts an item at an index that is at most the length.
+    #[inline]
+    pub(crate) fn insert(self, index: usize, item: Value) -> Result<(), Trap> {
+        if !self.with_head(|head| head.has_room_at(index)) {
+            self.make_room_at(index)?;
+        }
+        if index < self.len() {
+            self.discard_memo();
+        }
+        self.with_head(|head| head.insert(index, item));
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn make_room_at(self, index: usize) -> Result<(), Trap> {
+        heap::reserve(self.with_head(|head| head.growth()))?;
+        self.with_head(|head| {
+            let bytes = head.bytes();
+            head.make_room_at(index);
+            heap::note_resized(bytes, head.bytes());
+        });
+        Ok(())
+    }
+
+    /// Returns the item, or None if there is none at the index.
+    #[inline]
+    pub(crate) fn remove(self, index: usize) -> Option<Value> {
+        self.with_head(|head| head.remove(index))
+    }
+
+    /// Returns the old item, or None if there is none at the index.
+    #[inline]
+    pub(crate) fn replace(self, index: usize, item: Value) -> Option<Value> {
+        // SAFETY: the slice is the list's items, and it is used only within `with_head`.
+        self.with_head(|head| Some(std::mem::replace(unsafe { &mut *head.as_slice() }.get_mut(index)?, item)))
+    }
+
+    /// Lends the items to be changed in any way. Meanwhile the list looks empty to anything else.
+    #[inline]
+    pub(crate) fn edit<R>(self, work: impl FnOnce(&mut Vec<Value>) -> R) -> R {
+        self.discard_memo();
+        let mut items = self.with_head(ListHead::take);
+        let old_bytes = size_of::<Value>() * items.capacity();
+        let result = work(&mut items);
+        let new_bytes = size_of::<Value>() * items.capacity();
+        let mut meanwhile = self.with_head(|head| std::mem::replace(head, items.into()));
+        if (old_bytes, meanwhile.bytes()) != (new_bytes, 0) {
+            heap::note_resized(old_bytes + meanwhile.bytes(), new_bytes);
+            drop(meanwhile.take());
         }
         result
     }

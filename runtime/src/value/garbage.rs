@@ -9,7 +9,7 @@ use std::mem::ManuallyDrop;
 
 use super::layout::{LIST, ON_STACK, RECORD, TEXT, WIDE};
 use super::object::Header;
-use super::{ListObject, RecordObject, TextObject, Value, WideObject};
+use super::{ListObject, RecordObject, Value, WideObject};
 use crate::heap;
 
 /// What a list or a record on the heap has as its capacity, unless it is watched. Then that is its index plus one.
@@ -68,7 +68,7 @@ impl Value {
         // SAFETY: the tag says what the object is, and the caller has it as a list or record.
         unsafe {
             match self.tag() {
-                LIST => (*self.pointer::<ListObject>()).head.as_slice(),
+                LIST => (*self.pointer::<ListObject>()).head.storage.as_slice(),
                 _ => RecordObject::tail(self.pointer()),
             }
         }
@@ -78,10 +78,18 @@ impl Value {
     /// The last reference to this value's object has just been given up.
     #[inline(never)]
     pub(crate) unsafe fn free(&self) {
+        // SAFETY: by the caller's promise.
+        unsafe { self.free_inline() }
+    }
+
+    /// # Safety
+    /// As for [`Value::free`].
+    #[inline(always)]
+    pub(crate) unsafe fn free_inline(&self) {
         // SAFETY: by the caller's promise, and the tag says what the object is.
         unsafe {
             match self.tag() {
-                TEXT => TextObject::deallocate(self.pointer(), (*self.pointer::<Header>()).capacity.get()),
+                TEXT => self.free_text(),
                 WIDE => WideObject::deallocate(self.pointer(), 0),
                 _ => self.free_container(),
             }
@@ -120,7 +128,9 @@ impl Value {
                 if dead.tag() == RECORD {
                     RecordObject::deallocate(dead.pointer(), contents.len());
                 } else {
-                    let mut items = (*dead.pointer::<ListObject>()).head.take();
+                    let body = &mut (*dead.pointer::<ListObject>()).head;
+                    body.memo.take();
+                    let mut items = body.storage.take();
                     heap::note_resized(size_of::<Value>() * items.capacity(), 0);
                     items.set_len(0);
                     ListObject::deallocate(dead.pointer(), 0);

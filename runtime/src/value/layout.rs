@@ -7,7 +7,9 @@
 
 use std::mem::offset_of;
 
-use super::object::{Header, ListHead, Object, RecordHead, TextHead};
+use super::ListObject;
+use super::object::{Header, Object, RecordHead};
+use super::strings::TextObject;
 
 pub const TAG_SHIFT: u32 = 48;
 pub const PAYLOAD: u64 = (1 << TAG_SHIFT) - 1;
@@ -37,16 +39,22 @@ pub const COUNT: i32 = offset_of!(Header, count) as i32;
 pub const LENGTH: i32 = offset_of!(Header, length) as i32;
 pub const CAPACITY: i32 = offset_of!(Header, capacity) as i32;
 pub const WIDE_VALUE: i32 = offset_of!(Object<i64, ()>, head) as i32;
-pub const LIST_ITEMS: i32 = (offset_of!(Object<ListHead, ()>, head) + offset_of!(ListHead, items)) as i32;
-pub const LIST_LENGTH: i32 = (offset_of!(Object<ListHead, ()>, head) + offset_of!(ListHead, length)) as i32;
-pub const LIST_CAPACITY: i32 = (offset_of!(Object<ListHead, ()>, head) + offset_of!(ListHead, capacity)) as i32;
-/// The first of [`TEXT_FACTS`] words, which are all 0 for text that has just changed.
-pub const TEXT_WORD_KEY: i32 = offset_of!(Object<TextHead, u16>, head) as i32;
-pub const TEXT_FACTS: i32 = size_of::<TextHead>() as i32 / 8;
+pub const LIST_ITEMS: i32 = offset_of!(ListObject, head.storage.items) as i32;
+pub const LIST_LENGTH: i32 = offset_of!(ListObject, head.storage.length) as i32;
+pub const LIST_CAPACITY: i32 = offset_of!(ListObject, head.storage.capacity) as i32;
+/// The first of [`TEXT_FACTS`] words, which are all 0 for a string that has one holder and has just changed.
+pub const TEXT_WORD_KEY: i32 = offset_of!(TextObject, head.word_key) as i32;
+pub const TEXT_FACTS: i32 = 3;
+/// The inverted bits of the operation `numeric`, or 0 if it has not been computed.
+pub const TEXT_NUMERIC: i32 = offset_of!(TextObject, head.numeric) as i32;
+/// Where the buffer starts, in a string that has one of its own.
+pub const TEXT_BUFFER: i32 = size_of::<TextObject>() as i32;
+/// The address of the first unit.
+pub const TEXT_UNITS: i32 = offset_of!(TextObject, head.units) as i32;
 pub const RECORD_SHAPE: i32 = offset_of!(Object<RecordHead, u64>, head) as i32;
 
-// Where the arrays at the ends of objects start.
-pub const TEXT_UNITS: i32 = offset_of!(Object<TextHead, u16>, tail) as i32;
+/// Where the array of fields starts.
 pub const RECORD_FIELDS: i32 = offset_of!(Object<RecordHead, u64>, tail) as i32;
 
+const _: () = assert!(TEXT_WORD_KEY + 8 * TEXT_FACTS == TEXT_UNITS);
 const _: () = assert!(cfg!(all(target_pointer_width = "64", target_endian = "little")));

@@ -6,8 +6,10 @@
 
 mod containers;
 mod garbage;
+mod items;
 pub mod layout;
 mod object;
+mod strings;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -17,16 +19,13 @@ pub use containers::{List, Record};
 pub(crate) use containers::{Owner, is_any_list_borrowed};
 pub(crate) use garbage::collect_cycles;
 use irtool_ir::{Const, Kinds, Symbols, Type};
+use items::ListBody;
 use layout::*;
-use object::{Header, ListHead, Object, RecordHead, TextHead};
+use object::{Header, Object, RecordHead};
 
-use crate::{cast, text};
+use crate::cast;
 
-/// Text is made with room for this many more units, since most is made to be added to.
-const ROOM: usize = 7;
-
-type TextObject = Object<TextHead, u16>;
-type ListObject = Object<ListHead, ()>;
+type ListObject = Object<ListBody, ()>;
 type WideObject = Object<i64, ()>;
 type RecordObject = Object<RecordHead, Value>;
 
@@ -51,42 +50,9 @@ impl Value {
     pub const UNIT: Value = Value(UNIT, PhantomData);
     pub const EMPTY: Value = Value(EMPTY, PhantomData);
 
+    #[inline]
     fn boxed<T>(tag: u64, object: *mut T) -> Value {
         Value(tag | object.expose_provenance() as u64, PhantomData)
-    }
-
-    /// One text after the other.
-    pub fn joined(left: &[u16], right: &[u16]) -> Value {
-        match (left, right) {
-            ([], []) => Value::EMPTY,
-            (&[unit], []) | ([], &[unit]) => Value(LETTER | u64::from(unit), PhantomData),
-            _ => {
-                let object =
-                    TextObject::allocate(TextHead::default(), (left.len() + right.len() + ROOM).next_multiple_of(8));
-                // SAFETY: the object is new, and has room for both.
-                unsafe {
-                    let start = TextObject::tail(object).cast::<u16>();
-                    start.copy_from_nonoverlapping(left.as_ptr(), left.len());
-                    start.add(left.len()).copy_from_nonoverlapping(right.as_ptr(), right.len());
-                    (*object).header.length.set(left.len() + right.len());
-                }
-                Value::boxed(TEXT, object)
-            }
-        }
-    }
-
-    /// This text and then `more`. Text that nothing else refers to grows in place.
-    #[inline]
-    pub fn append(self, more: &[u16]) -> Value {
-        if self.tag() != TEXT || self.is_shared() {
-            return Value::joined(self.as_str().unwrap_or_default(), more);
-        }
-        let object: *mut TextObject = ManuallyDrop::new(self).pointer();
-        // SAFETY: this was the only reference, so `more` cannot point into the object either.
-        unsafe {
-            (*object).head = TextHead::default();
-            Value::boxed(TEXT, TextObject::extend(object, more.iter().copied()))
-        }
     }
 
     pub fn of_const(constant: Const, symbols: &Symbols) -> Value {
@@ -112,45 +78,48 @@ impl Value {
     }
 
     /// The box as native code sees it. The reference stays with `self`.
+    #[inline]
     pub fn bits(&self) -> u64 {
         self.0
     }
 
+    #[inline]
     pub(crate) fn into_bits(self) -> u64 {
         ManuallyDrop::new(self).0
     }
 
     /// # Safety
     /// `bits` is a valid box, and its reference is the caller's to give.
+    #[inline]
     pub(crate) unsafe fn from_bits(bits: u64) -> Value {
         Value(bits, PhantomData)
     }
 
+    #[inline]
     fn tag(&self) -> u64 {
         self.0 & !PAYLOAD
     }
 
+    #[inline]
     fn pointer<T>(&self) -> *mut T {
         std::ptr::with_exposed_provenance_mut((self.0 & PAYLOAD) as usize)
     }
 
+    #[inline]
     pub fn is_on_heap(&self) -> bool {
         self.0 >= TEXT
     }
 
     /// Whether anything else holds this value's object.
+    #[inline]
     pub fn is_shared(&self) -> bool {
         self.header().is_some_and(|header| header.count.get() > 1)
     }
 
+    #[inline]
     fn header(&self) -> Option<&Header> {
         // SAFETY: every object starts with a header, and `self` keeps this one alive.
         self.is_on_heap().then(|| unsafe { &*self.pointer() })
-    }
-
-    fn text_head(&self) -> Option<&TextHead> {
-        // SAFETY: the tag says what the object is.
-        (self.tag() == TEXT).then(|| unsafe { &(*self.pointer::<TextObject>()).head })
     }
 
     #[inline]
@@ -194,6 +163,7 @@ impl Value {
         typ.kinds().contains(kind)
     }
 
+    #[inline]
     pub fn is_true(&self) -> bool {
         self.0 == TRUE
     }
@@ -214,56 +184,14 @@ impl Value {
     }
 
     #[inline]
-    pub fn as_str(&self) -> Option<&[u16]> {
-        match self.tag() {
-            // SAFETY: the tag says what the object is, and `self` keeps it alive.
-            TEXT => Some(unsafe { &*TextObject::tail(self.pointer()) }),
-            EMPTY => {
-                // SAFETY: a letter is the low bytes of the box itself.
-
-                Some(unsafe { std::slice::from_raw_parts((&raw const self.0).cast(), usize::from(self.0 != EMPTY)) })
-            }
-            _ => None,
-        }
-    }
-
     pub fn as_list(&self) -> Option<List<'_>> {
         (self.tag() == LIST).then_some(List(self))
     }
 
+    #[inline]
     pub fn as_record(&self) -> Option<Record<'_>> {
         (self.tag() == RECORD).then_some(Record(self))
     }
-
-    /// [`cast::parse_number`] of this text, worked out only once.
-    #[inline]
-    pub(crate) fn parsed(&self, units: &[u16]) -> f64 {
-        f64::from_bits(!remembered(self.text_head().map(|head| &head.number), || !cast::parse_number(units).to_bits()))
-    }
-
-    /// If this is text, a hash that is the same for all text with the same lower case. Worked out only once.
-    #[inline]
-    pub fn caseless_hash(&self) -> Option<u32> {
-        let units = self.as_str()?;
-        Some(!remembered(self.text_head().map(|head| &head.caseless_hash), || !u64::from(text::caseless_hash(units)))
-            as u32)
-    }
-
-    /// The operation `word_key`. Worked out only once.
-    #[inline]
-    pub fn word_key(&self) -> i64 {
-        let Some(units) = self.as_str() else { return text::NO_WORD };
-        remembered(self.text_head().map(|head| &head.word_key), || text::word_key(units) as u64) as i64
-    }
-}
-
-#[inline]
-fn remembered(memo: Option<&std::cell::Cell<u64>>, compute: impl FnOnce() -> u64) -> u64 {
-    memo.map(std::cell::Cell::get).filter(|&known| known != 0).unwrap_or_else(|| {
-        let fact = compute();
-        memo.inspect(|memo| memo.set(fact));
-        fact
-    })
 }
 
 /// A clone is another reference to the same object. Only a record on native code's stack, which an extern may be lent,
@@ -302,6 +230,7 @@ impl From<()> for Value {
 }
 
 impl From<bool> for Value {
+    #[inline]
     fn from(value: bool) -> Value {
         Value(FALSE | u64::from(value), PhantomData)
     }
@@ -318,12 +247,14 @@ impl From<i64> for Value {
 }
 
 impl From<f64> for Value {
+    #[inline]
     fn from(value: f64) -> Value {
         Value(if value.is_nan() { f64::NAN } else { value }.to_bits(), PhantomData)
     }
 }
 
 impl From<&[u16]> for Value {
+    #[inline]
     fn from(units: &[u16]) -> Value {
         Value::joined(units, &[])
     }

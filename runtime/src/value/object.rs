@@ -3,10 +3,8 @@
 
 use std::alloc::{self, Layout};
 use std::cell::Cell;
-use std::mem::ManuallyDrop;
 use std::ptr;
 
-use super::Value;
 use crate::heap;
 
 #[repr(C)]
@@ -25,46 +23,8 @@ pub(super) struct Object<Head, Item> {
     pub tail: [Item; 0],
 }
 
-/// Facts about a text that are worked out on first use. Each is 0 until then.
-#[derive(Default)]
-#[repr(C)]
-pub(super) struct TextHead {
-    pub word_key: Cell<u64>,
-    /// Both of these have every bit flipped.
-    pub number: Cell<u64>,
-    pub caseless_hash: Cell<u64>,
-}
-
 /// The index of the record's shape.
 pub(super) type RecordHead = u64;
-
-/// The parts of a `Vec<Value>`, in an order that native code can rely on.
-#[repr(C)]
-pub(super) struct ListHead {
-    pub items: *mut Value,
-    pub length: usize,
-    pub capacity: usize,
-}
-
-impl From<Vec<Value>> for ListHead {
-    fn from(items: Vec<Value>) -> ListHead {
-        let mut items = ManuallyDrop::new(items);
-        ListHead { items: items.as_mut_ptr(), length: items.len(), capacity: items.capacity() }
-    }
-}
-
-impl ListHead {
-    pub fn as_slice(&self) -> *mut [Value] {
-        ptr::slice_from_raw_parts_mut(self.items, self.length)
-    }
-
-    /// Leaves the list empty.
-    pub fn take(&mut self) -> Vec<Value> {
-        let old = ManuallyDrop::new(std::mem::replace(self, Vec::new().into()));
-        // SAFETY: the parts came from a Vec, and nothing else owns them now.
-        unsafe { Vec::from_raw_parts(old.items, old.length, old.capacity) }
-    }
-}
 
 impl<Head, Item> Object<Head, Item> {
     #[inline]
@@ -103,32 +63,6 @@ impl<Head, Item> Object<Head, Item> {
                 (&raw mut (*object).tail).cast(),
                 (*object).header.length.get() as u32 as usize,
             )
-        }
-    }
-
-    /// Adds to the tail. The object moves if it runs out of room.
-    ///
-    /// # Safety
-    /// `object` is alive, and nothing else refers to it.
-    #[inline(always)]
-    pub unsafe fn extend(mut object: *mut Self, items: impl ExactSizeIterator<Item = Item>) -> *mut Self {
-        // SAFETY: by the caller's promise, and no more items are written than there is room for.
-        unsafe {
-            let (length, capacity) = ((*object).header.length.get(), (*object).header.capacity.get());
-            let added = items.len();
-            if length + added > capacity {
-                let larger = Self::layout(2 * (length + added));
-                object = alloc::realloc(object.cast(), Self::layout(capacity), larger.size()).cast();
-                if object.is_null() {
-                    alloc::handle_alloc_error(larger);
-                }
-                (*object).header.capacity.set(2 * (length + added));
-                heap::note_resized(Self::layout(capacity).size(), larger.size());
-            }
-            let end = Self::tail(object).cast::<Item>().add(length);
-            let written = (0..added).zip(items).map(|(index, item)| end.add(index).write(item)).count();
-            (*object).header.length.set(length + written);
-            object
         }
     }
 

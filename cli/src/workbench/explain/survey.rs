@@ -198,7 +198,7 @@ impl Survey<'_> {
                 function[id].uses().filter(comes_in).filter_map(|value| self.words.use_of_dynamic(function.id, value));
             brought.for_each(|found| round.add(&found));
             round.calls.extend(function[id].as_call().and_then(|call| self.words.names.title(call.0)));
-            if matches!(function[id].as_op(), Some((Op::New | Op::ListNew | Op::Concat | Op::Spawn, _))) {
+            if matches!(function[id].as_op(), Some((Op::New | Op::ListNew | Op::Concat | Op::Prepend | Op::Spawn, _))) {
                 round.allocations.insert(line, spot);
             }
         }

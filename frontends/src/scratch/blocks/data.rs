@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 use irtool_ir::{Arg, Op, Type};
-use irtool_runtime::{Trap, Value, cast};
+use irtool_runtime::{List as Items, Trap, Value, cast};
 
 use super::In::{self, *};
 use super::{Block, Body};
 use crate::scratch::lower::{Cares, Script};
 use crate::scratch::project::Node;
-use crate::scratch::values::{find, is_text, number};
+use crate::scratch::search::find;
+use crate::scratch::values::{is_text, number};
 
 const INDEX: In = Any("INDEX", Cares::empty());
 const ITEM: In = Any("ITEM", Cares::empty());
@@ -23,18 +24,18 @@ pub fn all() -> Vec<Block> {
         ),
         Block::new("data_changevariableby", &[Num("VALUE")], Body::Lowered(change)),
         Block::new("data_addtolist", &[List, Stored("ITEM")], Body::Prelude),
-        Block::new("data_deleteoflist", &[List, INDEX], Body::Prelude),
+        Block::new("data_deleteoflist", &[List, INDEX], Body::Lowered(at_item)),
         Block::new("data_deletealloflist", &[List], Body::Op(Op::ListClear)),
-        Block::new("data_insertatlist", &[List, INDEX, Stored("ITEM")], Body::Prelude),
-        Block::new("data_replaceitemoflist", &[List, INDEX, Stored("ITEM")], Body::Prelude),
-        Block::new("data_itemoflist", &[List, INDEX], Body::Prelude),
+        Block::new("data_insertatlist", &[List, INDEX, Stored("ITEM")], Body::Lowered(at_gap)),
+        Block::new("data_replaceitemoflist", &[List, INDEX, Stored("ITEM")], Body::Lowered(at_item)),
+        Block::new("data_itemoflist", &[List, INDEX], Body::Lowered(at_item)),
         Block::new("data_lengthoflist", &[List], Body::Prelude),
-        Block::function("data_itemnumoflist", &[List, ITEM], Type::NATURAL, |a| {
-            search(&a[0], &a[1]).map_or(0.0, |at| at as f64 + 1.0).into()
-        })
-        .reading(),
-        Block::typed("data_listcontainsitem", &[List, ITEM], |list: &Value, item: &Value| search(list, item).is_some())
-            .reading(),
+        Block::typed("data_itemnumoflist", &[List, ITEM], |list: Items<'_>, item: &Value| {
+            find(list, item).map_or(0, |at| at as u32 + 1)
+        }),
+        Block::typed("data_listcontainsitem", &[List, ITEM], |list: Items<'_>, item: &Value| {
+            find(list, item).is_some()
+        }),
         Block::host("data_listcontents", &[List], |world, a| {
             world.or_fail(with_items(&a[0], contents)).unwrap_or(Value::EMPTY)
         })
@@ -62,6 +63,26 @@ pub fn all() -> Vec<Block> {
     ]
 }
 
+/// A block whose index names an item.
+fn at_item(script: &mut Script<'_, '_>, node: &Node, inputs: &[Arg]) -> Result<Arg> {
+    Ok(at_index(script, node, inputs, 0.0))
+}
+
+/// A block whose index may also name the place after the last item.
+fn at_gap(script: &mut Script<'_, '_>, node: &Node, inputs: &[Arg]) -> Result<Arg> {
+    Ok(at_index(script, node, inputs, 1.0))
+}
+
+/// Calls the block's function in the prelude. A literal "last" becomes the list's length plus `spare`.
+fn at_index(script: &mut Script<'_, '_>, node: &Node, inputs: &[Arg], spare: f64) -> Arg {
+    let mut inputs = inputs.to_vec();
+    if node.literal("INDEX").is_some_and(|index| is_text(index, "last")) {
+        let length = script.call("data_lengthoflist", &inputs[..1]);
+        inputs[1] = script.b.op(Op::Add, &[length, spare.into()]);
+    }
+    script.call(&node.opcode, &inputs)
+}
+
 fn change(script: &mut Script<'_, '_>, node: &Node, amount: &[Arg]) -> Result<Arg> {
     let variable = script.variable(node)?;
     let old = script.read(variable);
@@ -81,10 +102,6 @@ fn show(script: &mut Script<'_, '_>, node: &Node, visible: bool) -> Result<Arg> 
 
 fn with_items<R>(list: &Value, work: impl FnOnce(&[Value]) -> R) -> R {
     list.as_list().expect("verified: a list").with(work)
-}
-
-fn search(list: &Value, wanted: &Value) -> Option<usize> {
-    with_items(list, |items| find(items, wanted))
 }
 
 fn contents(items: &[Value]) -> Result<Value, Trap> {

@@ -1,5 +1,6 @@
 //! Every block, each defined in one place: its opcode, its inputs, and its lowering or its Rust function.
 
+mod comparisons;
 mod control;
 mod data;
 mod events;
@@ -11,6 +12,7 @@ mod pen;
 mod procedures;
 mod sensing;
 mod sound;
+mod strings;
 mod table;
 mod unconnected;
 
@@ -90,6 +92,7 @@ pub struct Block {
     pub(crate) waits: Waits,
     /// Whether it reads the clock, keys or mouse, so that a loop around it must not keep its turn for ever.
     pub(crate) polls: bool,
+    params: Vec<Type>,
     result: Type,
     effects: Effects,
 }
@@ -124,7 +127,17 @@ impl Reported for Value {
 
 impl Block {
     pub fn new(opcode: &'static str, inputs: &'static [In], body: Body) -> Block {
-        Block { opcode, inputs, body, waits: Waits::Never, polls: false, result: Type::ANY, effects: Effects::empty() }
+        let params = inputs.iter().map(|input| input.typ()).collect();
+        Block {
+            opcode,
+            inputs,
+            body,
+            waits: Waits::Never,
+            polls: false,
+            params,
+            result: Type::ANY,
+            effects: Effects::empty(),
+        }
     }
 
     /// A reporter that depends only on its inputs, and so can be folded. It must give a value of the type `result`.
@@ -137,6 +150,11 @@ impl Block {
     pub fn typed<Types>(opcode: &'static str, inputs: &'static [In], function: impl TypedFunction<Types>) -> Block {
         let (result, effects) = (function.signature().result, function.effects());
         Block { result, effects, ..Block::new(opcode, inputs, Body::Function(function.into_body())) }
+    }
+
+    /// An extern that only the prelude calls, with the signature that its Rust types give.
+    fn part<Types>(name: &'static str, function: impl TypedFunction<Types>) -> Block {
+        Block { params: function.signature().params.to_vec(), ..Block::typed(name, &[], function) }
     }
 
     /// A command or reporter that acts on the world.
@@ -191,14 +209,17 @@ impl Block {
         Block { waits, ..self }
     }
 
+    pub(crate) fn may_give(&self, typ: Type) -> bool {
+        self.result.overlaps(typ)
+    }
+
     fn as_extern(&self) -> Option<Extern> {
         let body = match &self.body {
             Body::Function(body) => Some(body.clone()),
             Body::Host(_) | Body::Edge(_) => None,
             _ => return None,
         };
-        let params =
-            self.inputs.iter().map(|input| input.typ()).chain((self.waits == Waits::Sometimes).then_some(Type::BOOL));
+        let params = self.params.iter().copied().chain((self.waits == Waits::Sometimes).then_some(Type::BOOL));
         Some(Extern { name: self.opcode, signature: Signature::new(params, self.result), effects: self.effects, body })
     }
 }

@@ -1,20 +1,18 @@
-//! Arithmetic, comparison, logic and text.
+//! Arithmetic and logic.
 
 use anyhow::Result;
 use irtool_ir::{Arg, Op};
-use irtool_runtime::{Value, cast, text};
+use irtool_runtime::cast;
 
 use super::In::{self, *};
 use super::{Block, Body};
 use crate::scratch::lower::{Cares, Script};
 use crate::scratch::project::Node;
-use crate::scratch::values::{compare, degrees, looks_whole, number, radians, truth};
+use crate::scratch::values::{degrees, looks_whole, number, radians, truth};
 
 const NUMBERS: &[In] = &[Num("NUM1"), Num("NUM2")];
 const NUMBER: &[In] = &[Num("NUM")];
-const COMPARED: &[In] = &[Any("OPERAND1", Cares::empty()), Any("OPERAND2", Cares::empty())];
 const TRUTHS: &[In] = &[Bool("OPERAND1"), Bool("OPERAND2")];
-const TEXTS: &[In] = &[Text("STRING1"), Text("STRING2")];
 const BOUNDS: &[In] = &[Any("FROM", Cares::empty()), Any("TO", Cares::empty())];
 
 pub fn all() -> Vec<Block> {
@@ -24,24 +22,16 @@ pub fn all() -> Vec<Block> {
         Block::new("operator_multiply", NUMBERS, Body::Op(Op::Mul)),
         Block::new("operator_divide", NUMBERS, Body::Op(Op::Div)),
         Block::new("operator_mod", NUMBERS, Body::Prelude),
-        // The remainder takes the divisor's sign. Scratch tests the sign by dividing, which matters when that underflows.
+        // Only stored files of version 0.1.0 call this.
         Block::typed("scratch_modulo", NUMBERS, |dividend: f64, divisor: f64| {
             let rest = dividend % divisor;
             if rest / divisor < 0.0 { rest + divisor } else { rest }
         }),
         Block::new("operator_round", NUMBER, Body::Op(Op::Round)),
-        Block::new("operator_lt", COMPARED, Body::Prelude),
-        Block::new("operator_equals", COMPARED, Body::Prelude),
-        Block::new("operator_gt", COMPARED, Body::Prelude),
-        Block::typed("scratch_compare", COMPARED, |left: &Value, right: &Value| compare(left, right) as i32),
         Block::new("operator_and", TRUTHS, Body::Op(Op::And)),
         Block::new("operator_or", TRUTHS, Body::Op(Op::Or)),
         Block::new("operator_not", &[Bool("OPERAND")], Body::Op(Op::Not)),
-        Block::typed("scratch_read_truth", &COMPARED[..1], truth),
-        Block::new("operator_join", TEXTS, Body::Op(Op::Concat)),
-        Block::new("operator_letter_of", &[Num("LETTER"), Text("STRING")], Body::Prelude),
-        Block::new("operator_length", &[Text("STRING")], Body::Prelude),
-        Block::typed("operator_contains", TEXTS, text::contains_caseless),
+        Block::part("scratch_read_truth", truth),
         Block::host("operator_random", BOUNDS, |world, a| {
             let (from, to) = (number(&a[0]), number(&a[1]));
             let (low, high) = if from <= to { (from, to) } else { (to, from) };

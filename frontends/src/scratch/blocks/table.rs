@@ -38,7 +38,13 @@ const CATEGORIES: [&str; 12] = [
 impl Table {
     pub fn with(more: impl IntoIterator<Item = Block>) -> Table {
         let core = [control::all, data::all, events::all, looks::all, motion::all, operators::all, procedures::all];
-        let groups = core.into_iter().chain([sensing::all, sound::all, pen::all, music::all, unconnected::all]);
+        let groups = core.into_iter().chain([comparisons::all, strings::all]).chain([
+            sensing::all,
+            sound::all,
+            pen::all,
+            music::all,
+            unconnected::all,
+        ]);
         let mut blocks: IndexMap<_, _, _> =
             groups.flat_map(|all| all()).chain(more).map(|block| (block.opcode, block)).collect();
         blocks.sort_by_cached_key(|_, block| block.as_extern().is_none());

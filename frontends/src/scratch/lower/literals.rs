@@ -8,7 +8,6 @@ use rustc_hash::FxHashMap;
 
 use crate::scratch::blocks::In;
 use crate::scratch::project::{DatumId, Input, Node, Project, walk};
-use crate::scratch::values::units;
 
 bitflags::bitflags! {
     /// The numbers that a use can tell from their text.
@@ -26,7 +25,8 @@ bitflags::bitflags! {
 impl Cares {
     /// The number that the value spells, if that will do as well, or else the value.
     pub fn simplest(self, value: &Value) -> Value {
-        let (text, number) = (units(value), cast::to_num(value));
+        let Some(text) = value.as_str() else { return value.clone() };
+        let number = cast::numeric(value);
         let has = |letter: u8| text.contains(&letter.into());
         let class = match text {
             [_] => Cares::DIGITS,
@@ -35,7 +35,7 @@ impl Cares {
         };
         // `pick random` takes "1e+21" for a whole number, and 1e21 not.
         let will_do = !self.contains(class) && number.is_finite() && !has(b'e');
-        if will_do && units(&cast::to_str(number.into())) == text { number.into() } else { value.clone() }
+        if will_do && cast::with_text(&number.into(), |spelt| spelt == text) { number.into() } else { value.clone() }
     }
 }
 
@@ -50,6 +50,8 @@ pub enum Holder {
 #[derive(Clone, Copy)]
 pub enum Sink {
     Use(Cares),
+    /// An input that is converted to a number.
+    Number,
     Holder(Holder),
 }
 
@@ -62,6 +64,7 @@ impl Sink {
         }
         let declared = project.table.get(&node.opcode).map_or(&[][..], |block| block.inputs);
         let sink = declared.iter().find_map(|&declared| match declared {
+            In::Num(name) if name == input => Some(Sink::Number),
             In::Any(name, cares) if name == input => Some(Sink::Use(cares)),
             In::Stored(name) if name == input => node.datum.map(|datum| Sink::Holder(Holder::Datum(datum))),
             _ => None,
@@ -76,25 +79,16 @@ impl Literals {
     pub fn new(project: &Project) -> Literals {
         let mut pending: Vec<(Holder, Cares)> = Vec::new();
         let mut fed_by: FxHashMap<Holder, Vec<Holder>> = FxHashMap::default();
-        for (index, target) in project.targets.iter().enumerate() {
-            let scripts = target.scripts.iter().map(|script| (None, script));
-            for (procedure, stack) in
-                scripts.chain(target.procedures.iter().enumerate().map(|(at, p)| (Some(at), &p.body)))
-            {
-                for node in walk(stack) {
-                    pending.extend(
-                        node.datum
-                            .filter(|_| node.opcode == "data_listcontents")
-                            .map(|list| (Holder::Datum(list), Cares::DIGITS)),
-                    );
-                    for (name, input) in &node.inputs {
-                        let Input::Reporter(reporter) = input else { continue };
-                        let sources = sources(project, index, procedure, reporter);
-                        match Sink::of(project, index, node, name) {
-                            Sink::Use(cares) => pending.extend(sources.into_iter().map(|source| (source, cares))),
-                            Sink::Holder(holder) => fed_by.entry(holder).or_default().extend(sources),
-                        }
-                    }
+        for (scope, node) in each_node(project) {
+            let joined_list = node.datum.filter(|_| node.opcode == "data_listcontents");
+            pending.extend(joined_list.map(|list| (Holder::Datum(list), Cares::DIGITS)));
+            for (name, input) in &node.inputs {
+                let Input::Reporter(reporter) = input else { continue };
+                let sources = sources(project, scope, reporter);
+                match Sink::of(project, scope.target, node, name) {
+                    Sink::Use(cares) => pending.extend(sources.into_iter().map(|source| (source, cares))),
+                    Sink::Number => {}
+                    Sink::Holder(holder) => fed_by.entry(holder).or_default().extend(sources),
                 }
             }
         }
@@ -110,17 +104,39 @@ impl Literals {
         Literals(cares)
     }
 
+    pub fn cares(&self, sink: Sink) -> Cares {
+        match sink {
+            Sink::Use(cares) => cares,
+            Sink::Number => Cares::empty(),
+            Sink::Holder(holder) => self.0.get(&holder).copied().unwrap_or_default(),
+        }
+    }
+
     /// What to hold a value as that is bound for `sink`.
     pub fn simplest(&self, value: &Value, sink: Sink) -> Value {
-        match sink {
-            Sink::Use(cares) => cares.simplest(value),
-            Sink::Holder(holder) => self.0.get(&holder).copied().unwrap_or_default().simplest(value),
-        }
+        self.cares(sink).simplest(value)
     }
 }
 
+/// The target that a block belongs to, and the custom block if it is in one.
+#[derive(Clone, Copy)]
+pub struct Scope {
+    pub target: usize,
+    pub procedure: Option<usize>,
+}
+
+pub fn each_node(project: &Project) -> impl Iterator<Item = (Scope, &Node)> {
+    project.targets.iter().enumerate().flat_map(|(index, target)| {
+        let scripts = target.scripts.iter().map(|script| (None, script));
+        let procedures = target.procedures.iter().enumerate().map(|(at, procedure)| (Some(at), &procedure.body));
+        scripts
+            .chain(procedures)
+            .flat_map(move |(procedure, stack)| walk(stack).map(move |node| (Scope { target: index, procedure }, node)))
+    })
+}
+
 /// The holders whose values a reporter can pass on unchanged.
-fn sources(project: &Project, target: usize, procedure: Option<usize>, reporter: &Node) -> Vec<Holder> {
+pub fn sources(project: &Project, Scope { target, procedure }: Scope, reporter: &Node) -> Vec<Holder> {
     match reporter.opcode.as_str() {
         "data_variable" | "data_itemoflist" => reporter.datum.map(Holder::Datum).into_iter().collect(),
         "sensing_of" => {

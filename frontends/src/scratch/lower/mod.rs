@@ -4,6 +4,7 @@
 //! Each script and custom block is a function that takes that record as `self`.
 
 mod literals;
+mod numbers;
 mod procedures;
 mod script;
 mod stalls;
@@ -13,6 +14,7 @@ use indexmap::IndexMap;
 use irtool_ir::{Access, Arg, Builder, CellDef, FunctionFlags, HostSection, Id, Module, Op, Start, Ty, Type};
 pub use literals::Cares;
 use literals::{Holder, Literals, Sink};
+use numbers::Numbers;
 use procedures::Procedures;
 pub use script::{Script, Tail};
 
@@ -92,6 +94,7 @@ fn refuse_missing_blocks(project: &Project, procedures: &Procedures) -> Result<(
 pub struct Lowering<'p> {
     project: &'p Project,
     literals: Literals,
+    numbers: Numbers,
     procedures: Procedures,
     /// For each target, its kind of record and the global that holds the original, with that global's name.
     instances: Vec<(Id, Id, String)>,
@@ -138,7 +141,7 @@ impl<'p> Lowering<'p> {
             (Storage::Field(id), name)
         };
         let places = project.data.iter().enumerate().map(place).collect();
-        Lowering { project, literals, procedures, instances, places }
+        Lowering { project, literals, numbers: Numbers::new(project), procedures, instances, places }
     }
 
     /// Defines a function for the host to call, and gives its name.

@@ -129,7 +129,7 @@ impl Procedures {
 
 /// The custom block that is being lowered.
 pub struct Frame {
-    procedure: usize,
+    pub procedure: usize,
     /// The calls and C-blocks around its body, innermost first, starting with its own call.
     around: Vec<Arg>,
     /// Whether it returns if it ended by being woken: see [`Tail`].

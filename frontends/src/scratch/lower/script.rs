@@ -3,10 +3,10 @@
 use anyhow::{Result, anyhow};
 use irtool_ir::{Arg, Id, Op, Site, Type};
 
-use super::literals::Sink;
+use super::literals::{Holder, Scope, Sink};
 use super::procedures::{Frame, Traits};
 use super::stalls::may_stall;
-use super::{Lowering, Storage, declare_extern};
+use super::{Cares, Lowering, Storage, declare_extern};
 use crate::scratch::blocks::{Block, Body, In, Waits};
 use crate::scratch::project::{DatumId, Input, Node, Project, constant};
 
@@ -39,6 +39,8 @@ pub struct Script<'m, 'p> {
     pub(super) depth: usize,
     /// How many of those are loops.
     loops: usize,
+    /// Where the value of the current reporter goes.
+    sink: Sink,
     /// Calls that stand in the current block's inputs, each with its arguments. Scratch makes them after the block.
     pub(super) late_calls: Vec<(usize, Vec<Arg>)>,
 }
@@ -47,7 +49,8 @@ impl<'m, 'p> Script<'m, 'p> {
     pub(super) fn new(b: irtool_ir::Body<'m>, shared: &'m mut Lowering<'p>, target: usize) -> Script<'m, 'p> {
         let this = b.params()[0];
         b.builder.name(this, "self");
-        Script { b, shared, target, warp: Warp::Off, frame: None, depth: 0, loops: 0, late_calls: Vec::new() }
+        let sink = Sink::Use(Cares::all());
+        Script { b, shared, target, warp: Warp::Off, frame: None, depth: 0, loops: 0, sink, late_calls: Vec::new() }
     }
 
     pub(super) fn finish(mut self, result: Arg) {
@@ -125,19 +128,50 @@ impl<'m, 'p> Script<'m, 'p> {
         if self.b.has_type(value, Type::ORDERED) { value } else { self.b.op(Op::ToNum, &[value, 0.0.into()]) }
     }
 
+    pub fn text(&mut self, value: Arg) -> Arg {
+        if self.b.has_type(value, Type::STR) { value } else { self.b.op(Op::ToStr, &[value]) }
+    }
+
     pub(super) fn literal(&mut self, value: &irtool_runtime::Value, sink: Sink) -> Arg {
         constant(&self.shared.literals.simplest(value, sink), self.b.builder)
+    }
+
+    /// Whether an input of a block is likely to give a number at times.
+    pub(crate) fn is_likely_number(&self, node: &Node, input: &str) -> bool {
+        let scope = Scope { target: self.target, procedure: self.frame.as_ref().map(|frame| frame.procedure) };
+        node.input(input).is_some_and(|input| self.shared.numbers.is_likely(self.project(), scope, input))
+    }
+
+    /// Whether any use of the current reporter's value can tell such numbers from their text.
+    pub(crate) fn result_cares_for(&self, numbers: Cares) -> bool {
+        self.shared.literals.cares(self.sink).intersects(numbers)
+    }
+
+    /// Whether the current reporter's value is only converted to a number.
+    pub(crate) fn result_is_converted(&self) -> bool {
+        matches!(self.sink, Sink::Number)
+    }
+
+    /// Whether the current reporter's value is bound for this variable or list.
+    pub(crate) fn result_goes_to(&self, datum: DatumId) -> bool {
+        matches!(self.sink, Sink::Holder(holder) if holder == Holder::Datum(datum))
     }
 
     /// Evaluates all of a block's inputs, in Scratch's order.
     pub(super) fn evaluate<'n>(&mut self, node: &'n Node) -> Result<Vec<(&'n str, Arg)>> {
         let mut values = Vec::new();
         for (name, input) in &node.inputs {
+            let sink = Sink::of(self.project(), self.target, node, name);
             match input {
-                Input::Literal(value) => {
-                    values.push((name.as_str(), self.literal(value, Sink::of(self.project(), self.target, node, name))))
+                Input::Literal(value) => values.push((name.as_str(), self.literal(value, sink))),
+                Input::Reporter(reporter) => {
+                    // The parts of a join count as stored where the join is.
+                    let is_part = node.opcode == "operator_join" && matches!(self.sink, Sink::Holder(_));
+                    let outer = self.sink;
+                    self.sink = if is_part { outer } else { sink };
+                    values.push((name.as_str(), self.reporter(reporter)?));
+                    self.sink = outer;
                 }
-                Input::Reporter(reporter) => values.push((name.as_str(), self.reporter(reporter)?)),
                 Input::Stack(_) => {}
             }
         }
@@ -151,9 +185,9 @@ impl<'m, 'p> Script<'m, 'p> {
         let convert = |input: &In| {
             Ok(match *input {
                 In::Num(name) => self.number(raw(name)),
-                In::Text(name) if !self.b.has_type(raw(name), Type::STR) => self.b.op(Op::ToStr, &[raw(name)]),
+                In::Text(name) => self.text(raw(name)),
                 In::Bool(name) if !self.b.has_type(raw(name), Type::BOOL) => self.call("scratch_truth", &[raw(name)]),
-                In::Text(name) | In::Bool(name) | In::Any(name, _) | In::Stored(name) => raw(name),
+                In::Bool(name) | In::Any(name, _) | In::Stored(name) => raw(name),
                 In::List => self.read(self.datum_of_kind(node, Some(true))?),
             })
         };

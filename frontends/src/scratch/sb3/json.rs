@@ -2,8 +2,9 @@
 
 use indexmap::IndexMap;
 use irtool_runtime::Value;
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
-use serde::de::{Deserializer, Error, IgnoredAny, Visitor};
+use serde::de::{Deserializer, Error, IgnoredAny, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 #[derive(Deserialize)]
@@ -33,7 +34,7 @@ pub struct TargetFile<'a> {
     #[serde(default)]
     pub variables: Object<Loose>,
     #[serde(default)]
-    pub lists: Object<Loose>,
+    pub lists: Object<ListFile>,
     #[serde(default)]
     pub broadcasts: Object<Loose>,
     /// Read one by one, so that an error can name its block.
@@ -187,6 +188,65 @@ impl Loose {
 impl<'de> Deserialize<'de> for Loose {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Loose::parse(<&RawValue>::deserialize(deserializer)?.get(), 0).map_err(Error::custom)
+    }
+}
+
+/// A list's name and its saved items, of which there may be millions.
+pub struct ListFile {
+    pub name: String,
+    pub items: Vec<Value>,
+}
+
+impl<'de> Deserialize<'de> for ListFile {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        ListFile::parse(<&RawValue>::deserialize(deserializer)?.get()).map_err(Error::custom)
+    }
+}
+
+impl ListFile {
+    fn parse(raw: &str) -> serde_json::Result<ListFile> {
+        let Ok((name, Items(items))) = serde_json::from_str::<(Loose, Items)>(raw) else {
+            // Scratch also takes an entry that lacks a part, or has more.
+            let entry = Loose::parse(raw, 0)?;
+            let items = entry.items().get(1).map_or(&[][..], Loose::items).iter().map(Loose::value).collect();
+            return Ok(ListFile { name: entry.at(0).to_string(), items });
+        };
+        Ok(ListFile { name: name.text(), items })
+    }
+}
+
+/// Equal items share one string, since a long list is mostly data with few distinct values.
+struct Items(Vec<Value>);
+
+impl<'de> Deserialize<'de> for Items {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Items(Vec::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for Items {
+    type Value = Items;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("an array")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut array: A) -> Result<Items, A::Error> {
+        /// A larger table would no longer fit the processor's cache.
+        const MAX_SHARED: usize = 4096;
+        let mut shared: FxHashMap<&str, Value> = FxHashMap::default();
+        while let Some(raw) = array.next_element::<&RawValue>()? {
+            let item = match shared.get(raw.get()) {
+                Some(known) => known.clone(),
+                None => {
+                    let item = Loose::parse(raw.get(), 2).map_err(Error::custom)?.value();
+                    shared.extend((shared.len() < MAX_SHARED).then(|| (raw.get(), item.clone())));
+                    item
+                }
+            };
+            self.0.push(item);
+        }
+        Ok(self)
     }
 }
 

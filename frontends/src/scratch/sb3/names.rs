@@ -47,8 +47,7 @@ impl Names {
                 names.add((owner, Kind::Variable, id.clone()), entry.at(0).to_string(), Saved::Variable(entry.at(1)));
             }
             for (id, entry) in &target.lists.0 {
-                let items = entry.items().get(1).map_or(&[][..], Loose::items).iter().map(Loose::value).collect();
-                names.add((owner, Kind::List, id.clone()), entry.at(0).to_string(), Saved::List(items));
+                names.add((owner, Kind::List, id.clone()), entry.name.clone(), Saved::List(entry.items.clone()));
             }
         }
         for (id, name) in &targets[stage].broadcasts.0 {

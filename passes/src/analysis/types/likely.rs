@@ -1,7 +1,7 @@
 //! The optimistic assumptions that type inference makes when it computes likely types.
 //!
-//! It assumes that arithmetic gives no NaN, that whole numbers do not overflow their range, and that cold blocks do not
-//! run. None of that is proved, so code that relies on a likely type needs a guard.
+//! It assumes that arithmetic gives no NaN, that whole numbers do not overflow their range, that cold blocks do not
+//! run, and that a variable's initial value is soon overwritten. None of that is proved, so code that relies on a likely type needs a guard.
 
 use irtool_ir::{Atom, BlockId, Function, Op, Statement, Symbol, Type};
 

@@ -4,17 +4,18 @@
 //! widens, and a statement adds its edges only once control is known to reach it. A type can widen only a few times, so
 //! the work is linear in the module.
 
+use std::collections::VecDeque;
 use std::rc::Rc;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use indexmap::IndexSet;
 use irtool_ir::analysis::{AliasClass, AliasClasses, Analyses, FlowKind, Node, Site};
-use irtool_ir::{Access, Atom, BlockId, FuncId, Init, Module, Op, Rhs, SSADef, SsaId, Statement, StmtId, Type};
+use irtool_ir::{Access, Atom, BlockId, FuncId, Init, Module, Op, Place, Rhs, SSADef, SsaId, Statement, StmtId, Type};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::likely;
-use super::texts::needed_as_text;
+use super::texts::likely_texts;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Certainty {
@@ -40,6 +41,7 @@ impl Prediction {
         let mut solver = Solver::new(module, certainty, analyses);
         solver.start();
         solver.settle();
+        solver.fall_back_on_initial_values();
         // A list whose first item comes only from rare code would have none, and all that reads it would count as rare.
         let is_empty = |node: &Node| matches!(node, Node::Items(_)) && solver.prediction.of(*node).is_never();
         let empty_lists: Vec<Node> = solver.readers.keys().copied().filter(is_empty).collect();
@@ -47,6 +49,7 @@ impl Prediction {
             let certain = Prediction::new(module, Certainty::Certain, analyses);
             empty_lists.into_iter().for_each(|items| solver.widen(items, certain.of(items)));
             solver.settle();
+            solver.fall_back_on_initial_values();
         }
         solver.prediction
     }
@@ -95,10 +98,12 @@ struct Solver<'a> {
     module: &'a Module,
     prediction: Prediction,
     certainty: Certainty,
-    needed_as_text: FxHashSet<Node>,
+    likely_texts: FxHashSet<Node>,
     /// The statements that read each result, place and class of items. Those that read a value are its users.
     readers: FxHashMap<Node, Vec<Site>>,
     is_reader: SecondaryMap<FuncId, EntitySet<StmtId>>,
+    /// The variables that have been read while they had no type.
+    read_too_soon: VecDeque<Place>,
     pending: Vec<Site>,
     wide_phis: IndexSet<Site, FxBuildHasher>,
 }
@@ -112,17 +117,18 @@ impl<'a> Solver<'a> {
             reached: SecondaryMap::new(),
             taken: SecondaryMap::new(),
         };
-        let needed_as_text = match certainty {
+        let likely_texts = match certainty {
             Certainty::Certain => FxHashSet::default(),
-            Certainty::Likely => needed_as_text(module, analyses),
+            Certainty::Likely => likely_texts(module, analyses),
         };
         Solver {
             module,
             prediction,
             certainty,
-            needed_as_text,
+            likely_texts,
             readers: FxHashMap::default(),
             is_reader: SecondaryMap::new(),
+            read_too_soon: VecDeque::new(),
             pending: Vec::new(),
             wide_phis: IndexSet::default(),
         }
@@ -134,7 +140,7 @@ impl<'a> Solver<'a> {
         self.widen(Node::Items(AliasClass::OUTSIDE), Type::ANY);
         for place in module.symbols.places() {
             let (cell, node) = (module.symbols.cell(place), Node::Place(place));
-            if let Some(init) = &cell.init {
+            if let Some(init) = cell.init.as_ref().filter(|_| self.certainty == Certainty::Certain) {
                 self.widen(node, init.typ());
             }
             if let Some(Init::List(items)) = &cell.init {
@@ -149,6 +155,18 @@ impl<'a> Solver<'a> {
             let function = &module.bodies[root];
             function.params().iter().for_each(|&param| self.widen(Node::Value(root, param), function.type_of(param)));
             self.enter(root);
+        }
+    }
+
+    /// A variable's initial value is likely to be overwritten early, so it counts only if the variable is read and
+    /// nothing else has reached it. The variables are taken in the order of their first reads.
+    fn fall_back_on_initial_values(&mut self) {
+        while let Some(place) = self.read_too_soon.pop_front() {
+            let is_unwritten = self.prediction.of(Node::Place(place)).is_never();
+            if let Some(init) = self.module.symbols.cell(place).init.as_ref().filter(|_| is_unwritten) {
+                self.widen(Node::Place(place), init.typ());
+                self.settle();
+            }
         }
     }
 
@@ -190,6 +208,11 @@ impl<'a> Solver<'a> {
     fn read(&mut self, node: Node, reader @ (function, id): Site) -> Type {
         if self.is_reader[function].insert(id) {
             self.readers.entry(node).or_default().push(reader);
+            if let Node::Place(place) = node
+                && self.prediction.of(node).is_never()
+            {
+                self.read_too_soon.push_back(place);
+            }
         }
         self.prediction.of(node)
     }
@@ -287,11 +310,11 @@ impl<'a> Solver<'a> {
         if self.certainty == Certainty::Certain {
             return Some(typ.join(copied));
         }
-        // An index is likely to be in bounds. An item that is a number or text is likely a number, if no use needs text.
+        // An index is likely to be in bounds. An item that is a number or text is likely a number, unless shown otherwise.
         let is_number = matches!(source, Node::Items(_))
             && typ.overlaps(Type::NUM)
             && def.typ.is_within(Type::NUM.or(Type::STR))
-            && !self.needed_as_text.contains(&Node::Value(func, def.id));
+            && !self.likely_texts.contains(&Node::Value(func, def.id));
         Some(if is_number { typ.meet(Type::NUM) } else { typ })
     }
 }

@@ -60,7 +60,10 @@ impl Counters {
             }
             match operation {
                 None => pending.extend(function[definition].operands().map(Source::carried)),
-                Some((op @ (Op::Add | Op::Sub | Op::Mul | Op::Rem | Op::ToNum | Op::Assume), operands)) => {
+                Some((
+                    op @ (Op::Add | Op::Sub | Op::Mul | Op::Rem | Op::ToNum | Op::Numeric | Op::Assume),
+                    operands,
+                )) => {
                     if op == Op::Rem && divides_by_power_of_two(operands) {
                         counters.naturals.extend(operands[0].as_value());
                     }

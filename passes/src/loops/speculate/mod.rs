@@ -32,7 +32,7 @@ use cloner::{Cloner, Connections, SharedValue};
 use counters::Counters;
 use cranelift_entity::EntitySet;
 use irtool_ir::analysis::{Cfg, Dominators, Liveness, Loops};
-use irtool_ir::{Function, Module, Position, Statement};
+use irtool_ir::{Function, Module, Place, Position, Statement, Symbols};
 use regions::Region;
 
 use crate::analysis::types::{Certainty, Prediction};
@@ -77,6 +77,9 @@ fn run(module: &mut Module, context: &mut PassContext<'_>) {
     if regions.is_empty() {
         return;
     }
+    for regions_of_function in regions.chunk_by(|a, b| a.function == b.function) {
+        reload_constants(&mut module.bodies[regions_of_function[0].function], &module.symbols);
+    }
     let certain = Prediction::new(module, Certainty::Certain, context.analyses);
     let likely = Prediction::new(module, Certainty::Likely, context.analyses);
     for regions_of_function in regions.chunk_by(|a, b| a.function == b.function) {
@@ -102,10 +105,35 @@ fn run(module: &mut Module, context: &mut PassContext<'_>) {
     }
 }
 
+/// Moves each load of a `const` to its uses. Otherwise both versions would load it, and phis would have to carry it
+/// through every side exit and entrance. Later passes merge the loads and hoist them again.
+fn reload_constants(function: &mut Function, symbols: &Symbols) {
+    for id in function.all_statements().collect::<Vec<_>>() {
+        let Some((op, operands)) = function[id].as_op() else { continue };
+        let is_const = Place::accessed_by(op, operands).is_some_and(|place| symbols.is_const(place));
+        if !is_const || function[id].uses().any(|holder| function.definition(holder).is_some()) {
+            continue;
+        }
+        let load = function.def(id).clone();
+        for user in function.users(load.id) {
+            if !function[user].is_phi() {
+                let reloaded = function.insert_def(Position::Before(user), load.typ, load.rhs.clone());
+                function.update(user, |statement| {
+                    let uses = statement.operands_mut().filter(|operand| **operand == load.id.into());
+                    uses.for_each(|operand| *operand = reloaded.into());
+                });
+            }
+        }
+        if function.use_count(load.id) == 0 {
+            function.remove(id);
+        }
+    }
+}
+
 fn liveness_in(regions: &[Region], function: &Function, cfg: &Cfg, loops: &Loops) -> Liveness {
     let mut values = EntitySet::new();
     for region in regions {
-        let blocks = if region.start == function.entry() { cfg.order() } else { loops.blocks(region.start) };
+        let blocks = regions::blocks(region.start, function, cfg, loops);
         for id in blocks.iter().flat_map(|&block| function.statements(block)) {
             values.extend(function[id].uses());
             values.extend(function[id].as_def().map(|def| def.id));

@@ -3,7 +3,7 @@
 
 use std::cmp::Reverse;
 
-use irtool_ir::analysis::{CallGraph, Frequencies, LoopSummary, Loops};
+use irtool_ir::analysis::{CallGraph, Cfg, Frequencies, LoopSummary, Loops};
 use irtool_ir::{BlockId, FuncId, Function, Module};
 
 use crate::PassContext;
@@ -16,6 +16,11 @@ pub struct Region {
     size: usize,
     /// How many loops are around the region's deepest statement, those in callers included.
     depth: usize,
+}
+
+/// The blocks of the region that has this start.
+pub fn blocks<'a>(start: BlockId, function: &Function, cfg: &'a Cfg, loops: &'a Loops) -> &'a [BlockId] {
+    if start == function.entry() { cfg.order() } else { loops.blocks(start) }
 }
 
 /// The regions that fit the pass's budget, sorted by function.

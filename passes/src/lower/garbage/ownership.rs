@@ -5,7 +5,7 @@
 
 use cranelift_entity::SecondaryMap;
 use irtool_ir::analysis::{Cfg, Liveness, ModRef, Region};
-use irtool_ir::{Atom, BlockId, Const, Op, Scope, SsaId, Statement, Traits, Type};
+use irtool_ir::{Atom, BlockId, Const, Function, Op, Scope, SsaId, Statement, StmtId, Traits, Type};
 
 /// What keeps a value alive.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -17,6 +17,8 @@ enum Owner {
     Caller,
     /// The value is borrowed from this memory, which nothing writes while the value is live.
     Memory(Region),
+    /// The value is an alias of an owned value, which stays alive for longer.
+    Source,
     /// The value is owned: the function holds a reference to it.
     Function,
 }
@@ -29,6 +31,14 @@ pub struct Ownership {
 fn aliased_value(statement: &Statement) -> Option<SsaId> {
     let (op, operands) = statement.as_op()?;
     if op.is_copy() && op.is(Traits::BORROWED) { operands[0].as_value() } else { None }
+}
+
+/// Whether an alias is used only within its own block, at whose end its source is still live.
+fn outlives_uses(function: &Function, liveness: &Liveness, source: SsaId, alias: SsaId) -> bool {
+    let block = function.home(alias);
+    let is_local = |&user: &StmtId| function.block_of(user) == block && !function[user].is_phi();
+    let is_live_in = |&next: &BlockId| liveness.live_in(next).binary_search(&source).is_ok();
+    function.users(alias).iter().all(is_local) && function.successors(block).iter().any(is_live_in)
 }
 
 impl Ownership {
@@ -51,12 +61,13 @@ impl Ownership {
         for &block in cfg.order() {
             ownership.own_overwritten_values(scope, block, modref, &liveness);
         }
-        // If a value has had to become owned, memory may no longer hold it, so its aliases cannot borrow either.
+        // If a value has had to become owned, memory may no longer hold it, so its aliases cannot borrow from memory.
         for statement in statements() {
             if let Some(result) = counted_result(statement)
-                && aliased_value(statement).is_some_and(|source| ownership.owns(source))
+                && let Some(source) = aliased_value(statement).filter(|&source| ownership.is_held_here(source))
             {
-                ownership.owners[result] = Owner::Function;
+                let can_borrow = ownership.owns(source) && outlives_uses(function, &liveness, source, result);
+                ownership.owners[result] = if can_borrow { Owner::Source } else { Owner::Function };
             }
         }
         (ownership, liveness)
@@ -110,6 +121,10 @@ impl Ownership {
 
     fn is_borrowed(&self, value: SsaId) -> bool {
         matches!(self.owners[value], Owner::Memory(_))
+    }
+
+    fn is_held_here(&self, value: SsaId) -> bool {
+        matches!(self.owners[value], Owner::Function | Owner::Source)
     }
 
     pub fn owns(&self, value: SsaId) -> bool {

@@ -2,7 +2,7 @@
 //!
 //! A load or a store makes a variable available, and a statement that may write it makes it unavailable. If a
 //! variable is available at every latch of a loop, the pass adds a load before the loop (a *preload*), which makes the
-//! variable available at the header too. Boxed values stay in memory, because a copy in a register could need a
+//! variable available at the header too. Values that may be on the heap stay in memory, because a copy in a register could need a
 //! `retain` and a `release`.
 
 use cranelift_entity::SecondaryMap;
@@ -56,7 +56,8 @@ struct Availability {
     preloads: SecondaryMap<BlockId, Vec<usize>>,
 }
 
-/// The variable whose value a statement loads, stores or casts, together with that value. None if the value is boxed.
+/// The variable whose value a statement loads, stores or casts, together with that value. None if the value may be on
+/// the heap.
 fn known_value(scope: Scope<'_>, memory: &MemorySsa<'_>, id: StmtId) -> Option<(Variable, Atom)> {
     let function = scope.function;
     let (variable, value) = match function[id].as_op()? {
@@ -69,7 +70,7 @@ fn known_value(scope: Scope<'_>, memory: &MemorySsa<'_>, id: StmtId) -> Option<(
         }
         _ => VariableAccess::of(scope, id).map(|access| (access.variable, access.value))?,
     };
-    (function.type_of(value).repr() != Repr::Boxed).then_some((variable, value))
+    (!function.type_of(value).is_counted()).then_some((variable, value))
 }
 
 impl Availability {

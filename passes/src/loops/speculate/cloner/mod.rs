@@ -48,7 +48,7 @@ use irtool_ir::{
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::GeneralCode;
+use super::{GeneralCode, regions};
 use crate::utils::CloneMap;
 
 /// What remains to be done to connect the clones to the general code.
@@ -146,8 +146,7 @@ impl<'a> Cloner<'a> {
     /// The blocks of a region that can run when nothing rare happens, in reverse postorder.
     fn likely_blocks(&self, start: BlockId) -> Vec<BlockId> {
         let GeneralCode { likely, cfg, loops, .. } = self.general;
-        let region = if start == self.function.entry() { cfg.order() } else { loops.blocks(start) };
-        let mut blocks = region.to_vec();
+        let mut blocks = regions::blocks(start, self.function, cfg, loops).to_vec();
         blocks.retain(|&block| likely.reaches(self.function.id, self.function.first_after_phis(block)));
         blocks.sort_by_key(|&block| cfg.rank(block));
         blocks
