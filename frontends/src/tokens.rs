@@ -28,7 +28,13 @@ impl<'s, Kind: Logos<'s, Source = str, Extras = ()> + Copy + PartialEq> Tokens<'
     }
 
     pub fn kind(&self) -> Option<Kind> {
-        self.tokens.get(self.next)?.0
+        self.kind_ahead(0)
+    }
+
+    /// The kind of the token `ahead` of the next one.
+    pub fn kind_ahead(&self, ahead: usize) -> Option<Kind> {
+        let &(kind, _) = self.tokens.get(self.next + ahead)?;
+        kind
     }
 
     /// Where the next token is.

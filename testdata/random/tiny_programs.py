@@ -62,10 +62,18 @@ class Writer:
             lambda: f"({self.number(deeper)} {self.rng.choice('+-')} {self.number(deeper)})",
             lambda: f"({self.number(deeper)} {self.rng.choice('*/%')} {self.number(deeper)})",
             lambda: f"{self.rng.choice(['floor', 'abs', 'sqrt', '-'])}({self.number(deeper)})",
+            lambda: f"{self.rng.choice(['min', 'max'])}({self.pair(deeper)})",
             lambda: f"items[{self.index()}]",
             lambda: f"number({self.value(deeper)})",
         ]
         return self.rng.choice(choices)()
+
+    def pair(self, depth: int) -> str:
+        return f"{self.number(depth)}, {self.number(depth)}"
+
+    def assign(self) -> str:
+        """An operator that assigns to a number."""
+        return self.rng.choice(["=", "=", "=", "+=", "-=", "*=", "/=", "%="])
 
     def value(self, depth: int = 0) -> str:
         deeper = depth + 1
@@ -77,6 +85,7 @@ class Writer:
             lambda: f"mixed[place({self.number(deeper)})]",
             lambda: f"str({self.value(deeper)}) + {self.rng.choice(TEXTS)}",
             lambda: f"num(str({self.value(deeper)}))",
+            lambda: f"join([{self.pair(deeper)}, {self.value(deeper)}], {self.rng.choice(TEXTS)})",
         ]
         return self.rng.choice(choices[:2] if depth > 2 else choices)()
 
@@ -86,7 +95,26 @@ class Writer:
         order = self.rng.choice(["<", "<=", ">", ">=", "==", "!="])
         return f"({self.number(depth)} {order} {self.number(depth)})"
 
+    def for_loop(self, depth: int) -> str:
+        """It does not run over `items`, because the body may push to that list without end."""
+        headers = [
+            (self.counters, f"{self.rng.randint(0, 2)}..{self.rng.randint(2, 7)}"),
+            (self.counters, f"place({self.number(2)})..place({self.number(2)}) + 3"),
+            (self.numbers, f"[{self.pair(2)}]"),
+            (self.values, self.rng.choice(["mixed", *TEXTS])),
+        ]
+        scope, sequence = self.rng.choice(headers)
+        variable = self.fresh("x")
+        scope.append(variable)
+        jump = self.rng.choice(["break", "continue"])
+        skip = f"if {self.condition()} {{ {jump}; }}" if self.rng.random() < 0.3 else ""
+        body = self.block(depth + 1)
+        scope.remove(variable)
+        return f"for {variable} in {sequence} {{ {skip} {body} }}"
+
     def loop(self, depth: int) -> str:
+        if self.rng.random() < 0.5:
+            return self.for_loop(depth)
         counter = self.fresh("i")
         self.counters.append(counter)
         body = self.block(depth + 1)
@@ -131,10 +159,10 @@ class Writer:
         number = self.value if careless else self.number
         choices: list[Callable[[], str]] = [
             self.declaration,
-            lambda: f"{self.rng.choice(self.numbers)} = {number()};",
+            lambda: f"{self.rng.choice(self.numbers)} {self.assign()} {number()};",
             lambda: f"total = total + {self.number()};",
             lambda: f"{self.rng.choice(self.values)} = {self.value()};",
-            lambda: f"items[{self.index()}] = {number()};",
+            lambda: f"items[{self.index()}] {self.assign()} {number()};",
             lambda: f"mixed[place({self.number(1)})] = {self.value()};",
             lambda: self.rng.choice([f"push(items, {self.number()});", f"print({self.value()});"]),
         ]
@@ -148,7 +176,8 @@ class Writer:
         statements = [self.statement(depth) for _ in range(count if depth < 3 else 1)]
         declared = self.numbers[len(outer[0]) :] + self.values[len(outer[1]) :]
         statements += [f"print({', '.join(declared)});"] if declared and depth == 0 else []
-        self.numbers, self.values, self.functions = outer
+        # A loop keeps a reference to the list that it has added its variable to.
+        self.numbers[:], self.values[:], self.functions[:] = outer
         return "{\n" + "\n".join(statements) + "\n}"
 
 

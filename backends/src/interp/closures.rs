@@ -7,6 +7,7 @@
 use std::rc::Rc;
 
 use cranelift_entity::EntityRef;
+use irtool_ir::text::Name;
 use irtool_ir::{Access, Cell, FieldId, FuncId, Module, Op, Opaque, ShapeId, Symbols, Type};
 use irtool_runtime::{Context, Record, Trap, Value, ops};
 
@@ -133,7 +134,8 @@ impl State {
         let params = &symbols.funcs[target].signature.params;
         if params.len() != self.operands.len() {
             let (takes, given) = (params.len(), self.operands.len());
-            return Err(Trap::new(format!("the function takes {takes} argument(s), and is given {given}")));
+            let name = Name('@', &symbols.funcs[target].name);
+            return Err(Trap::new(format!("the function {name} takes {takes} argument(s), and is given {given}")));
         }
         let owner = program.layouts[target].needs_environment_of;
         let environment = match owner {

@@ -103,7 +103,7 @@ fn the_final_state_is_the_same_with_and_without_lowering() {
 fn each_misuse_of_a_closure_or_task_traps_alike_in_every_way() {
     let cases = [
         ("any = apply %task()", "what is called is not a function"),
-        ("any = apply %closure()", "the function takes 1 argument(s), and is given 0"),
+        ("any = apply %closure()", "the function @task takes 1 argument(s), and is given 0"),
         ("any = apply %closure(%task)", "a value of type `record<@task>` is not of the type that is needed here"),
         ("list = cast %any", "a value of type `record<@closure>` is not of the type that is needed here"),
         ("any = resume %closure", "this is not a task"),

@@ -46,11 +46,11 @@ fn a_shadow_frame_shows_in_a_backtrace_and_resumes() {
         "frames.tiny",
         "fn inner(box) { yield box.n; box.n = box.n + 1; yield box.n; return box.missing; }
         fn outer(box) { return inner(box); }
-        fn body() { let box = { n: 1 }; outer({ box: box }.box); }
+        fn body() { let other = { missing: 0 }; let box = { n: 1 }; outer({ box: box }.box); }
         fn main() { let task = spawn body(); while true { print(resume(task)); } }",
     );
     let lines = "\n  at @inner, line 1\n  at @outer, line 2\n  at @body, line 3\n  at @main, line 4";
-    assert_eq!(transcript(&program, &[]), format!("1\n2\na record has no field `missing`{lines}"));
+    assert_eq!(transcript(&program, &[]), format!("1\n2\na record has no field `missing`: it has only `n`{lines}"));
     assert!(!optimised(program).contains("@inner"));
 }
 

@@ -1,5 +1,7 @@
 //! Tiny's traps and limits, and what its closures cost. Whole programs are in `testdata/tiny`.
 
+use std::time::{Duration, Instant};
+
 use irtool::Toolchain;
 use irtool::frontends::{RunOptions, Source};
 use irtool::{CheckOptions, Pipeline};
@@ -23,10 +25,25 @@ fn each_fault_traps_with_its_line() {
         (r#"[1]["0"]"#, "an index must be a number, not a string"),
         ("[][0] = 1", "the index 0 is out of range for a length of 0"),
         (r#""ab"[0] = "c""#, "only a list's items can be assigned, not those of a string"),
-        ("({ x: 1 }).y = 2", "a record has no field `y`"),
+        ("({ x: 1 }).y = 2", "a record has no field `y`: it has only `x`"),
+        ("({ y: 1, z: 2 }).x += 1", "a record has no field `x`: it has only `y`, `z`"),
+        ("({}).x", "a record has no field `x`: it is empty"),
+        ("main.x", "a function has no field `x`"),
         ("nil.x", "nil has no field `x`"),
         ("5()", "what is called is not a function"),
-        ("[main][0](1)", "the function takes 0 argument(s), and is given 1"),
+        ("[main][0](1)", "the function @main takes 0 argument(s), and is given 1"),
+        (
+            "fn one(a) {} fn other(a) {} [one, other][len(args())]()",
+            "the function @other takes 1 argument(s), and is given 0",
+        ),
+        ("for x in 3 {}", "`for` needs a list, a string or a range, not a number"),
+        (r#"for i in 0.."9" {}"#, "`..` needs a number, not a string"),
+        (r#"let s = "a"; s -= 1"#, "`-` needs a number, not a string"),
+        ("[1][1] += 1", "the index 1 is out of range for a length of 1"),
+        ("min(1, nil)", "`min` needs a number, not nil"),
+        (r#"max("a", 1)"#, "`max` needs a number, not a string"),
+        (r#"join("a", "")"#, "`join` needs a list, not a string"),
+        ("join([], 0)", "`join` needs a string as its separator, not a number"),
         ("pop([])", "`pop` needs a list that is not empty"),
         (r#"slice("ab", 1, 3)"#, "the slice from 1 to 3 is out of range"),
         ("chr(65536)", "`chr` needs a whole number from 0 to 65535, not 65536"),
@@ -56,6 +73,59 @@ fn an_assignment_outside_its_block_does_not_change_a_let() {
         "function\n"
     );
     assert_eq!(transcript(&lower("a.tiny", &format!("{main} f = 1; }}")), &[]), "nil\n");
+}
+
+#[test]
+fn a_function_without_a_name_is_called_by_its_line() {
+    let text = "fn call(f) { f(1); }\nfn main() {\ncall(fn(a, b) {});\n}";
+    let message = "the function @fn.line3 takes 2 argument(s), and is given 1";
+    assert_eq!(transcript(&lower("a.tiny", text), &[]), format!("{message}\n  at @call, line 1\n  at @main, line 3"));
+}
+
+#[test]
+fn a_for_loop_executes_no_more_than_its_while_loop() {
+    let pairs = [
+        ("for i in 0..n { sum += i % 7; }", "let i = 0; while i < n { sum = sum + i % 7; i = i + 1; }"),
+        ("for x in xs { sum += x; }", "let i = 0; while i < len(xs) { sum = sum + xs[i]; i = i + 1; }"),
+        ("for i in 0..len(xs) { xs[i] *= 2; }", "let i = 0; while i < len(xs) { xs[i] = xs[i] * 2; i = i + 1; }"),
+        ("for c in text { sum += ord(c); }", "let i = 0; while i < len(text) { sum = sum + ord(text[i]); i = i + 1; }"),
+    ];
+    let way = ways().into_iter().find(|way| way.backend == "interp" && way.pipeline.level == 2).unwrap();
+    let run = |body: &str| {
+        let text = format!(
+            "fn main() {{ let n = 1000 * len(args()); let xs = []; let text = \"\"; let sum = 0;
+             while len(xs) < n {{ push(xs, len(xs)); text = text + \"a\"; }}
+             {body} print(sum, xs[n - 1]); }}"
+        );
+        let options = RunOptions { arguments: vec!["x".into()], ..Default::default() };
+        let mut output = Vec::new();
+        let finished = way.compile(&lower("a.tiny", &text)).run(&options, &mut output).unwrap();
+        assert!(finished.trap.is_none(), "{body}");
+        (output, finished.executed.unwrap().instructions)
+    };
+    for (for_loop, while_loop) in pairs {
+        let (output, instructions) = run(for_loop);
+        let (expected, limit) = run(while_loop);
+        assert_eq!(output, expected);
+        // The slack is for statements outside the loop, which has 1000 iterations.
+        assert!(instructions <= limit + 20, "{for_loop}: {instructions} against {limit}");
+    }
+}
+
+/// If each item copied the text so far, this would copy 400 GB.
+#[test]
+fn join_takes_linear_time() {
+    let text = r#"fn main() {
+        let words = [];
+        for i in 0..200000 { push(words, "12345678"); }
+        print(len(join(words, ", ")));
+    }"#;
+    let program = lower("a.tiny", text);
+    for way in ways().iter().filter(|way| way.backend == "cranelift") {
+        let start = Instant::now();
+        assert_eq!(way.run(&program, &RunOptions::default()).0, "1999998\n", "{way}");
+        assert!(start.elapsed() < Duration::from_secs(10), "{way}");
+    }
 }
 
 #[test]

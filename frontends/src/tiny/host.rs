@@ -36,6 +36,11 @@ fn parse(text: &Value) -> f64 {
     if is_blank { f64::NAN } else { cast::to_num(text) }
 }
 
+/// The `x` of the field `{N}.x`.
+fn source_name(field: &str) -> &str {
+    field.rsplit('.').next().unwrap_or(field)
+}
+
 pub struct TinyHost<'a> {
     pub symbols: &'a Symbols,
     pub arguments: &'a [String],
@@ -83,13 +88,24 @@ impl TinyHost<'_> {
         }
     }
 
-    /// `$1` and `$2` stand for the kinds of the values, and `#1` and `#2` for the values if they are numbers.
+    /// `$1` and `$2` stand for the kinds of the values, and `#1` and `#2` for the values if they are numbers. `?1` and
+    /// `?2` stand for a clause that lists the fields of a record, and for nothing if the value is not a record.
     fn fill_in(&self, message: &str, values: [&Value; 2]) -> String {
         (1..).zip(values).fold(message.to_owned(), |message, (place, value)| {
             let kind = if let View::Unit = value.view() { "nil".into() } else { format!("a {}", self.kind_of(value)) };
             let shown = value.as_num().map_or(kind.clone(), |_| value.to_string());
-            message.replace(&format!("${place}"), &kind).replace(&format!("#{place}"), &shown)
+            message
+                .replace(&format!("${place}"), &kind)
+                .replace(&format!("#{place}"), &shown)
+                .replace(&format!("?{place}"), &self.list_fields(value))
         })
+    }
+
+    fn list_fields(&self, value: &Value) -> String {
+        let ("record", View::Record(record)) = (self.kind_of(value), value.view()) else { return String::new() };
+        let fields = self.symbols.shapes[record.shape()].fields.iter().map(|&id| &self.symbols.fields[id]);
+        let names: Vec<String> = fields.map(|field| format!("`{}`", source_name(&field.cell.name))).collect();
+        if names.is_empty() { ": it is empty".into() } else { format!(": it has only {}", names.join(", ")) }
     }
 
     /// As `str` gives a value that is not a string. A list or record within itself is `...`.
@@ -121,7 +137,7 @@ impl TinyHost<'_> {
         let ([opening, closing], parts): (_, Vec<(String, Value)>) = match value.view() {
             View::Record(record) => {
                 let fields = self.symbols.shapes[record.shape()].fields.iter().map(|&id| &self.symbols.fields[id]);
-                let label = |name: &str| format!("{}: ", name.rsplit('.').next().unwrap_or(name));
+                let label = |name: &str| format!("{}: ", source_name(name));
                 (["{", "}"], fields.map(|field| (label(&field.cell.name), record.get(field.index))).collect())
             }
             _ => {

@@ -22,13 +22,14 @@ enum Kind {
     Number,
     #[regex(r#""([^"\\\r\n]|\\[^\r\n])*""#)]
     Text,
-    #[regex(r"[-+*/%(){}\[\],;:.]|[<>=!]=?|&&|\|\|")]
+    #[regex(r"[(){}\[\],;:.]|[-+*/%<>=!]=?|\.\.|&&|\|\|")]
     Punctuation,
 }
 
 /// From the loosest to the tightest.
 const OPERATORS: [&[&str]; 6] =
     [&["||"], &["&&"], &["==", "!="], &["<", "<=", ">", ">="], &["+", "-"], &["*", "/", "%"]];
+const ASSIGNMENTS: [&str; 6] = ["=", "+=", "-=", "*=", "/=", "%="];
 const MAX_NESTING: usize = 2000;
 
 pub fn parse(source: &str) -> Result<Vec<Statement<'_>>, Diagnostics> {
@@ -46,6 +47,15 @@ pub fn parse(source: &str) -> Result<Vec<Statement<'_>>, Diagnostics> {
     }
     let items = parser.find_let_fns(items, 0);
     Diagnostics::check(parser.errors).map(|()| items)
+}
+
+/// `for` and `in` are not reserved. No expression starts with two names, so `for` before a name can only be a loop.
+fn starts_for_loop(tokens: &Tokens<'_, Kind>) -> bool {
+    tokens.look(0) == "for" && tokens.kind_ahead(1) == Some(Kind::Name)
+}
+
+fn starts_statement(tokens: &Tokens<'_, Kind>) -> bool {
+    starts_for_loop(tokens) || tokens.kind() == Some(Kind::Keyword) && tokens.look(0) != "else"
 }
 
 struct Parser<'s> {
@@ -105,7 +115,7 @@ impl<'s> Parser<'s> {
         if self.errors.last().is_none_or(|last| last.span != error.span) {
             self.errors.push(error);
         }
-        self.tokens.skip_statement(start, |tokens| tokens.kind() == Some(Kind::Keyword) && tokens.look(0) != "else");
+        self.tokens.skip_statement(start, starts_statement);
         None
     }
 
@@ -141,7 +151,9 @@ impl<'s> Parser<'s> {
         } else if self.tokens.eat("if") {
             return self.conditional();
         } else if self.tokens.eat("while") {
-            return self.repetition().map(Statement::While);
+            return self.while_loop();
+        } else if starts_for_loop(&self.tokens) {
+            return self.for_loop();
         } else if self.tokens.eat("let") {
             Statement::Let(self.name()?, self.tokens.expect("=").and_then(|()| self.expression())?)
         } else if self.tokens.eat("break") {
@@ -170,27 +182,60 @@ impl<'s> Parser<'s> {
         }
     }
 
-    fn repetition(&mut self) -> Parsed<Loop<'s>> {
-        let (functions_before, condition, body) = (self.function_spans.len(), self.expression()?, self.block()?);
+    fn while_loop(&mut self) -> Parsed<Statement<'s>> {
+        // The condition is evaluated in each iteration, so its functions are the loop's too.
+        let functions_before = self.function_spans.len();
+        let condition = self.expression()?;
+        self.loop_body(Header::While(condition), functions_before)
+    }
+
+    fn for_loop(&mut self) -> Parsed<Statement<'s>> {
+        self.tokens.expect("for")?;
+        let variable = self.name()?;
+        self.tokens.expect("in")?;
+        let first = self.expression()?;
+        let header = if self.tokens.eat("..") {
+            Header::Range { variable, start: first, end: self.expression()? }
+        } else {
+            Header::Each { variable, sequence: first }
+        };
+        self.loop_body(header, self.function_spans.len())
+    }
+
+    fn loop_body(&mut self, header: Header<'s>, functions_before: usize) -> Parsed<Statement<'s>> {
+        let body = self.block()?;
         let functions = &self.function_spans[functions_before..];
         let names = functions.iter().flat_map(|span| &self.uses[span.clone()]).copied();
-        Ok(Loop { condition, body, captures: (!functions.is_empty()).then(|| names.collect()) })
+        let captures = (!functions.is_empty()).then(|| names.collect());
+        Ok(Statement::Loop(Loop { header, body, captures }))
     }
 
     fn assignment_or_expression(&mut self) -> Parsed<Statement<'s>> {
-        let Expr { at, kind } = self.expression()?;
-        if !self.tokens.eat("=") {
-            return Ok(Statement::Expr(Expr { at, kind }));
+        let left = self.expression()?;
+        if !ASSIGNMENTS.contains(&self.tokens.look(0)) {
+            return Ok(Statement::Expr(left));
         }
+        let sign = self.word();
+        let operator = (sign.text != "=").then(|| Word { text: sign.text.trim_end_matches('='), at: sign.at });
+        let target = self.target(left)?;
+        Ok(Statement::Assign(Assignment { target, operator, value: self.expression()? }))
+    }
+
+    fn target(&mut self, Expr { at, kind }: Expr<'s>) -> Parsed<Target<'s>> {
         let refusal = Diagnostic::at(at, "only a variable, an item or a field can be assigned");
         match kind {
             ExprKind::Name(name) => {
                 self.assigned.insert(name.text, self.tokens.position());
-                Ok(Statement::Assign(name, self.expression()?))
+                Ok(Target::Variable(name))
             }
             ExprKind::Suffixed(first, mut suffixes) => {
-                let last = suffixes.pop().filter(|last| !matches!(last, Suffix::Call { .. })).ok_or(refusal)?;
-                Ok(Statement::Store(Expr { at, kind: ExprKind::Suffixed(first, suffixes) }, last, self.expression()?))
+                let last = suffixes.pop();
+                let holder = Expr { at, kind: ExprKind::Suffixed(first, suffixes) };
+                match last {
+                    Some(Suffix::Index(index)) => Ok(Target::Item { holder, index }),
+                    Some(Suffix::Field(name)) => Ok(Target::Field { holder, name }),
+                    _ => Err(refusal),
+                }
             }
             _ => Err(refusal),
         }

@@ -17,10 +17,34 @@ pub struct Function<'s> {
 }
 
 pub struct Loop<'s> {
-    pub condition: Expr<'s>,
+    pub header: Header<'s>,
     pub body: Vec<Statement<'s>>,
     /// The names that the functions in it use, or None if there is no function in it.
     pub captures: Option<FxHashSet<&'s str>>,
+}
+
+/// What stands before the body of a loop.
+pub enum Header<'s> {
+    /// `while condition`
+    While(Expr<'s>),
+    /// `for variable in sequence`
+    Each { variable: Word<'s>, sequence: Expr<'s> },
+    /// `for variable in start..end`
+    Range { variable: Word<'s>, start: Expr<'s>, end: Expr<'s> },
+}
+
+/// What can be assigned.
+pub enum Target<'s> {
+    Variable(Word<'s>),
+    Item { holder: Expr<'s>, index: Expr<'s> },
+    Field { holder: Expr<'s>, name: Word<'s> },
+}
+
+pub struct Assignment<'s> {
+    pub target: Target<'s>,
+    /// The `+` of a `+=`, and so on. A plain `=` has none.
+    pub operator: Option<Word<'s>>,
+    pub value: Expr<'s>,
 }
 
 pub enum Statement<'s> {
@@ -28,14 +52,12 @@ pub enum Statement<'s> {
     Fn(Word<'s>, Function<'s>),
     /// A `let f = fn...` that its block never assigns. It is called directly, and makes no cycle with a frame.
     LetFn(Word<'s>, Function<'s>),
-    Assign(Word<'s>, Expr<'s>),
-    /// To an item or field of the first.
-    Store(Expr<'s>, Suffix<'s>, Expr<'s>),
+    Assign(Assignment<'s>),
     Expr(Expr<'s>),
     Block(Vec<Statement<'s>>),
     /// Each condition with its block, and then the block after the last `else`.
     If(Vec<(Expr<'s>, Vec<Statement<'s>>)>, Vec<Statement<'s>>),
-    While(Loop<'s>),
+    Loop(Loop<'s>),
     Break(Span),
     Continue(Span),
     Return(Expr<'s>),

@@ -7,7 +7,7 @@ use super::{Declared, Lowering, Meaning, declare_function};
 use crate::tiny::syntax::{Expr, ExprKind, Suffix, Word};
 
 /// Each is the prelude's function `@tiny.NAME`, and takes so many arguments. A direct call of `print` takes any number.
-const BUILT_INS: [(&str, usize); 21] = [
+const BUILT_INS: [(&str, usize); 24] = [
     ("print", 1),
     ("str", 1),
     ("num", 1),
@@ -18,10 +18,13 @@ const BUILT_INS: [(&str, usize); 21] = [
     ("push", 2),
     ("pop", 1),
     ("slice", 3),
+    ("join", 2),
     ("ord", 1),
     ("chr", 1),
     ("floor", 1),
     ("abs", 1),
+    ("min", 2),
+    ("max", 2),
     ("sqrt", 1),
     ("sin", 1),
     ("cos", 1),
@@ -50,8 +53,10 @@ impl<'p, 's> Lowering<'_, 'p, 's> {
             }
             ExprKind::Record(fields) => self.record(fields),
             ExprKind::Function(function) => {
+                // A trap for a wrong number of arguments shows this name.
+                let symbol = format!("fn.line{}", expression.at.line);
                 let (declared, meaning) =
-                    self.home.function(self.body.builder, "fn", function.params.len(), function.has_functions);
+                    self.home.function(self.body.builder, &symbol, function.params.len(), function.has_functions);
                 self.shared.define(self.body.builder, declared, "fn", function);
                 self.locate(expression.at);
                 self.value_of(meaning)
@@ -101,7 +106,7 @@ impl<'p, 's> Lowering<'_, 'p, 's> {
         self.narrow(value, typ, &format!("`{}`", operator.text))
     }
 
-    fn binary(&mut self, left: Arg, operator: Word<'s>, right: &'p Expr<'s>) -> Arg {
+    pub(super) fn binary(&mut self, left: Arg, operator: Word<'s>, right: &'p Expr<'s>) -> Arg {
         if let "&&" | "||" = operator.text {
             return self.short_circuit(left, operator, right);
         }
@@ -159,8 +164,11 @@ impl<'p, 's> Lowering<'_, 'p, 's> {
     }
 
     fn record(&mut self, fields: &'p [(Word<'s>, Expr<'s>)]) -> Arg {
+        fields.iter().for_each(|&(name, _)| self.shared.field_names.declare(name));
         let mut seen = FxHashSet::default();
         if let Some((name, _)) = fields.iter().find(|field| !seen.insert(field.0.text)) {
+            // The values may have errors of their own, or declare fields.
+            fields.iter().for_each(|(_, value)| _ = self.expression(value));
             return self.error(name.at, format!("the field `{}` is given twice", name.text));
         }
         let shape = self.shared.records.shape(self.body.builder, fields.iter().map(|field| field.0.text).collect());
@@ -182,27 +190,14 @@ impl<'p, 's> Lowering<'_, 'p, 's> {
                 let index = self.expression(index);
                 self.primitive("tiny.item", &[value, index])
             }
-            Suffix::Field(name) => self.access(*name, Op::Get, &[value]),
+            Suffix::Field(name) => {
+                self.shared.field_names.note_use(*name);
+                self.access(*name, Op::Get, &[value])
+            }
         })
     }
 
-    pub(super) fn store(&mut self, holder: &'p Expr<'s>, part: &'p Suffix<'s>, value: &'p Expr<'s>) {
-        let holder = self.expression(holder);
-        match part {
-            Suffix::Index(index) => {
-                let operands = [holder, self.expression(index), self.expression(value)];
-                self.locate(index.at);
-                self.primitive("tiny.set_item", &operands);
-            }
-            Suffix::Field(name) => {
-                let value = self.expression(value);
-                self.access(*name, Op::Set, &[holder, value]);
-            }
-            Suffix::Call { .. } => unreachable!("the parser refuses an assignment to a call"),
-        }
-    }
-
-    fn access(&mut self, field: Word<'s>, op: Op, operands: &[Arg]) -> Arg {
+    pub(super) fn access(&mut self, field: Word<'s>, op: Op, operands: &[Arg]) -> Arg {
         let accessor = self.shared.records.accessor(self.body.builder, field.text, op);
         self.locate(field.at);
         self.body.call(accessor, operands)
@@ -215,6 +210,8 @@ impl<'p, 's> Lowering<'_, 'p, 's> {
         self.locate(at);
         match self.meaning_of(name) {
             Some(Meaning::Function(Declared { arity, .. }, _)) if arity != arguments.len() => {
+                // The arguments may have errors of their own, or declare fields.
+                self.expressions(arguments);
                 let message = format!("`{}` takes {arity} argument(s), and is given {}", name.text, arguments.len());
                 self.error(name.at, message)
             }

@@ -1,13 +1,18 @@
 //! Lowers a program. Tiny's functions nest as the IR's do, so a closure needs no work here.
 
+mod assignments;
 mod declarations;
 mod expressions;
+mod field_names;
+mod loops;
 mod records;
 mod scopes;
 mod statements;
 
 use declarations::{Declared, Home, Meaning, declare_cell, declare_function};
-use irtool_ir::{Arg, Body, Builder, Diagnostic, Diagnostics, Id, Module, Op, Site, Span};
+use field_names::FieldNames;
+use irtool_ir::{Arg, Body, Builder, Diagnostic, Diagnostics, Module, Op, Site, Span};
+use loops::LoopExits;
 use records::Records;
 use scopes::Scopes;
 
@@ -19,7 +24,13 @@ pub fn lower(items: &[Statement<'_>], host: &str) -> Result<Module, Diagnostics>
     let mut builder = Builder::new();
     builder.set_host_name(host);
     let prelude = Prelude::new(include_str!("../prelude.ir"), &EXTERNS);
-    let mut shared = Shared { prelude, scopes: Scopes::default(), records: Records::default(), errors: Vec::new() };
+    let mut shared = Shared {
+        prelude,
+        scopes: Scopes::default(),
+        records: Records::default(),
+        field_names: FieldNames::default(),
+        errors: Vec::new(),
+    };
 
     // Globals need a function to give them their values, which then calls the program's `main`.
     let has_globals = items.iter().any(|item| item.as_function().is_none());
@@ -44,6 +55,7 @@ pub fn lower(items: &[Statement<'_>], host: &str) -> Result<Module, Diagnostics>
         let message = "a program needs a `fn main()`, with no parameters: `args()` gives its arguments";
         shared.errors.push(Diagnostic::at(Span { line: 1, start: 0, end: 0 }, message));
     }
+    shared.errors.extend(shared.field_names.errors());
     Diagnostics::check(shared.errors)?;
     shared.records.define_accessors(&mut builder, &shared.prelude);
     builder.finish()
@@ -54,6 +66,7 @@ struct Shared<'s> {
     prelude: Prelude,
     scopes: Scopes<'s>,
     records: Records<'s>,
+    field_names: FieldNames<'s>,
     errors: Vec<Diagnostic>,
 }
 
@@ -113,8 +126,7 @@ struct Lowering<'a, 'p, 's> {
     home: Home<'p, 's>,
     /// How deep the scope of its parameters lies.
     level: usize,
-    /// Where `continue` and `break` go.
-    innermost_loop: Option<(Id, Id)>,
+    innermost_loop: Option<LoopExits>,
 }
 
 impl<'a, 'p, 's> Lowering<'a, 'p, 's> {

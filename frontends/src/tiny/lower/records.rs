@@ -57,7 +57,7 @@ impl<'s> Records<'s> {
                 body.ret(result);
                 body.enter(next);
             }
-            let message = body.text(&format!("$1 has no field `{name}`"));
+            let message = body.text(&format!("$1 has no field `{name}`?1"));
             let never = prelude.call(&mut body, "tiny.fail", &[message, holder, Arg::Unit]);
             body.ret(never);
         }

@@ -3,11 +3,10 @@
 use irtool_ir::{Id, Op, Type};
 
 use super::Lowering;
-use super::declarations::Meaning;
-use crate::tiny::syntax::{Expr, Loop, Statement};
+use crate::tiny::syntax::{Expr, Statement};
 
 impl<'p, 's> Lowering<'_, 'p, 's> {
-    fn jump_if_open(&mut self, target: Id) {
+    pub(super) fn jump_if_open(&mut self, target: Id) {
         if self.body.is_open() {
             self.body.jump(target);
         }
@@ -33,23 +32,14 @@ impl<'p, 's> Lowering<'_, 'p, 's> {
                 let (value, variable) = (self.expression(value), self.shared.scopes.arrive_at(*name));
                 self.assign(variable, value);
             }
-            Statement::Assign(name, value) => {
-                let value = self.expression(value);
-                let problem = match self.shared.scopes.find(name.text, self.level) {
-                    Some(Meaning::Function(..)) => "is a function, and cannot be assigned",
-                    Some(variable) => return self.assign(variable, value),
-                    None => "is not a variable: `let` declares one",
-                };
-                self.error(name.at, format!("`{}` {problem}", name.text));
-            }
-            Statement::Store(holder, part, value) => self.store(holder, part, value),
+            Statement::Assign(assignment) => self.assignment(assignment),
             Statement::Expr(expression) => _ = self.expression(expression),
             Statement::Block(statements) => self.block(statements),
             Statement::If(arms, otherwise) => self.conditional(arms, otherwise),
-            Statement::While(repetition) => self.repeat(repetition),
+            Statement::Loop(repetition) => self.repeat(repetition),
             Statement::Break(at) | Statement::Continue(at) => match self.innermost_loop {
-                Some((_, done)) if matches!(statement, Statement::Break(_)) => self.body.jump(done),
-                Some((next, _)) => self.body.jump(next),
+                Some(exits) if matches!(statement, Statement::Break(_)) => self.body.jump(exits.done),
+                Some(exits) => self.body.jump(exits.next),
                 None => _ = self.error(*at, "this is not in a loop".into()),
             },
             Statement::Return(value) => {
@@ -65,7 +55,7 @@ impl<'p, 's> Lowering<'_, 'p, 's> {
     }
 
     /// Goes on in a new block if the condition holds, and else to `otherwise`.
-    fn test(&mut self, condition: &'p Expr<'s>, label: &str, otherwise: Id) {
+    pub(super) fn test(&mut self, condition: &'p Expr<'s>, label: &str, otherwise: Id) {
         let (value, then) = (self.expression(condition), self.body.block(label));
         let holds = self.narrow(value, Type::BOOL, "a condition");
         self.body.branch(holds, then, otherwise);
@@ -86,20 +76,5 @@ impl<'p, 's> Lowering<'_, 'p, 's> {
             self.jump_if_open(join);
             self.body.enter(join);
         }
-    }
-
-    fn repeat(&mut self, Loop { condition, body, captures }: &'p Loop<'s>) {
-        let (head, done) = (self.body.block("loop"), self.body.block("done"));
-        self.body.jump(head);
-        self.body.enter(head);
-        let outer = (self.home, self.innermost_loop.replace((head, done)));
-        if let Some(captures) = captures {
-            self.home = self.home.open_round(&mut self.body, captures);
-        }
-        self.test(condition, "body", done);
-        self.block(body);
-        self.jump_if_open(head);
-        (self.home, self.innermost_loop) = outer;
-        self.body.enter(done);
     }
 }

@@ -2,8 +2,8 @@
 
 use std::iter::{once, repeat_n};
 
+use irtool_ir::text::Name;
 use irtool_ir::{Atom, BlockId, FieldId, FuncId, Module, Op, Signature, Statement, Type};
-use rustc_hash::FxHashMap;
 
 use super::dispatch::{DirectCall, Lowering};
 use super::targets::{TargetSet, own_params};
@@ -100,19 +100,18 @@ impl Lowering<'_> {
         builder.finish()
     }
 
-    /// Adds an empty block for each target. Targets that take the same wrong number of arguments share a trap instead.
+    /// Adds an empty block for each target, or a trap if the target takes another number of arguments.
     fn add_arms(&self, builder: &mut FunctionBuilder<'_>, dispatcher: &Dispatcher) -> Vec<Arm> {
         let given = dispatcher.arity;
-        let mut trap_blocks: FxHashMap<usize, BlockId> = FxHashMap::default();
         let mut arms = Vec::new();
         for &target in dispatcher.targets.as_ref().unwrap_or(&self.targets.all) {
             let taken = own_params(builder.module, self.nesting, target).len();
             let block = if taken == given {
                 builder.block()
             } else {
-                let add_trap =
-                    || builder.trap(&format!("the function takes {taken} argument(s), and is given {given}"));
-                *trap_blocks.entry(taken).or_insert_with(add_trap)
+                let name = Name('@', &builder.module.symbols.funcs[target].name);
+                let message = format!("the function {name} takes {taken} argument(s), and is given {given}");
+                builder.trap(&message)
             };
             arms.push(Arm { target, block, traps: taken != given });
         }
