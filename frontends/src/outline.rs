@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use irtool_ir::{LocId, Module, Site, SourceMap, Symbols};
+use irtool_ir::{LocId, Module, Site, SourceMap, Symbols, Type};
 use rustc_hash::FxHashMap;
 
 use crate::Source;
@@ -27,6 +27,8 @@ pub struct SourceLine {
 pub struct Advice {
     /// Where something else is put in it.
     pub on_write: &'static str,
+    /// The values that `on_write` works for.
+    pub convertible: Type,
     /// If it starts as something else.
     pub on_start: &'static str,
 }
@@ -35,6 +37,7 @@ impl Default for Advice {
     fn default() -> Advice {
         Advice {
             on_write: "if it is always a number, convert it there with `to_num`",
+            convertible: Type::INT.or(Type::BOOL).or(Type::STR).or(Type::UNIT),
             on_start: "if a number will do, let it start as one",
         }
     }

@@ -293,3 +293,57 @@ fn saved_ir_is_not_quoted_by_the_lines_of_its_source() {
         assert!(folder.output(&format!("explain {name}")).contains("| @main, line 11\n"), "{name}");
     }
 }
+
+/// Every cause of every variable in the section on types.
+fn all_causes(explained: &Value) -> Vec<&Value> {
+    let variables =
+        explained["functions"].as_array().unwrap().iter().flat_map(|it| it["variables"].as_array().unwrap());
+    variables.flat_map(|variable| variable["causes"].as_array().unwrap()).collect()
+}
+
+#[test]
+fn no_conversion_is_advised_for_what_cannot_become_a_number() {
+    for write in ["{ points: len(args()) }", "[len(args())]", "len(args()) > 2"] {
+        let explained = explain("a.tiny", GAMES.replace("SAVED", write).as_bytes());
+        let causes = all_causes(&explained);
+        assert!(causes.iter().any(|cause| cause["at"]["line"] == 2), "{write}: {causes:#?}");
+        assert!(causes.iter().all(|cause| cause["mend"].is_null()), "{write}: {causes:#?}");
+    }
+}
+
+const CELLS: &str = "fn cell(value, next) {
+    return { value: value, next: next };
+}
+fn main() {
+    let last = cell(1, nil);
+    let first = cell(2, last);
+    first.value = \"two\";
+    print(first);
+    print(first.next, last.next, first.value, last.value);
+}";
+
+#[test]
+fn a_record_that_is_allocated_where_it_escapes_keeps_the_lines_that_made_it() {
+    let explained = explain("a.tiny", CELLS.as_bytes());
+    let messages: Vec<&str> = all_causes(&explained).iter().map(|cause| cause["message"].as_str().unwrap()).collect();
+    assert!(messages.contains(&"`next` can be nothing: set to nothing in `main`, line 5"), "{messages:#?}");
+    assert!(messages.contains(&"`value` can be text: set to \"two\" in `main`, line 7"), "{messages:#?}");
+    assert!(messages.contains(&"`next` can be a record: set from `{}` in `cell`, line 2"), "{messages:#?}");
+}
+
+#[test]
+fn the_result_of_an_inlined_function_is_placed_at_its_call() {
+    let text = "fn pick(n) {
+        if n > 5 { return n * 2; }
+        return slice(\"abcdef\", 0, n);
+    }
+    fn main() {
+        for i in 0..len(args()) {
+            print(pick(i));
+        }
+    }";
+    let explained = explain("a.tiny", text.as_bytes());
+    let variables = explained["loops"][0]["variables"].as_array().unwrap();
+    let dynamic: Vec<&Value> = variables.iter().filter(|it| it["held"] == "dynamic").map(|it| &it["name"]).collect();
+    assert_eq!(dynamic, ["a value in `main`, line 7"], "{variables:#?}");
+}

@@ -37,6 +37,7 @@ pub fn outline(project: &Project, manifest: &Manifest) -> Outline {
     outline.advice = Advice {
         on_write: "if it is always a number, add 0 to it there, as in ((answer) + (0))",
         on_start: "if a number will do, let it hold only numbers when the project is saved",
+        ..Advice::default()
     };
     outline.names.extend(project.table.opcodes().map(|opcode| (opcode.to_owned(), bare(&wording(opcode)))));
     outline.names.extend(PARTS.map(|(name, block)| (name.to_owned(), block.to_owned())));

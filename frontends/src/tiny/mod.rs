@@ -12,13 +12,13 @@ use std::io::Write;
 use std::rc::Rc;
 
 use anyhow::Result;
-use irtool_ir::Module;
+use irtool_ir::{Module, Type};
 use irtool_runtime::{Extern, Machine, on_large_stack};
 
 use crate::{Advice, Frontend, Outline, RunOptions, RunReport, Source, call_main};
 
 /// How a program writes the externs and operations that give something else than a number.
-const WORDS: [(&str, &str); 10] = [
+const WORDS: [(&str, &str); 11] = [
     ("tiny.show", "str"),
     ("to_str", "str"),
     ("concat", "+"),
@@ -29,6 +29,7 @@ const WORDS: [(&str, &str); 10] = [
     ("tiny.part", "slice"),
     ("list_new", "[]"),
     ("new", "{}"),
+    ("local", "{}"),
 ];
 
 pub struct Tiny;
@@ -53,6 +54,8 @@ impl Frontend for Tiny {
         outline.names.extend(WORDS.map(|(name, word)| (name.to_owned(), word.to_owned())));
         outline.advice = Advice {
             on_write: "if it is always a number, convert it there, as in `num(text) + 0`",
+            // `num` takes a string, and `+ 0` rules out the nil that it may return.
+            convertible: Type::STR.or(Type::UNIT),
             on_start: "a top-level or captured `let` is nil until it is reached, so make it a local or a parameter",
         };
         Ok(outline)

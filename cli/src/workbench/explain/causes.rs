@@ -76,18 +76,22 @@ impl Words<'_> {
             origins.sort_by_key(|(origin, _)| !matches!(origin.seed, Seed::Made(_)));
             origins.truncate(usize::from(Held::of(typ) == Held::Boxed));
         }
+        // No conversion makes a number of a list or a record, so a variable that holds one stays dynamic.
+        let holds_objects = origins.iter().any(|(_, kind)| kind.overlaps(Type::LIST.or(Type::RECORD)));
+        let could_be_a_number = typ.overlaps(Type::NUM) && !holds_objects;
+        let verb = if Held::of(typ) == Held::Boxed { "is" } else { "can be" };
         let cause = |(origin, kind): (Origin, Type)| {
-            let (verb, (story, at, advice)) =
-                (if Held::of(typ) == Held::Boxed { "is" } else { "can be" }, self.story(name, &origin));
-            let mend = advice.filter(|_| typ.overlaps(Type::NUM)).map(String::from);
+            let (story, at, advice) = self.story(name, &origin, kind);
+            let mend = advice.filter(|_| could_be_a_number).map(String::from);
             Cause { message: format!("{name} {verb} {}: {story}", describe(kind)), at, mend }
         };
         origins.into_iter().map(cause).collect()
     }
 
     /// How it gets there, where that is written, and what to do about it.
-    fn story(&self, name: &str, origin: &Origin) -> (String, Option<Spot>, Option<&'static str>) {
+    fn story(&self, name: &str, origin: &Origin, kind: Type) -> (String, Option<Spot>, Option<&'static str>) {
         let (advice, spot) = (self.names.outline.advice, |at| self.names.spot(at).map(|found| found.1));
+        let conversion = kind.is_within(advice.convertible).then_some(advice.on_write);
         // A phi has a variable's name, but not the line of the assignment.
         let phi = origin.write.and_then(|write| match write {
             (Node::Value(func, value), _) if self.names.module.bodies[func].definition(value).is_some() => {
@@ -114,25 +118,56 @@ impl Words<'_> {
                     shortened(&self.names.module.symbols.show_const(constant).to_string())
                 };
                 let is_direct = origin.write.is_some_and(|write| write.1 == at);
-                match phi
-                    .map_or_else(|| spot(at), |variable| self.assignment(at, variable, constant))
-                    .filter(|_| is_direct)
-                {
-                    Some(spot) => (format!("to {shown}"), Some(spot), "if a number will do, use one there"),
+                let assigned = match phi {
+                    Some(variable) => self.assignment(at, variable, constant),
+                    None => self.mention(at, constant).or_else(|| self.folded_store(at, constant)).or_else(|| spot(at)),
+                };
+                match assigned.filter(|_| is_direct) {
+                    Some(spot) => (format!("to {shown}"), Some(spot), Some("if a number will do, use one there")),
                     // Passes move a constant forwards, and it has no location of its own.
-                    None => (format!("from what may be {shown}, before or"), written_or(at), advice.on_write),
+                    None => {
+                        let write = origin.write.filter(|_| phi.is_none()).map(|(_, write)| write);
+                        let spot = self.mention(at, constant).or_else(|| spot(write?)).or_else(|| self.outermost(at));
+                        (format!("from what may be {shown}, before or"), spot, conversion)
+                    }
                 }
             }
             Seed::Missing(at) => {
                 let item = self.name_of(self.origins.items_of(at.0, Atom::UNIT), at).unwrap_or_default();
-                (format!("from {item} that may not be there,"), written_or(at), advice.on_write)
+                (format!("from {item} that may not be there,"), written_or(at), conversion)
             }
-            Seed::Made(at) => (format!("from {}", self.maker(at)), written_or(at), advice.on_write),
+            Seed::Made(at) => (format!("from {}", self.maker(at)), written_or(at), conversion),
         };
         let holder = origin.write.and_then(|(node, at)| self.name_of(node, at)).filter(|holder| holder != name);
         let through = holder.map_or(String::new(), |holder| format!("it gets that from {holder}, which is "));
         let place = spot.as_ref().map_or(String::new(), |spot| format!(" in {spot}"));
-        (format!("{through}set {source}{place}"), spot, Some(advice))
+        (format!("{through}set {source}{place}"), spot, advice)
+    }
+
+    /// The innermost line that has a constant in it, among that of a statement and the calls that it was inlined at.
+    fn mention(&self, at: Site, constant: Const) -> Option<Spot> {
+        let (line, function) =
+            self.names.lines_of(at).find(|&(line, _)| self.names.landmarks.mentions(line, constant))?;
+        Some(self.names.spot_of_line(line, function))
+    }
+
+    /// `peval` folds a store into the allocation of its record, which loses the store's line. For an allocation, this is
+    /// the only line that has a constant in it, in the functions that the allocation comes from or is inlined in.
+    fn folded_store(&self, at @ (func, id): Site, constant: Const) -> Option<Spot> {
+        let Some((Op::New | Op::Local, _)) = self.names.module.bodies[func][id].as_op() else { return None };
+        let functions: Vec<&str> = self.names.lines_of(at).map(|(_, function)| function).collect();
+        let mut lines = self.names.landmarks.lines_with(constant).filter(|(_, function)| functions.contains(function));
+        let (line, function) = lines.next()?;
+        lines.next().is_none().then(|| self.names.spot_of_line(line, function))
+    }
+
+    /// The line of the outermost call that a statement was inlined at, or else its own. A statement that only happens
+    /// to precede a phi may come from a callee that has nothing to do with the phi's value.
+    fn outermost(&self, at: Site) -> Option<Spot> {
+        match self.names.lines_of(at).last() {
+            Some((line, function)) => Some(self.names.spot_of_line(line, function)),
+            None => self.names.spot(at).map(|(_, spot)| spot),
+        }
     }
 
     /// Where a constant is assigned to a variable, in the function that a statement comes from or is inlined in.

@@ -2,7 +2,7 @@
 
 use irtool_frontends::Outline;
 use irtool_ir::analysis::{Loops, Site};
-use irtool_ir::{Atom, BlockId, FuncId, Function, Module, Op, Place, Symbol};
+use irtool_ir::{Atom, BlockId, FuncId, Function, Module, Op, Place, StmtId, Symbol};
 
 use super::Spot;
 use super::landmarks::{Landmarks, last_part};
@@ -43,6 +43,20 @@ impl Names<'_> {
         }
         let (index, function) = self.outline.lines_of(symbols, self.module.bodies[func].location(id)).next()?;
         Some((index, self.spot_of_line(index, function)))
+    }
+
+    /// The index of a statement's line and then of each call that it was inlined at, with the function of each.
+    pub fn lines_of(&self, (func, id): Site) -> impl Iterator<Item = (usize, &str)> {
+        self.outline.lines_of(&self.module.symbols, self.module.bodies[func].location(id))
+    }
+
+    /// The innermost line that all of some statements are on, or were inlined at.
+    pub fn common_spot(&self, func: FuncId, statements: &[StmtId]) -> Option<Spot> {
+        let (&first, others) = statements.split_first()?;
+        let has_line = |id, line| self.lines_of((func, id)).any(|(own, _)| own == line);
+        let (line, function) =
+            self.lines_of((func, first)).find(|&(line, _)| others.iter().all(|&id| has_line(id, line)))?;
+        Some(self.spot_of_line(line, function))
     }
 
     pub fn spot_of_line(&self, index: usize, function: &str) -> Spot {

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 
 use indexmap::{IndexMap, IndexSet};
 use irtool_ir::analysis::{Analyses, CallGraph, Frequencies, Loops, Node, Site};
-use irtool_ir::{BlockId, FuncId, Function, Op, Place, SsaId, Type};
+use irtool_ir::{BlockId, FuncId, Function, Op, Place, SsaId, StmtId, Type};
 use irtool_passes::analysis::types::Origins;
 use rustc_hash::FxHashSet;
 
@@ -249,10 +249,13 @@ impl Words<'_> {
         let inputs = function.definition(value).and_then(|id| function[id].as_phi()).unwrap_or_default();
         let candidates = [value].into_iter().chain(inputs.iter().filter_map(|input| input.1.as_value()));
         let made_at = candidates.filter_map(|value| function.definition(value)).find(|&id| !function[id].is_phi());
-        let spot =
-            || self.names.spot((func, made_at.unwrap_or_else(|| function.first_after_phis(function.home(value)))));
-        let name =
-            self.names.name_of_value(func, value.into()).or_else(|| Some(format!("a value in {}", spot()?.1)))?;
+        let spot = || {
+            // A phi that joins the returns of an inlined function is the value of the call.
+            let returns: Vec<StmtId> = inputs.iter().map(|&(block, _)| function.terminator(block)).collect();
+            let fallback = made_at.unwrap_or_else(|| function.first_after_phis(function.home(value)));
+            self.names.common_spot(func, &returns).or_else(|| self.names.spot((func, fallback)).map(|(_, spot)| spot))
+        };
+        let name = self.names.name_of_value(func, value.into()).or_else(|| Some(format!("a value in {}", spot()?)))?;
         Some(Use { name, node, typ, likely: self.origins.likely_type_of(node) })
     }
 }

@@ -4,7 +4,7 @@
 //! cold block or a trap is hardly ever reached, a loop goes on, and a value is seldom equal to a constant.
 
 use crate::analysis::{Cfg, Loops};
-use crate::{Atom, BlockId, Function, Op, Scope, Statement};
+use crate::{Atom, BlockId, Function, Op, Scope, Statement, StmtId};
 
 const HARDLY_EVER: f64 = 0.001;
 pub const SELDOM: f64 = 0.125;
@@ -16,13 +16,24 @@ pub fn of_branch(scope: Scope<'_>, cfg: &Cfg, loops: &Loops, block: BlockId) -> 
     Some(measured(scope, cfg, block, targets).unwrap_or_else(guess))
 }
 
+/// Whether a statement allocates an object, or fills one that its block defines. A pass may have moved such a statement
+/// to where the object escapes, and its count is then still that of its old place.
+fn builds_object(function: &Function, id: StmtId) -> bool {
+    match function[id].as_op() {
+        Some((Op::New | Op::ListNew, _)) => true,
+        Some((Op::Set | Op::ListPush, &[Atom::Value(holder), ..])) => function.home(holder) == function.block_of(id),
+        _ => false,
+    }
+}
+
 /// Reads the probability from the count of a target that only this branch leads to.
 fn measured(Scope { symbols, function }: Scope<'_>, cfg: &Cfg, block: BlockId, targets: [BlockId; 2]) -> Option<f64> {
     let own = function.location(function.terminator(block))?;
     let total = symbols.locations[own].runs.filter(|&runs| runs > 0)?;
     let share = |target: BlockId| {
+        let first = function.statements(target).find(|&id| !function[id].is_phi() && !builds_object(function, id))?;
         // All of an inlined primitive has the location of its call, whose count says nothing about its branches.
-        let location = function.location(function.first_after_phis(target)).filter(|&location| location != own)?;
+        let location = function.location(first).filter(|&location| location != own)?;
         let runs = symbols.locations[location].runs?;
         let is_telling = runs <= total && cfg.predecessors(target).len() == 1;
         is_telling.then(|| (runs as f64 / total as f64).clamp(HARDLY_EVER, 1.0 - HARDLY_EVER))

@@ -59,7 +59,7 @@ impl PartialValue {
     }
 }
 
-/// Where an object was allocated. It only guides which versions are made, so correctness does not depend on it.
+/// Where an object was allocated. It guides which versions are made and gives a location, so no result depends on it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct AllocationSite {
     pub version: VersionId,
@@ -191,6 +191,7 @@ impl Heap {
     }
 
     /// Returns a value as a residual operand. A virtual object is first allocated, with all that it reaches.
+    /// The statements that build an object take the source location of its allocation, and not that of its escape.
     pub fn materialize(
         &mut self,
         value: PartialValue,
@@ -205,6 +206,7 @@ impl Heap {
                 if self.entries[object].materialized.is_none() {
                     let reason = if object == root { reason } else { EscapeReason::Referenced };
                     emitter.record(Event::Materialized { allocated_at: self[object].allocated_at.point, reason });
+                    let emitter = &mut emitter.at(self[object].allocated_at.point);
                     self.entries[object].materialized = Some(self.allocate(object, emitter, symbols, &mut unfilled));
                 }
             }
@@ -212,6 +214,7 @@ impl Heap {
         for ItemRef { object, index } in unfilled {
             let holder = self.operand(PartialValue::Virtual(object));
             let item = self.operand(self[object].items[index]);
+            let mut emitter = emitter.at(self[object].allocated_at.point);
             match self[object].field(index, symbols) {
                 Some(field) => emitter.op(Type::UNIT, Op::Set, &[holder, field.into(), item]),
                 None => emitter.op(Type::UNIT, Op::ListPush, &[holder, item]),

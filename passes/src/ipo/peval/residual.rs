@@ -80,6 +80,11 @@ pub struct Emitter<'a> {
 }
 
 impl Emitter<'_> {
+    /// An emitter that appends to the same block, for another point of the source.
+    pub fn at(&mut self, point: ProgramPoint) -> Emitter<'_> {
+        Emitter { code: self.code, block: self.block, point }
+    }
+
     pub fn emit(&mut self, statement: Statement) {
         self.code.uncharged += 1;
         self.code.blocks[self.block].statements.push((statement, self.point));
