@@ -21,19 +21,19 @@ pub const PHASES: &[Phase] = &[
         name: "canonicalize",
         purpose: "Builds SSA form, inlines the language's primitives, and infers types",
         level: 1,
-        passes: &["ssa", "inline-primitives", "types", "cleanup"],
+        passes: &["ssa", "reroll", "inline-primitives", "outline", "types", "constants", "cleanup"],
     },
     Phase {
         name: "specialize",
         purpose: "Specialises functions for their constant arguments and their argument types",
         level: 2,
-        passes: &["peval", "specialize", "types", "cleanup"],
+        passes: &["thread-jumps", "peval", "specialize", "types", "cleanup"],
     },
     Phase {
         name: "inline",
         purpose: "Inlines calls, and propagates what that reveals",
         level: 2,
-        passes: &["inline", "sccp", "types", "cleanup"],
+        passes: &["constants", "inline", "thread-jumps", "sccp", "types", "cleanup"],
     },
     Phase {
         name: "speculate",
@@ -69,7 +69,11 @@ const fn order(before: &'static str, after: &'static str, reason: &'static str) 
 
 /// These orders are for speed. What a pass needs in order to be correct is in its [`needs`](Pass::needs).
 pub const CONSTRAINTS: &[Constraint] = &[
+    order("reroll", "inline-primitives", "a primitive's branches would break a run up"),
+    order("outline", "forward", "variables that are kept in registers would all have to be passed to each piece"),
     order("inline-primitives", "types", "a shared primitive would join the types of all its uses"),
+    order("types", "constants", "a store that never runs would keep its variable from being constant"),
+    order("constants", "thread-jumps", "the constants of tag fields are what decide a chain of tests"),
     order("fold", "inline", "a callee's size is known only once its primitives have folded"),
     order("peval", "inline", "partial evaluation unfolds only the calls that it gains from"),
     order("specialize", "inline", "a specialised copy is smaller, and so is inlined more often"),
@@ -121,5 +125,7 @@ pub fn stages(level: u8, added: &[Step]) -> Vec<Stage> {
 
 /// The passes that make any module fit for a native back end.
 pub fn flattening() -> Vec<Step> {
-    ["inline-primitives", "coroutines", "stack", "polls", "track-garbage"].map(Step::from).into()
+    // Optimised code has been split already, and its fast copies should not make it seem huge again.
+    let steps = "inline-primitives,outline<function=40000>,coroutines,stack,polls,track-garbage";
+    Step::parse_list(steps).expect("the list is well formed")
 }

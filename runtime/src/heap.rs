@@ -1,7 +1,15 @@
-//! Heap accounting. It counts this thread's objects and their bytes, enforces a run's memory limit, and decides when
-//! the cycle collector runs.
+//! The heap. It allocates and counts this thread's objects, enforces a run's memory limit, and decides when the cycle
+//! collector runs.
+//!
+//! While a program runs, the memory of a small object that is freed goes on a free list for its size class. Native code
+//! allocates records from those lists inline. A block on a list still counts towards the heap's size, so neither step
+//! updates that count. The lists are emptied whenever the size is checked against the limit.
+#![allow(unsafe_code)]
 
+use std::alloc::{self, Layout};
 use std::cell::Cell;
+use std::mem::offset_of;
+use std::ptr;
 
 use crate::Trap;
 use crate::value::collect_cycles;
@@ -26,18 +34,114 @@ pub(crate) struct Budget {
     pub limit: usize,
 }
 
+/// The size of each block is a multiple of this.
+const GRAIN: usize = 16;
+/// The number of size classes. A larger object goes straight to the allocator.
+const CLASSES: usize = 17;
+
+#[repr(C)]
 struct Heap {
     made: Cell<u64>,
     freed: Cell<u64>,
     bytes: Cell<usize>,
     next_look: Cell<usize>,
     budget: Cell<Option<Budget>>,
+    /// For each size class, the first free block or null. A free block starts with the address of the next.
+    free_lists: [Cell<*mut u8>; CLASSES],
 }
 
 thread_local! {
     static HEAP: Heap = const {
-        Heap { made: Cell::new(0), freed: Cell::new(0), bytes: Cell::new(0), next_look: Cell::new(0), budget: Cell::new(None) }
+        Heap {
+            made: Cell::new(0),
+            freed: Cell::new(0),
+            bytes: Cell::new(0),
+            next_look: Cell::new(0),
+            budget: Cell::new(None),
+            free_lists: [const { Cell::new(ptr::null_mut()) }; CLASSES],
+        }
     };
+}
+
+/// The offset of the count of objects made, from [the heap's address](crate::store::HEAP).
+pub const MADE: i32 = offset_of!(Heap, made) as i32;
+
+/// The offset of the free list for objects of this size, if there is one.
+pub fn free_list(bytes: usize) -> Option<i32> {
+    let class = bytes.div_ceil(GRAIN);
+    (class < CLASSES).then(|| (offset_of!(Heap, free_lists) + class * size_of::<*mut u8>()) as i32)
+}
+
+/// The address of this thread's heap.
+pub(crate) fn address() -> usize {
+    HEAP.with(|heap| ptr::from_ref(heap).expose_provenance())
+}
+
+#[inline]
+fn layout(class: usize) -> Layout {
+    // SAFETY: the alignment is a power of two, and each size is that of an object within a limit.
+    unsafe { Layout::from_size_align_unchecked(class * GRAIN, align_of::<u64>()) }
+}
+
+/// Memory for one object, which is not empty.
+#[inline]
+pub(crate) fn allocate(bytes: usize) -> *mut u8 {
+    let class = bytes.div_ceil(GRAIN);
+    HEAP.with(|heap| {
+        heap.made.update(|made| made + 1);
+        let Some(list) = heap.free_lists.get(class).filter(|list| !list.get().is_null()) else {
+            return allocate_new(class);
+        };
+        // SAFETY: a free block starts with the address of the next.
+        list.replace(unsafe { list.get().cast::<*mut u8>().read() })
+    })
+}
+
+#[inline(never)]
+fn allocate_new(class: usize) -> *mut u8 {
+    note_resized(0, layout(class).size());
+    // SAFETY: no object is empty.
+    let block = unsafe { alloc::alloc(layout(class)) };
+    if block.is_null() { alloc::handle_alloc_error(layout(class)) } else { block }
+}
+
+/// # Safety
+/// The block is from [`allocate`] with the same size, and nothing refers to it.
+#[inline]
+pub(crate) unsafe fn deallocate(block: *mut u8, bytes: usize) {
+    let class = bytes.div_ceil(GRAIN);
+    HEAP.with(|heap| {
+        heap.freed.update(|freed| freed + 1);
+        // SAFETY: by the caller's promise.
+        unsafe {
+            match heap.free_lists.get(class).filter(|_| heap.budget.get().is_some()) {
+                Some(list) => block.cast::<*mut u8>().write(list.replace(block)),
+                None => give_back(block, class),
+            }
+        }
+    });
+}
+
+/// # Safety
+/// The block is of this size class, and nothing refers to it.
+#[inline(never)]
+unsafe fn give_back(block: *mut u8, class: usize) {
+    note_resized(layout(class).size(), 0);
+    // SAFETY: by the caller's promise.
+    unsafe { alloc::dealloc(block, layout(class)) }
+}
+
+fn empty_free_lists() {
+    for class in 0..CLASSES {
+        let mut block = HEAP.with(|heap| heap.free_lists[class].replace(ptr::null_mut()));
+        while !block.is_null() {
+            // SAFETY: a free block starts with the address of the next, and is on no other list.
+            unsafe {
+                let next = block.cast::<*mut u8>().read();
+                give_back(std::mem::replace(&mut block, next), class);
+            }
+        }
+    }
 }
 
 impl HeapCounts {
@@ -51,29 +155,19 @@ impl HeapCounts {
 }
 
 #[inline]
-pub(crate) fn note_made(bytes: usize) {
-    HEAP.with(|heap| heap.made.update(|made| made + 1));
-    note_resized(0, bytes);
-}
-
-#[inline]
-pub(crate) fn note_freed(bytes: usize) {
-    HEAP.with(|heap| heap.freed.update(|freed| freed + 1));
-    note_resized(bytes, 0);
-}
-
-#[inline]
 pub(crate) fn note_resized(old: usize, new: usize) {
     HEAP.with(|heap| heap.bytes.update(|bytes| bytes + new - old));
 }
 
-#[inline]
+/// The size of this thread's objects.
 pub(crate) fn bytes() -> usize {
+    empty_free_lists();
     HEAP.with(|heap| heap.bytes.get())
 }
 
 /// Gives the one that it replaces.
 pub(crate) fn set_budget(budget: Option<Budget>) -> Option<Budget> {
+    empty_free_lists();
     HEAP.with(|heap| {
         heap.next_look.update(|next| next.min(budget.map_or(usize::MAX, Budget::end)));
         heap.budget.replace(budget)

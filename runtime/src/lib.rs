@@ -2,7 +2,7 @@
 //!
 //! A [`Machine`] joins a compiled module to its globals and its [`Extern`]s. A [`Host`] drives the machine by calling
 //! entry points and resuming [`Task`]s. The [`Store`] checks every value that a host gives to the program. `unsafe` is
-//! confined to [`value`], [`store`], [`native`] and the entries through which native code calls externs.
+//! confined to [`value`], [`heap`], [`store`], [`native`] and the entries through which native code calls externs.
 
 mod boundary;
 pub mod cast;

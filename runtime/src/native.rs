@@ -156,7 +156,7 @@ macro_rules! helpers {
 impl Helper {
     /// Whether the helper touches no global, field or list. One that allocates may run the cycle collector, which does.
     pub fn touches_only_strings(self) -> bool {
-        matches!(self, Helper::Rem | Helper::Same | Helper::ToNum | Helper::Numeric | Helper::WordKey)
+        matches!(self, Helper::Rem | Helper::Same | Helper::ToNum | Helper::Numeric | Helper::StrKey | Helper::WordKey)
     }
 }
 
@@ -199,6 +199,11 @@ helpers! {
     WordKey word_key(_, value: Borrowed) {
         // SAFETY: a helper's result is only turned back into bits.
         Ok(unsafe { Value::from_bits(value.word_key() as u64) })
+    }
+    /// It too gives a plain integer.
+    StrKey str_key(_, value: Borrowed) {
+        // SAFETY: a helper's result is only turned back into bits.
+        Ok(unsafe { Value::from_bits(value.str_key() as u64) })
     }
     ListNew list_new(context) { heap::reserve(0).map(|()| context.machine().store().make_list(Vec::new())) }
     ListPush list_push(_, list: Borrowed, item: Value) { ops::list_push(ops::list(&list), item).map(Value::from) }

@@ -29,7 +29,8 @@ pub fn same(a: &Value, b: &Value) -> bool {
     match (a.view(), b.view()) {
         (View::Num(a), View::Num(b)) => a == b,
         (View::Int(a), View::Int(b)) => a == b,
-        (View::Str(a), View::Str(b)) => a == b,
+        // The keys are remembered, and native code compares them before it calls this.
+        (View::Str(first), View::Str(second)) => a.str_key() == b.str_key() && (a.str_key() >= 0 || first == second),
         _ => a.bits() == b.bits(),
     }
 }
@@ -173,6 +174,7 @@ pub(crate) fn apply(op: Op, operands: &mut [Value], context: Option<&Context<'_>
         Op::Prepend => return Some(prepend(take(&mut operands[0]), &operands[1])),
         Op::StrLen => (units(&operands[0]).len() as i64).into(),
         Op::StrAt => str_at(units(&operands[0]), int(&operands[1])),
+        Op::StrKey => operands[0].str_key().into(),
         Op::WordKey => operands[0].word_key().into(),
 
         Op::ListNew => context?.machine().store().make_list(Vec::new()),
@@ -207,7 +209,7 @@ pub(crate) fn apply(op: Op, operands: &mut [Value], context: Option<&Context<'_>
         Op::Call | Op::Frame | Op::FrameFor | Op::NewFrame | Op::Adopt | Op::Closure => return None,
         Op::Apply | Op::ApplyIn | Op::Yield | Op::Spawn | Op::Resume | Op::Done | Op::Run => return None,
         // and these need the host or the interpreter's ledger of references.
-        Op::Poll | Op::Stopping | Op::Print | Op::Retain | Op::Release => return None,
+        Op::Poll | Op::Stopping | Op::Print | Op::Retain | Op::Release | Op::Borrow => return None,
     }))
 }
 

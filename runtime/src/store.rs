@@ -1,7 +1,7 @@
 //! The store is a machine's state, and its address is the context pointer that every native function takes.
 //!
 //! It is an array of 64-bit words: a few control words, the module's globals, its string constants, the addresses
-//! of its externs, and a table of the letters' keys. Native code reaches all of these at fixed offsets, so it contains no absolute address.
+//! of its externs, a table of the letters' keys, and a word for each shape. Native code reaches all of these at fixed offsets, so it contains no absolute address.
 #![allow(unsafe_code)]
 
 use std::cell::{Cell, RefCell};
@@ -21,7 +21,7 @@ use crate::boundary::Writable;
 use crate::externs::Linked;
 use crate::memo::places_with_memos;
 use crate::value::{Owner, collect_cycles};
-use crate::{Trap, Value, stack};
+use crate::{Trap, Value, heap, stack};
 
 /// The address of the [`Context`](crate::Context) of the call under way.
 pub const CONTEXT: usize = 0;
@@ -33,7 +33,9 @@ pub const TRAPPED: usize = 2;
 pub const SPARE: usize = 3;
 /// The bits of a box that are an address. Cranelift would apply a constant anew in each block, and applies this once.
 pub const ADDRESS_BITS: usize = 4;
-const FIRST_VALUE: usize = 5;
+/// The address of the thread's [heap](crate::heap).
+pub const HEAP: usize = 5;
+const FIRST_VALUE: usize = 6;
 
 pub const INTERRUPTED: u64 = u64::MAX;
 
@@ -56,6 +58,11 @@ pub const LETTER_KEYS: usize = 128;
 /// The first word of that table.
 pub fn letter_keys_word(symbols: &Symbols) -> usize {
     end_of_values(symbols) + symbols.externs.len()
+}
+
+/// The word that holds the length field of a new record of this shape. It is 0 if the runtime must make the record.
+pub fn shape_word(symbols: &Symbols, id: ShapeId) -> usize {
+    letter_keys_word(symbols) + LETTER_KEYS + id.index()
 }
 
 fn end_of_values(symbols: &Symbols) -> usize {
@@ -94,7 +101,7 @@ impl Interrupter {
 impl Store {
     pub(crate) fn new(module: &Rc<Module>, owner: Owner, externs: &PrimaryMap<ExternId, Linked>) -> Store {
         let (symbols, cyclic) = (&module.symbols, Cyclic::of(module));
-        let length = letter_keys_word(symbols) + LETTER_KEYS;
+        let length = letter_keys_word(symbols) + LETTER_KEYS + symbols.shapes.len();
         // Zero is the box of the number 0.
         let store = Store {
             module: module.clone(),
@@ -109,8 +116,12 @@ impl Store {
             places_with_memos: places_with_memos(module),
         };
         store.words[ADDRESS_BITS].store(crate::value::layout::PAYLOAD, Relaxed);
-        for (word, unit) in store.words[letter_keys_word(symbols)..].iter().zip(0_u16..) {
+        for (word, unit) in store.words[letter_keys_word(symbols)..].iter().zip(0..LETTER_KEYS as u16) {
             word.store(Value::from(&[unit][..]).word_key().cast_unsigned(), Relaxed);
+        }
+        store.words[HEAP].store(heap::address() as u64, Relaxed);
+        for (id, shape) in symbols.shapes.iter().filter(|&(id, _)| !store.cyclic.shapes.contains(id)) {
+            store.words[shape_word(symbols, id)].store(owner.with_length(shape.fields.len()) as u64, Relaxed);
         }
         for (id, linked) in externs {
             store.words[extern_word(symbols, id)].store(linked.entry as u64, Relaxed);

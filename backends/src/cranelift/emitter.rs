@@ -18,6 +18,7 @@ use smallvec::SmallVec;
 use super::{Callee, Declared};
 use crate::lower::{Binary, Comparison, Edge, Emitter, Region, Ty, Unary, Unit};
 
+const MAX_COMPARED_CASES: usize = 3;
 const SPARE: i32 = 8 * store::SPARE as i32;
 
 fn clif_type(ty: Ty) -> ir::Type {
@@ -157,6 +158,16 @@ impl Emitter for ClifEmitter<'_> {
     }
 
     fn switch(&mut self, index: Value, cases: &[Block], default: Block) {
+        // Cranelift would make a jump table even of two cases, which takes nine instructions.
+        if cases.len() <= MAX_COMPARED_CASES {
+            for (number, &case) in (0..).zip(cases) {
+                let next = self.block(&[], false);
+                let is_case = self.builder.ins().icmp_imm_u(IntCC::Equal, index, number);
+                self.branch(is_case, (case, &[]), (next, &[]));
+                self.enter(next);
+            }
+            return self.jump((default, &[]));
+        }
         let mut switch = cranelift_frontend::Switch::new();
         (0..).zip(cases).for_each(|(index, &case)| switch.set_entry(index, case));
         switch.emit(&mut self.builder, index, default);

@@ -31,7 +31,9 @@ impl State {
             Op::BitAnd | Op::ShiftRight | Op::And | Op::Or | Op::Not | Op::Select => self.evaluate(context, op)?,
             Op::Eq | Op::Ne | Op::Lt | Op::Le | Op::Gt | Op::Ge | Op::Below => self.evaluate(context, op)?,
             Op::Box | Op::ToInt | Op::ToNum | Op::Numeric | Op::ToStr => self.evaluate(context, op)?,
-            Op::Concat | Op::Prepend | Op::StrLen | Op::StrAt | Op::WordKey => self.evaluate(context, op)?,
+            Op::Concat | Op::Prepend | Op::StrLen | Op::StrAt | Op::StrKey | Op::WordKey => {
+                self.evaluate(context, op)?
+            }
             Op::ListNew | Op::ListLen | Op::ListGet | Op::ListAt | Op::ListSet => self.evaluate(context, op)?,
             Op::ListPush | Op::ListInsert | Op::ListRemove | Op::ListClear => self.evaluate(context, op)?,
             Op::ListPut => {
@@ -165,7 +167,7 @@ impl State {
             Op::Stopping => store.is_interrupted().into(),
             Op::Print => context.print(&self.operands[0])?.into(),
             // The ledger has counted these.
-            Op::Retain | Op::Release => Value::UNIT,
+            Op::Retain | Op::Release | Op::Borrow => Value::UNIT,
         };
         if result.is_on_heap() {
             heap::reserve(0)?;

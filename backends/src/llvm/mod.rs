@@ -21,6 +21,7 @@ use irtool_ir::{FuncId, Module};
 use irtool_runtime::native::NativeCode;
 use irtool_runtime::{CodeRange, Executable};
 use jit::Jit;
+use plan::Part;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -42,8 +43,9 @@ impl Backend for Llvm {
     #[allow(unsafe_code)]
     fn compile(&self, module: &Rc<Module>, settings: &Settings) -> Result<Box<dyn Executable>> {
         let job = Job::new(module, settings.level)?;
-        let parts = plan::parts(module, job.units.clone());
-        let objects: Vec<Object> = parts.par_iter().map(|part| job.object(part)).collect::<Result<_>>()?;
+        let parts = plan::parts(module, &job.units, &job.straight);
+        let objects: Vec<Object> =
+            parts.par_iter().with_max_len(1).map(|part| job.object(part)).collect::<Result<_>>()?;
         let jit = Jit::link(objects.iter().map(|object| &object.bytes[..]))?;
         let entry = |root| Ok((root, jit.address_of(&Unit::Entry(root).name(module))?));
         let entries: Vec<_> = module.roots().into_iter().map(entry).collect::<Result<_>>()?;
@@ -109,7 +111,7 @@ impl Job<'_> {
 
     fn list(&self, listing: Listing) -> Result<String> {
         let context = Context::create();
-        let (native, target) = self.translate(&context, &self.units)?;
+        let (native, target) = self.translate(&context, &self.units, self.level)?;
         Ok(match listing {
             Listing::OwnIr => native.to_string(),
             Listing::Assembly => {
@@ -119,12 +121,13 @@ impl Job<'_> {
         })
     }
 
-    fn object(&self, part: &[Unit]) -> Result<Object> {
+    fn object(&self, part: &Part) -> Result<Object> {
         let context = Context::create();
-        let (native, target) = self.translate(&context, part)?;
+        let level = if part.is_straight { 0 } else { self.level };
+        let (native, target) = self.translate(&context, &part.units, level)?;
         let buffer = target.write_to_memory_buffer(&native, FileType::Object).map_err(failure)?;
         let sizes = symbol_sizes(&buffer)?;
-        let sizes = part.iter().filter_map(|&unit| Some((unit, *sizes.get(&unit.name(self.module))?))).collect();
+        let sizes = part.units.iter().filter_map(|&unit| Some((unit, *sizes.get(&unit.name(self.module))?))).collect();
         Ok(Object { bytes: buffer.as_slice().to_vec(), sizes })
     }
 
@@ -132,8 +135,9 @@ impl Job<'_> {
         &self,
         context: &'c Context,
         part: &[Unit],
+        level: u8,
     ) -> Result<(inkwell::module::Module<'c>, TargetMachine)> {
-        let target = host_target(self.level)?;
+        let target = host_target(level)?;
         let native = context.create_module("irtool");
         native.set_triple(&target.get_triple());
         native.set_data_layout(&target.get_target_data().get_data_layout());
@@ -148,9 +152,9 @@ impl Job<'_> {
         if cfg!(debug_assertions) {
             native.verify().map_err(failure)?;
         }
-        if self.level > 0 {
-            let passes = format!("default<O{}>", self.level);
-            native.run_passes(&passes, &target, PassBuilderOptions::create()).map_err(failure)?;
+        if level > 0 {
+            // After our own passes, LLVM's O2 pipeline makes code no faster than its O1, and takes longer.
+            native.run_passes("default<O1>", &target, PassBuilderOptions::create()).map_err(failure)?;
         }
         Ok((native, target))
     }

@@ -2,23 +2,42 @@
 
 use std::cmp::Reverse;
 
-use irtool_ir::Module;
+use cranelift_entity::EntitySet;
+use irtool_ir::{FuncId, Module};
 
 use crate::lower::Unit;
 
 /// A part of fewer statements takes longer to set up than it saves.
 const LEAST_PART: usize = 300;
 
+pub struct Part {
+    pub units: Vec<Unit>,
+    /// Whether these are [straight functions](crate::effort::straight_functions). LLVM has its quickest code generator
+    /// only for whole modules.
+    pub is_straight: bool,
+    size: usize,
+}
+
+pub fn parts(module: &Module, units: &[Unit], straight: &EntitySet<FuncId>) -> Vec<Part> {
+    let is_straight = |unit: &Unit| matches!(*unit, Unit::Body(id) if straight.contains(id));
+    let (straight, others) = units.iter().copied().partition(is_straight);
+    let mut parts = balance(module, others, false);
+    parts.extend(balance(module, straight, true));
+    parts.retain(|part| !part.units.is_empty());
+    parts
+}
+
 /// Parts of about one size, at most one for each core.
-pub fn parts(module: &Module, mut units: Vec<Unit>) -> Vec<Vec<Unit>> {
+fn balance(module: &Module, mut units: Vec<Unit>, is_straight: bool) -> Vec<Part> {
     let size = |unit: Unit| if let Unit::Body(id) = unit { module.bodies[id].size() } else { 1 };
     let total: usize = units.iter().copied().map(size).sum();
-    let mut parts = vec![(0, Vec::new()); (total / LEAST_PART).clamp(1, rayon::current_num_threads())];
+    let count = (total / LEAST_PART).clamp(1, rayon::current_num_threads());
+    let mut parts: Vec<Part> = (0..count).map(|_| Part { units: Vec::new(), is_straight, size: 0 }).collect();
     units.sort_by_key(|&unit| Reverse(size(unit)));
     for unit in units {
-        let smallest = parts.iter_mut().min_by_key(|part| part.0).expect("there is a part");
-        smallest.0 += size(unit);
-        smallest.1.push(unit);
+        let smallest = parts.iter_mut().min_by_key(|part| part.size).expect("there is a part");
+        smallest.size += size(unit);
+        smallest.units.push(unit);
     }
-    parts.into_iter().map(|part| part.1).collect()
+    parts
 }

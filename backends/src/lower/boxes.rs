@@ -1,7 +1,7 @@
 //! Lowers NaN-boxing, unboxing, type tests on boxes, and reference counting.
 
 use cranelift_entity::EntityRef;
-use irtool_ir::{Atom, Const, Kinds, Op, Repr, Type};
+use irtool_ir::{Atom, Const, Kinds, Op, Repr, ShapeId, Type};
 use irtool_runtime::native::Helper;
 use irtool_runtime::value::layout::*;
 use irtool_runtime::{Value, store};
@@ -179,18 +179,26 @@ impl<E: Emitter> Lowering<'_, E> {
                     self.compare_word(Comparison::Below, distance, LIST - LETTER)
                 }
                 (Kinds::LIST, _) => self.has_tag(boxed, LIST, LIST),
-                (_, None) => self.has_tag(boxed, RECORD, RECORD),
-                (_, Some(shape)) => {
-                    let is_record = self.has_tag(boxed, RECORD, RECORD);
-                    let has_shape = |this: &mut Self| {
-                        let found = this.load_from(boxed, RECORD_SHAPE);
-                        this.compare_word(Comparison::Eq, found, shape.index() as u64)
-                    };
-                    self.choose((is_record, Ty::Flag), has_shape, |this| this.flag(false))
+                (_, shape) if shape.is_none() || shape == have.shape() => self.has_tag(boxed, RECORD, RECORD),
+                (_, shape) => {
+                    let found = self.shape_of(boxed, have);
+                    self.compare_word(Comparison::Eq, found, shape.map_or(0, ShapeId::index) as u64)
                 }
             });
         }
         tests.into_iter().reduce(|a, b| self.e.binary(Binary::Or, a, b)).expect("some kind is possible")
+    }
+
+    /// The index of a record's shape. For any other value it reads a word of the store that is no such index. That needs
+    /// no branch, so a chain of tests on one value can share one load.
+    fn shape_of(&mut self, boxed: E::Value, typ: Type) -> E::Value {
+        let mut object = self.address(boxed);
+        if !typ.is_within(Type::RECORD) {
+            let is_record = self.has_tag(boxed, RECORD, RECORD);
+            let stand_in = self.with_word(Binary::Add, self.store, (offset(store::ADDRESS_BITS) - RECORD_SHAPE) as u64);
+            object = self.e.select(is_record, object, stand_in);
+        }
+        self.e.load(Ty::Word, Region::Runtime, object, RECORD_SHAPE)
     }
 
     /// Every other box reads as NaN, so only a test that accepts NaN has to look at the tag.
@@ -256,35 +264,61 @@ impl<E: Emitter> Lowering<'_, E> {
                 (self.compare_word(Comparison::Below, a, UNIT), self.e.compare(Comparison::Eq, x, y));
             same = self.e.select(is_double, equal, same);
         }
-        // Long text and wide integers may be equal in different objects.
-        let kinds = [(Type::TEXT, TEXT), (Type::WIDE, WIDE)].into_iter().filter(|kind| common.overlaps(kind.0));
-        for (_, tag) in kinds {
-            let (first, second) = (self.has_tag(a, tag, tag), self.has_tag(b, tag, tag));
-            let (both, differ) = (self.e.binary(Binary::And, first, second), self.e.unary(Unary::Not, same));
-            let is_open = self.e.binary(Binary::And, both, differ);
-            let is_settled = self.e.unary(Unary::Not, is_open);
-            same = self.choose(
-                (is_settled, Ty::Flag),
-                |_| same,
-                |this| {
-                    let boxed = this.helper(Helper::Same, &[a, b]);
-                    this.unbox(boxed, Type::BOOL)
-                },
-            );
+        // Strings on the heap and wide integers may be equal in different objects.
+        for (_, tag) in [(Type::TEXT, TEXT), (Type::WIDE, WIDE)].into_iter().filter(|&(kind, _)| common.overlaps(kind))
+        {
+            same = self.same_contents([a, b], tag, same);
         }
         self.drop_temporary(left, a);
         self.drop_temporary(right, b);
         same
     }
 
-    /// Adds to the count of the object in a box of type `typ`, if there is one, and frees it at zero.
-    pub(super) fn count(&mut self, boxed: E::Value, typ: Type, change: i64) {
-        self.count_expecting(boxed, typ, change, typ.is_within(Type::STR));
+    /// Compares the contents of two different objects that both have this tag. For other values it returns `same`.
+    fn same_contents(&mut self, boxes: [E::Value; 2], tag: u64, same: E::Value) -> E::Value {
+        let (settled, slow) = (self.block(&[], false), self.block(&[], true));
+        let join = self.block(&[Ty::Flag], false);
+        let differs = self.e.unary(Unary::Not, same);
+        self.require(differs, settled);
+        for boxed in boxes {
+            let has_tag = self.has_tag(boxed, tag, tag);
+            self.require(has_tag, settled);
+        }
+        if tag == TEXT && self.is_hot {
+            // A key is 0 until it is known, and negative unless it holds the whole string.
+            let [first, second] = boxes.map(|boxed| self.load_from(boxed, TEXT_STR_KEY));
+            for key in [first, second] {
+                let is_known = self.compare_word(Comparison::Ne, key, 0);
+                self.require(is_known, slow);
+            }
+            let are_alike = self.e.compare(Comparison::Eq, first, second);
+            self.require(are_alike, settled);
+            let is_whole = self.compare_word(Comparison::Gt, first, 0);
+            self.e.branch(is_whole, (join, &[is_whole]), (slow, &[]));
+        } else {
+            self.e.jump((slow, &[]));
+        }
+        self.arm(settled, false, join, |_| Some(same));
+        self.arm(slow, true, join, |this| {
+            let boxed = this.helper(Helper::Same, &boxes);
+            Some(this.unbox(boxed, Type::BOOL))
+        });
+        self.e.enter(join)[0]
     }
 
-    /// If a string is expected, a value on the heap is not rare.
-    pub(super) fn count_expecting(&mut self, boxed: E::Value, typ: Type, change: i64, is_text: bool) {
+    /// Adds to the count of the object in a box of type `typ`, if there is one, and frees it at zero.
+    pub(super) fn count(&mut self, boxed: E::Value, typ: Type, change: i64) {
+        let is_reference = typ.is_within(Type::UNIT.or(Type::STR).or(Type::LIST).or(Type::RECORD));
+        self.count_expecting(boxed, typ, change, is_reference);
+    }
+
+    /// Unless a reference is expected, a value on the heap counts as rare.
+    pub(super) fn count_expecting(&mut self, boxed: E::Value, typ: Type, change: i64, is_reference: bool) {
         let adjust = |this: &mut Self| {
+            if change < 0 && !this.is_hot {
+                this.helper(Helper::Release, &[boxed]);
+                return;
+            }
             let object = this.address(boxed);
             let old = this.e.load(Ty::Word, Region::Runtime, object, COUNT);
             let new = this.with_word(Binary::Add, old, change as u64);
@@ -300,7 +334,7 @@ impl<E: Emitter> Lowering<'_, E> {
                 return adjust(self);
             }
             let is_object = self.has_tag(boxed, TEXT, RECORD);
-            self.when(is_object, !is_text, adjust);
+            self.when(is_object, !is_reference, adjust);
         }
     }
 

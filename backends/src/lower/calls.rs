@@ -22,7 +22,7 @@ impl<E: Emitter> Lowering<'_, E> {
         let mut values: Values<E> = smallvec::smallvec![self.store];
         values.extend(arguments.iter().zip(params).map(|(&argument, &typ)| self.operand_as(argument, typ)));
         let result = self.e.call(id, &values);
-        self.leave_if_trapped();
+        self.check_call(self.scope.symbols.funcs[id].signature.result);
         result
     }
 
@@ -47,13 +47,23 @@ impl<E: Emitter> Lowering<'_, E> {
             }
         }
         // Whatever effects the extern declares, it may fail, panic, or return a value of the wrong type.
-        self.leave_if_trapped();
+        self.check_call(signature.result);
         match signature.result.repr() {
             Repr::Int | Repr::Boxed => result,
             Repr::Num => self.e.unary(Unary::BitsToFloat, result),
             Repr::Bool => self.compare_word(Comparison::Ne, result, 0),
             Repr::Unit => self.zero(Repr::Unit),
         }
+    }
+
+    /// Leaves the function if a call has trapped, as one of type `never` always has.
+    fn check_call(&mut self, result: Type) {
+        if !result.is_never() {
+            return self.leave_if_trapped();
+        }
+        self.leave();
+        let unreachable = self.block(&[], true);
+        self.e.enter(unreachable);
     }
 
     fn argument_word(&mut self, argument: Atom, param: Type) -> E::Value {

@@ -52,6 +52,7 @@ impl<E: Emitter> Lowering<'_, E> {
             Op::Prepend => self.prepend(at(0), at(1)),
             Op::StrLen => self.str_len(at(0)),
             Op::StrAt => self.str_at(at(0), at(1)),
+            Op::StrKey => self.str_key(at(0)),
             Op::WordKey => self.word_key(at(0)),
 
             Op::ListNew => self.helper_that_can_trap(Helper::ListNew, &[]),
@@ -78,6 +79,7 @@ impl<E: Emitter> Lowering<'_, E> {
             Op::Stopping => self.is_stopping(),
             Op::Print => self.unit(|this| this.print(at(0))),
             Op::Retain if self.current.is_some_and(|retain| self.takes_reference(retain)) => self.zero(Repr::Unit),
+            Op::Borrow => self.unit(|_| {}),
             Op::Retain => self.unit(|this| this.count_operand(at(0), 1)),
             Op::Release => self.unit(|this| this.count_operand(at(0), -1)),
 

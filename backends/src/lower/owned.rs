@@ -67,10 +67,10 @@ impl Transfer {
         transfer
     }
 
-    /// The phis take over their inputs.
+    /// The owning phis take over their inputs.
     pub fn of_edge(scope: Scope<'_>, references: &References<'_>, from: BlockId, to: BlockId) -> Transfer {
         let mut transfer = Transfer::default();
-        for (phi, input) in scope.function.phi_inputs(from, to).filter(|&(phi, _)| references.root(phi).is_some()) {
+        for (phi, input) in scope.function.phi_inputs(from, to).filter(|&(phi, _)| references.is_owning_phi(phi)) {
             transfer.consumed_before.extend(references.root(input));
             transfer.acquired.push(phi.into());
         }

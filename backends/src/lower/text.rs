@@ -127,20 +127,54 @@ impl<E: Emitter> Lowering<'_, E> {
         self.e.enter(join)[0]
     }
 
-    /// A string on the heap remembers its key, and the store has a table of the letters' keys.
-    pub(super) fn word_key(&mut self, value: Atom) -> E::Value {
+    /// A key that a string on the heap remembers in a field, or else has the helper compute. `of_other` makes the key of
+    /// any other box.
+    fn remembered_key(
+        &mut self,
+        value: Atom,
+        field: i32,
+        helper: Helper,
+        of_other: impl FnOnce(&mut Self, E::Value) -> E::Value,
+    ) -> E::Value {
         let boxed = self.boxed_operand(value);
-        let join = self.block(&[Ty::Word], false);
+        let (other, join) = (self.block(&[], false), self.block(&[Ty::Word], false));
         if self.may_be_on_heap(value) {
-            let (inline, unknown) = (self.block(&[], false), self.block(&[], true));
+            let unknown = self.block(&[], true);
             let is_on_heap = self.has_tag(boxed, TEXT, TEXT);
-            self.require(is_on_heap, inline);
-            let remembered = self.load_from(boxed, TEXT_WORD_KEY);
+            self.require(is_on_heap, other);
+            let remembered = self.load_from(boxed, field);
             let is_known = self.compare_word(Comparison::Ne, remembered, 0);
             self.e.branch(is_known, (join, &[remembered]), (unknown, &[]));
-            self.arm(unknown, true, join, |this| Some(this.helper(Helper::WordKey, &[boxed])));
-            self.e.enter(inline);
+            self.arm(unknown, true, join, |this| Some(this.helper(helper, &[boxed])));
+        } else {
+            self.e.jump((other, &[]));
         }
+        self.arm(other, false, join, |this| Some(of_other(this, boxed)));
+        let key = self.e.enter(join)[0];
+        self.drop_temporary(value, boxed);
+        key
+    }
+
+    pub(super) fn str_key(&mut self, value: Atom) -> E::Value {
+        self.remembered_key(value, TEXT_STR_KEY, Helper::StrKey, |this, boxed| {
+            let unit = this.with_word(Binary::Sub, boxed, LETTER);
+            let is_letter = this.compare_word(Comparison::Below, unit, 1 << u16::BITS);
+            let is_empty = this.compare_word(Comparison::Eq, boxed, EMPTY);
+            let above_nul = this.with_word(Binary::Sub, unit, 1);
+            let is_packed = this.compare_word(Comparison::Below, above_nul, 0x7f);
+            let [of_empty, of_no_string, of_unpacked] = [0, -1, -2].map(|key: i64| this.word(key.cast_unsigned()));
+            let of_no_letter = this.e.select(is_empty, of_empty, of_no_string);
+            let of_letter = this.e.select(is_packed, unit, of_unpacked);
+            this.e.select(is_letter, of_letter, of_no_letter)
+        })
+    }
+
+    pub(super) fn word_key(&mut self, value: Atom) -> E::Value {
+        self.remembered_key(value, TEXT_WORD_KEY, Helper::WordKey, Self::word_key_of_other)
+    }
+
+    /// The store has a table of the letters' keys.
+    fn word_key_of_other(&mut self, boxed: E::Value) -> E::Value {
         let unit = self.with_word(Binary::Sub, boxed, LETTER);
         let is_ascii = self.compare_word(Comparison::Below, unit, store::LETTER_KEYS as u64);
         let look_up = |this: &mut Self| {
@@ -148,14 +182,10 @@ impl<E: Emitter> Lowering<'_, E> {
             let entry = this.e.binary(Binary::Add, this.store, distance);
             this.e.load(Ty::Word, Region::Runtime, entry, offset(store::letter_keys_word(this.scope.symbols)))
         };
-        let key = self.choose((is_ascii, Ty::Word), look_up, |this| {
+        self.choose((is_ascii, Ty::Word), look_up, |this| {
             let is_empty = this.compare_word(Comparison::Eq, boxed, EMPTY);
             let [of_empty, no_word] = [Value::EMPTY.word_key(), NO_WORD].map(|key| this.word(key.cast_unsigned()));
             this.e.select(is_empty, of_empty, no_word)
-        });
-        self.e.jump((join, &[key]));
-        let key = self.e.enter(join)[0];
-        self.drop_temporary(value, boxed);
-        key
+        })
     }
 }

@@ -10,7 +10,7 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use irtool_ir::analysis::{Cfg, References};
-use irtool_ir::{Atom, BlockId, Scope, StmtId};
+use irtool_ir::{Atom, BlockId, SSADef, Scope, StmtId};
 use irtool_runtime::native::Helper;
 use irtool_runtime::store;
 use rustc_hash::FxHashMap;
@@ -90,7 +90,7 @@ impl<'a, E: Emitter> Lowering<'a, E> {
             let (target, arguments) = self.direct_edge(from, to);
             let function = self.scope.function;
             for ((phi, _), &boxed) in function.phi_inputs(from, to).zip(&arguments) {
-                if function.type_of(phi).is_counted() {
+                if transfer.acquired.contains(&phi.into()) {
                     self.count_acquired(phi.into(), boxed);
                 }
             }
@@ -125,16 +125,11 @@ impl<'a, E: Emitter> Lowering<'a, E> {
         *block.get_or_insert_with(|| self.e.block(&[Ty::Word], true))
     }
 
-    /// The edge that leaves the function after a trap at the current statement.
-    fn way_out(&mut self) -> (E::Block, [E::Value; 1]) {
-        let block = self.block_that_releases(self.unwinding.owned);
-        (block, [self.word(self.location.map_or(u64::MAX, |id| id.index() as u64))])
-    }
-
-    /// Ends the block, after a helper that always traps.
+    /// Ends the block by leaving the function, after a trap at the current statement.
     pub(super) fn leave(&mut self) {
-        let (unwind, location) = self.way_out();
-        self.e.jump((unwind, &location));
+        let unwind = self.block_that_releases(self.unwinding.owned);
+        let location = self.word(self.location.map_or(u64::MAX, |id| id.index() as u64));
+        self.e.jump((unwind, &[location]));
     }
 
     /// `raise` calls a helper that always traps.
@@ -152,8 +147,12 @@ impl<'a, E: Emitter> Lowering<'a, E> {
     pub(super) fn leave_if_trapped(&mut self) {
         let flag = self.e.load(Ty::Word, Region::Runtime, self.store, offset(store::TRAPPED));
         let trapped = self.compare_word(Comparison::Ne, flag, 0);
-        let ((unwind, location), next) = (self.way_out(), self.block(&[], false));
-        self.e.branch(trapped, (unwind, &location), (next, &[]));
+        // The location is made on the cold path. Otherwise Cranelift's single-pass register allocator would keep every
+        // location live up to the function's end, and take quadratic time.
+        let (trap, next) = (self.block(&[], true), self.block(&[], false));
+        self.e.branch(trapped, (trap, &[]), (next, &[]));
+        self.e.enter(trap);
+        self.leave();
         self.e.enter(next);
     }
 
@@ -189,7 +188,8 @@ impl<'a, E: Emitter> Lowering<'a, E> {
 fn table_rows(scope: Scope<'_>, references: &References<'_>) -> FxHashMap<Atom, usize> {
     let mut rows = FxHashMap::default();
     for statement in scope.function.all_statements().map(|id| &scope.function[id]) {
-        let phi = statement.as_def().filter(|_| statement.is_phi()).and_then(|def| references.root(def.id));
+        let is_owning_phi = |def: &&SSADef| statement.is_phi() && references.is_owning_phi(def.id);
+        let phi = statement.as_def().filter(is_owning_phi).map(|def| def.id.into());
         for reference in Transfer::of_statement(scope, references, statement).acquired.into_iter().chain(phi) {
             let next = rows.len();
             rows.entry(reference).or_insert(next);

@@ -357,8 +357,7 @@ fn a_frame_is_resumed_only_by_its_task_and_never_after_a_trap() {
         if one.0.module().uses_any(&[irtool::ir::Op::Spawn]) {
             return;
         }
-        let frames = spawned.as_record().unwrap().get(0);
-        let frame = frames.as_list().unwrap().get(0).unwrap();
+        let frame = spawned.as_record().unwrap().get(0);
         let shape = &one.0.module().symbols.shapes[frame.as_record().unwrap().shape()];
         assert_refused(one.0.start(shape.resume.unwrap(), vec![frame.clone()]), "is a frame");
         assert_refused(store.set_field(frame.as_record().unwrap(), shape.fields[0], 1.5.into()), "is a frame");

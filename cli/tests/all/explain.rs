@@ -319,7 +319,8 @@ fn main() {
     let first = cell(2, last);
     first.value = \"two\";
     print(first);
-    print(first.next, last.next, first.value, last.value);
+    let chosen = [first, last][len(args())];
+    print(chosen.next, chosen.value);
 }";
 
 #[test]

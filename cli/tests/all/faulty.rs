@@ -117,7 +117,8 @@ fn running_out_of_fuel_stack_or_memory_is_inconclusive() {
 fn check_is_clean_on_the_test_files() {
     let paths = [files("passes", "ir"), files("scratch/states", "sb3")].concat();
     let programs = paths.iter().map(|path| (path, load(path)));
-    let runnable = |module: &Module| module.main().is_none_or(|main| module.bodies[main].params().is_empty());
+    let runnable =
+        |module: &Module| module.main().map_or(module.host.is_some(), |main| module.bodies[main].params().is_empty());
     for (path, program) in programs.filter(|(_, program)| runnable(&program.module)).step_by(3) {
         let mut options = CheckOptions::default();
         options.run.frames = Some(20);

@@ -14,7 +14,7 @@ fn passes_give_their_snapshots_and_keep_behaviour() {
 fn every_pass_has_a_golden_test() {
     let texts: Vec<String> = files("passes", "ir").iter().map(|path| std::fs::read_to_string(path).unwrap()).collect();
     for pass in Toolchain::default().passes {
-        let runs_it = |line: &&str| line.split_whitespace().any(|word| word == pass.name);
+        let runs_it = |line: &&str| line.split([' ', '<']).any(|word| word == pass.name);
         assert!(
             texts.iter().any(|text| testing::directives(text, "opt").iter().any(runs_it)),
             "none for {}",

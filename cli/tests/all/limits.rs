@@ -207,9 +207,12 @@ fn a_chain_of_ten_million_is_freed_with_no_stack() {
 #[test]
 fn a_native_function_is_bounded() {
     let sums: String = (0..1_000_001).map(|index| format!("%{index}: int = select 1, 2, true\n")).collect();
+    // Too many values are live throughout for `outline` to split the function.
+    let early: String = (0..40).map(|index| format!("%early{index}: int = add {index}, 1\n")).collect();
+    let late: String = (0..40).map(|index| format!("%late{index}: unit = print %early{index}\n")).collect();
     assert_refused(
         "a.ir",
-        format!("func @main() -> unit {{\n{sums}return\n}}").as_bytes(),
+        format!("func @main() -> unit {{\n{early}{sums}{late}return\n}}").as_bytes(),
         "-O0",
         "than the limit of 3000000",
     );

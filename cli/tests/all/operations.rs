@@ -129,7 +129,7 @@ fn operations_on_values_agree_with_the_runtime() {
         let signatures: Vec<Vec<&str>> = match (op, op.info().operands) {
             (Op::Is | Op::Cast | Op::Assume | Op::Poll | Op::Frame | Op::FrameFor, _) => continue,
             (Op::ToInt, _) => ["num", "whole"].map(|typ| vec![typ]).into(),
-            (Op::WordKey, _) => ["any", "str"].map(|typ| vec![typ]).into(),
+            (Op::StrKey | Op::WordKey, _) => ["any", "str"].map(|typ| vec![typ]).into(),
             (Op::Select, _) => ["small", "finite"].map(|typ| vec![typ, typ, "bool"]).into(),
             (Op::Same, _) => ["any", "num", "int", "str", "unit", "bool"]
                 .iter()

@@ -7,9 +7,10 @@ use std::fmt::Write;
 use fastrand::Rng;
 use irtool::frontends::RunOptions;
 use irtool::ir::text;
+use irtool::passes::Step;
 use irtool::{Pipeline, Toolchain};
 
-use crate::support::{Way, parse, ways};
+use crate::support::{Way, files, load, parse, ways};
 
 /// Whatever is not a container. Containers hold only these, so no program makes a cycle.
 const SCALAR: &str = "unit|bool|int|num|str";
@@ -257,6 +258,24 @@ fn passes_in_any_order_keep_behaviour_and_print_what_parses_back() {
         let (output, finished) = interpreter.run(&reread, &RunOptions::default());
         assert_eq!((output, finished.trap), (expected, None), "seed {seed}, {pipeline:?}");
     }
+}
+
+#[test]
+fn functions_that_are_split_into_small_pieces_keep_behaviour() {
+    let (toolchain, ways) = (Toolchain::default(), ways());
+    let mut pieces = 0;
+    let generated = seeds(60).map(|seed| (format!("seed {seed}"), parse(&program(seed))));
+    let written = files("tiny", "tiny").into_iter().map(|path| (format!("{path:?}"), load(&path)));
+    for (index, (name, mut changed)) in generated.chain(written).enumerate() {
+        let expected = ways[0].run(&changed, &RunOptions::default());
+        let steps = format!("inline-primitives,reroll<steps=2>,outline<function=0;piece={}>", 3 + index % 20);
+        let pipeline = Pipeline { passes: Step::parse_list(&steps).unwrap(), verify_each: true, ..Pipeline::default() };
+        toolchain.optimise(&mut changed.module, &pipeline, &mut ()).unwrap_or_else(|error| panic!("{name}: {error}"));
+        pieces += changed.module.symbols.funcs.values().filter(|declared| declared.name.contains(".piece")).count();
+        let (output, finished) = ways[0].run(&changed, &RunOptions::default());
+        assert_eq!((output, finished.trap), (expected.0, expected.1.trap), "{name}");
+    }
+    assert!(pieces > 500, "{pieces} pieces");
 }
 
 #[test]

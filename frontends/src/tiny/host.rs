@@ -12,6 +12,7 @@ pub static EXTERNS: LazyLock<Vec<Extern>> = LazyLock::new(|| {
     vec![
         Extern::hosted("tiny.fail", &[text, any, any], Type::NEVER, Effects::TRAPS),
         Extern::hosted("tiny.show", &[any], text, Effects::READS | Effects::TRAPS),
+        // The prelude has no use for this one, but stored modules call it.
         Extern::hosted("tiny.kind", &[any], text, Effects::empty()),
         Extern::hosted("tiny.arguments", &[], Type::LIST, Effects::CREATES),
         Extern::typed("tiny.precedes", |left: &[u16], right: &[u16]| left < right),
@@ -93,7 +94,7 @@ impl TinyHost<'_> {
     fn fill_in(&self, message: &str, values: [&Value; 2]) -> String {
         (1..).zip(values).fold(message.to_owned(), |message, (place, value)| {
             let kind = if let View::Unit = value.view() { "nil".into() } else { format!("a {}", self.kind_of(value)) };
-            let shown = value.as_num().map_or(kind.clone(), |_| value.to_string());
+            let shown = if self.kind_of(value) == "number" { value.to_string() } else { kind.clone() };
             message
                 .replace(&format!("${place}"), &kind)
                 .replace(&format!("#{place}"), &shown)

@@ -16,18 +16,27 @@ pub struct Liveness {
 impl Liveness {
     /// Computes the liveness of only the values that are `wanted`.
     pub fn new(function: &Function, cfg: &Cfg, wanted: impl Fn(SsaId) -> bool) -> Liveness {
+        Liveness::with_aliases(function, cfg, |value| wanted(value).then_some(value))
+    }
+
+    /// Counts each use of a value as a use of the values that it `stands_for`, whose definitions must dominate its own.
+    pub fn with_aliases<I>(function: &Function, cfg: &Cfg, stands_for: impl Fn(SsaId) -> I) -> Liveness
+    where
+        I: IntoIterator<Item = SsaId>,
+    {
         let mut uses: Vec<(SsaId, BlockId)> = Vec::new();
+        let mut add = |atom: Atom, block: BlockId| {
+            let values = atom.as_value().into_iter().flat_map(&stands_for);
+            uses.extend(values.filter(|&value| function.home(value) != block).map(|value| (value, block)));
+        };
         for &block in cfg.order() {
             for id in function.statements(block) {
                 match function[id].as_phi() {
-                    Some(inputs) => {
-                        uses.extend(inputs.iter().filter_map(|&(from, atom)| Some((atom.as_value()?, from))))
-                    }
-                    None => uses.extend(function[id].uses().map(|value| (value, block))),
+                    Some(inputs) => inputs.iter().for_each(|&(from, input)| add(input, from)),
+                    None => function[id].operands().for_each(|operand| add(operand, block)),
                 }
             }
         }
-        uses.retain(|&(value, block)| wanted(value) && function.home(value) != block);
         uses.sort_unstable();
 
         let mut live_in: SecondaryMap<BlockId, Vec<SsaId>> = SecondaryMap::new();

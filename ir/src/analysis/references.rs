@@ -1,6 +1,7 @@
 //! Finds the values of a flat function that are aliases of the same counted reference.
 
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
 
 use super::Cfg;
 use crate::{Atom, Const, Op, Place, Scope, SsaId, Statement, Type};
@@ -17,12 +18,14 @@ pub struct Origin {
 pub struct References<'a> {
     scope: Scope<'a>,
     origins: SecondaryMap<SsaId, Origin>,
+    borrowing_phis: FxHashSet<SsaId>,
 }
 
 impl<'a> References<'a> {
     pub fn new(scope: Scope<'a>, cfg: &Cfg) -> References<'a> {
         let function = scope.function;
-        let mut references = References { scope, origins: SecondaryMap::new() };
+        let borrowing_phis = function.find(Op::Borrow).flat_map(|id| function[id].uses()).collect();
+        let mut references = References { scope, origins: SecondaryMap::new(), borrowing_phis };
         for &param in function.params().iter().filter(|&&param| function.type_of(param).is_counted()) {
             references.origins[param] = Origin { root: Some(param.into()), is_pinned: true };
         }
@@ -55,6 +58,15 @@ impl<'a> References<'a> {
 
     pub fn root(&self, atom: impl Into<Atom>) -> Option<Atom> {
         self.origin(atom).root
+    }
+
+    /// Whether a phi takes over a reference from each of its inputs.
+    pub fn is_owning_phi(&self, phi: SsaId) -> bool {
+        self.root(phi).is_some() && !self.is_borrowing_phi(phi)
+    }
+
+    pub fn is_borrowing_phi(&self, phi: SsaId) -> bool {
+        self.root(phi).is_some() && self.borrowing_phis.contains(&phi)
     }
 
     fn reads_const(&self, statement: &Statement) -> bool {

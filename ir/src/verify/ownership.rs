@@ -4,9 +4,10 @@
 //! A value may be used while the function *owns* a reference to it, or while it is *borrowed* from something that keeps
 //! it alive. A parameter is borrowed from the caller. A loaded value is borrowed from the memory that it was read from,
 //! and that *loan* ends when the memory may be written. The result of a `cast` or an `assume` is an alias of its
-//! operand.
+//! operand. A phi that is marked with `borrow` takes over the loans of its inputs.
 //!
-//! All the edges into a block must bring the same owned references. A loan survives only if every edge brings it.
+//! All the edges into a block must bring the same owned references. A loan survives only if every edge brings one,
+//! and it then depends on all that each of them depends on.
 
 use cranelift_entity::SecondaryMap;
 use indexmap::IndexMap;
@@ -73,7 +74,7 @@ impl Checker<'_> {
         Ok(())
     }
 
-    /// Checks every block once. Returns whether a loop header has lost a loan, so that another walk is needed.
+    /// Checks every block once. Returns whether a loan has weakened at a loop header, so that another walk is needed.
     fn walk(
         &self,
         cfg: &Cfg,
@@ -89,8 +90,8 @@ impl Checker<'_> {
                 let live = liveness.live_in(next).iter().filter_map(|&value| self.references.root(value)).collect();
                 let arriving = self.cross(block, next, held.clone(), &live)?;
                 if let Some(first) = &mut entering[next] {
-                    let has_lost_loan = self.meet(first, &arriving, function.terminator(block))?;
-                    is_stale |= has_lost_loan && cfg.is_back_edge(block, next);
+                    let has_weakened = self.meet(first, &arriving, function.terminator(block))?;
+                    is_stale |= has_weakened && cfg.is_back_edge(block, next);
                 } else {
                     entering[next] = Some(arriving);
                 }
@@ -182,7 +183,9 @@ impl Checker<'_> {
             }
         } else if let Some(result) = self.new_reference(statement) {
             if statement.is(Traits::BORROWED) {
-                held.borrowed.insert(result, self.loan(statement, held));
+                let memory = self.modref.region_loaded(self.scope, statement).map(Support::Unwritten);
+                let loan = self.loan(memory, statement.operands(), held);
+                held.borrowed.insert(result, loan);
             } else {
                 *held.owned.entry(result).or_default() += 1;
             }
@@ -201,22 +204,19 @@ impl Checker<'_> {
         (origin.root == Some(result) && !origin.is_pinned).then_some(result)
     }
 
-    fn loan(&self, read: &Statement, held: &Holdings) -> Loan {
-        let mut loan: Loan = self.modref.region_loaded(self.scope, read).map(Support::Unwritten).into_iter().collect();
-        for operand in read.operands() {
+    /// A loan that lasts while the memory is unwritten and all the sources, which are alive now, stay so.
+    fn loan(&self, memory: Option<Support>, sources: impl IntoIterator<Item = Atom>, held: &Holdings) -> Loan {
+        let mut loan: Loan = memory.into_iter().collect();
+        for operand in sources {
             let Origin { root: Some(source), is_pinned: false } = self.references.origin(operand) else { continue };
             let ownership = [Support::Owned(source)];
             let supports = if held.owned.contains_key(&source) { &ownership[..] } else { &held.borrowed[&source] };
-            for support in supports {
-                if !loan.contains(support) {
-                    loan.push(*support);
-                }
-            }
+            add_supports(&mut loan, supports);
         }
         loan
     }
 
-    /// Follows an edge, on which the phis consume their inputs. Only the loans of `live` values are kept.
+    /// Follows an edge, on which the phis consume or borrow their inputs. Only the loans of `live` values are kept.
     fn cross(
         &self,
         from: BlockId,
@@ -226,29 +226,60 @@ impl Checker<'_> {
     ) -> Result<Holdings, Violation> {
         let function = self.scope.function;
         let end = function.terminator(from);
-        let counted_phis = || function.phi_inputs(from, to).filter(|&(phi, _)| self.references.root(phi).is_some());
-        for (_, input) in counted_phis() {
+        let owning_phis = || function.phi_inputs(from, to).filter(|&(phi, _)| self.references.is_owning_phi(phi));
+        let borrowing_phis = || function.phi_inputs(from, to).filter(|&(phi, _)| self.references.is_borrowing_phi(phi));
+        for (_, input) in owning_phis() {
             self.consume(input, &mut held, end)?;
         }
+        // The phis act at once, so every input's loan is read before any phi's is written.
+        let mut loans = Vec::new();
+        for (phi, input) in borrowing_phis() {
+            self.require_alive(input, &held, end)?;
+            loans.push((Atom::from(phi), self.loan(None, [input], &held)));
+        }
         held.borrowed.retain(|root, _| live.contains(root));
-        for (phi, _) in counted_phis() {
+        for (phi, loan) in loans {
+            if held.owned.contains_key(&phi) {
+                return self.still_owned(phi, end);
+            }
+            held.borrowed.insert(phi, loan);
+        }
+        for (phi, _) in owning_phis() {
             if held.owned.insert(phi.into(), 1).is_some() {
-                let message = format!("{} is still owned when it gets its next value", self.name(phi.into()));
-                return violation(Rule::Leak, end, message);
+                return self.still_owned(phi.into(), end);
             }
         }
         Ok(held)
     }
 
-    /// Merges the holdings of another edge into those of a block. Returns whether a loan is lost.
+    fn still_owned<T>(&self, phi: Atom, end: StmtId) -> Result<T, Violation> {
+        violation(Rule::Leak, end, format!("{} is still owned when it gets its next value", self.name(phi)))
+    }
+
+    /// Merges the holdings of another edge into those of a block. Returns whether a loan is lost or weakened.
     fn meet(&self, first: &mut Holdings, arriving: &Holdings, end: StmtId) -> Result<bool, Violation> {
         let differs = |root: &&Atom| first.owned.get(*root) != arriving.owned.get(*root);
         if let Some(&root) = first.owned.keys().chain(arriving.owned.keys()).find(differs) {
             let message = format!("the paths that meet after this differ in whether they own {}", self.name(root));
             return violation(Rule::Leak, end, message);
         }
-        let loans = first.borrowed.len();
-        first.borrowed.retain(|root, loan| arriving.borrowed.get(root) == Some(loan));
-        Ok(first.borrowed.len() < loans)
+        let mut has_weakened = false;
+        first.borrowed.retain(|root, loan| {
+            let other = arriving.borrowed.get(root);
+            has_weakened |= other.is_none_or(|other| add_supports(loan, other));
+            other.is_some()
+        });
+        Ok(has_weakened)
     }
+}
+
+/// Returns whether any of them is new.
+fn add_supports(loan: &mut Loan, supports: &[Support]) -> bool {
+    let before = loan.len();
+    for support in supports {
+        if !loan.contains(support) {
+            loan.push(*support);
+        }
+    }
+    loan.len() > before
 }

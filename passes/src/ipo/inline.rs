@@ -4,8 +4,8 @@
 //! callees that are very small, that have one call site, or that are of modest size and called in a loop. A recursive
 //! function is inlined only into itself, and only while it is small.
 //!
-//! A caller stops growing at a fixed size, so the module grows by a bounded amount for each function. A function is
-//! removed as soon as its only call is inlined, so that a long chain of calls does not take quadratic memory.
+//! A caller stops growing at a fixed size. Callees that are inlined only because they are called in a loop also draw on
+//! the module's budget for growth. A function is removed as soon as its only call is inlined, so that a long chain of calls does not take quadratic memory.
 
 use std::fmt;
 
@@ -46,6 +46,11 @@ pub const PASS: Pass = Pass::on_module(
         meaning: "The most statements that a recursive function may gain by being inlined into itself",
     },
     PassOption { name: "caller", default: "3000", meaning: "The most statements that a caller may grow to" },
+    PassOption {
+        name: "total",
+        default: "20000",
+        meaning: "The most statements that may be added by callees that have several call sites and are not small",
+    },
 ]);
 
 pub const PRIMITIVES: Pass =
@@ -77,6 +82,7 @@ struct Thresholds {
 struct Heuristics<'a> {
     thresholds: Thresholds,
     frequencies: &'a Frequencies,
+    budget: usize,
 }
 
 fn inline_all(module: &mut Module, context: &mut PassContext<'_>) {
@@ -88,7 +94,8 @@ fn inline_all(module: &mut Module, context: &mut PassContext<'_>) {
         caller: context.number("caller"),
     };
     let frequencies = context.analyses.of_module::<Frequencies>(module);
-    inline_bottom_up(module, context, Some(Heuristics { thresholds, frequencies: &frequencies }));
+    let budget = context.budget("total", module);
+    inline_bottom_up(module, context, Some(Heuristics { thresholds, frequencies: &frequencies, budget }));
 }
 
 fn inline_primitives(module: &mut Module, context: &mut PassContext<'_>) {
@@ -154,6 +161,7 @@ enum InlineFailure {
     TooDeep,
     ColdCall,
     CallerTooLarge,
+    OverBudget,
     CalleeTooLarge { size: usize, threshold: usize },
 }
 
@@ -164,6 +172,7 @@ impl fmt::Display for InlineFailure {
             InlineFailure::TooDeep => formatter.write_str("too many levels of calls are already inlined into it"),
             InlineFailure::ColdCall => formatter.write_str("the call is cold"),
             InlineFailure::CallerTooLarge => formatter.write_str("the caller would grow too large"),
+            InlineFailure::OverBudget => formatter.write_str("the budget for growth is spent"),
             InlineFailure::CalleeTooLarge { size, threshold } => {
                 write!(formatter, "it has {size} statements, and the limit is {threshold}")
             }
@@ -179,7 +188,7 @@ struct CostModel<'a> {
 
 impl CostModel<'_> {
     /// Decides on each call of a function in order, and makes a remark for each decision.
-    fn plan(&self, scope: Scope<'_>, context: &mut PassContext<'_>) -> InlinePlan {
+    fn plan(&mut self, scope: Scope<'_>, context: &mut PassContext<'_>) -> InlinePlan {
         let Scope { symbols, function: caller } = scope;
         let mut plan = InlinePlan { sites: Vec::new(), depth: 0 };
         let mut caller_size = caller.size();
@@ -190,7 +199,7 @@ impl CostModel<'_> {
             }
             let site = CallSite { call, callee };
             let name = Name('@', &symbols.funcs[callee].name);
-            if let Err(failure) = self.decide(scope, caller_size, site) {
+            if let Err(failure) = self.decide(scope, caller_size, site).and_then(|()| self.pay_for(callee, symbols)) {
                 context.remark(caller.location(call), || format!("did not inline {name}: {failure}"));
                 continue;
             }
@@ -226,9 +235,19 @@ impl CostModel<'_> {
         if size > threshold { Err(InlineFailure::CalleeTooLarge { size, threshold }) } else { Ok(()) }
     }
 
+    /// Charges the budget, unless inlining the callee hardly grows the module.
+    fn pay_for(&mut self, callee: FuncId, symbols: &Symbols) -> Result<(), InlineFailure> {
+        let Some(Heuristics { thresholds, budget, .. }) = &mut self.heuristics else { return Ok(()) };
+        let size = self.costs[callee].size;
+        if size > thresholds.anywhere && !symbols.funcs[callee].inline && !self.calls.is_called_once(callee) {
+            *budget = budget.checked_sub(size).ok_or(InlineFailure::OverBudget)?;
+        }
+        Ok(())
+    }
+
     /// The size of the largest callee that is worth inlining at a call site.
     fn threshold(&self, heuristics: Heuristics<'_>, scope: Scope<'_>, site: CallSite) -> usize {
-        let Heuristics { thresholds, frequencies } = heuristics;
+        let Heuristics { thresholds, frequencies, .. } = heuristics;
         let Scope { symbols, function: caller } = scope;
         if self.calls.is_called_once(site.callee) {
             return thresholds.once;

@@ -51,7 +51,7 @@ struct Specializer {
 fn run(module: &mut Module, context: &mut PassContext<'_>) {
     let mut specializer = Specializer {
         max_clones: context.number("copies"),
-        budget: context.number("total"),
+        budget: context.budget("total", module),
         clones: FxHashMap::default(),
         pending: context.analyses.of_module::<CallGraph>(module).bottom_up().concat(),
     };

@@ -1,6 +1,7 @@
 //! Loop optimisations, and the passes that duplicate hot code.
 
 pub mod licm;
+pub mod reroll;
 pub mod simplify;
 pub mod sink;
 pub mod speculate;

@@ -7,6 +7,7 @@ use std::time::Instant;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use irtool_ir::analysis::{Analyses, ModRef};
 use irtool_ir::{FuncId, Module, Revision, verify};
+use rustc_hash::FxHashMap;
 
 use super::pass::Run;
 use super::sizes::Sizes;
@@ -25,6 +26,8 @@ pub struct Attempt<'a> {
     analyses: Analyses,
     /// Kept for as long as only passes that keep it have run.
     modref: Option<Rc<ModRef>>,
+    /// For each member of a group, the revision of each function at the start of the member's latest run on it.
+    seen: FxHashMap<&'static str, SecondaryMap<FuncId, Option<Revision>>>,
     /// The observer's answers, for a replay.
     pub admitted: Vec<bool>,
     /// On a replay, the module before the latest pass.
@@ -34,7 +37,8 @@ pub struct Attempt<'a> {
 impl<'a> Attempt<'a> {
     /// With an `input`, the attempt verifies the module after each pass, and keeps a copy from before it.
     pub fn new(manager: &'a Manager<'a>, observer: &'a mut dyn Observer, input: Option<Module>) -> Attempt<'a> {
-        Attempt { manager, observer, analyses: Analyses::default(), modref: None, admitted: Vec::new(), input }
+        let analyses = Analyses::default();
+        Attempt { manager, observer, analyses, modref: None, seen: FxHashMap::default(), admitted: Vec::new(), input }
     }
 
     pub fn all(&mut self, module: &mut Module, steps: &[Step]) -> Result<(), Problem> {
@@ -102,11 +106,10 @@ impl<'a> Attempt<'a> {
     }
 
     /// Runs each member again on the functions that have changed since it last left them as they were.
-    fn run_to_fixed_point(&mut self, members: &[&str], module: &mut Module) -> Result<(), Problem> {
-        // For each member, the revision of each function at the start of its latest run.
-        let mut seen: Vec<SecondaryMap<FuncId, Option<Revision>>> = vec![SecondaryMap::new(); members.len()];
+    fn run_to_fixed_point(&mut self, members: &[&'static str], module: &mut Module) -> Result<(), Problem> {
         for _ in 0..Pass::MAX_ROUNDS {
-            for (&name, seen) in members.iter().zip(&mut seen) {
+            for &name in members {
+                let seen = self.seen.entry(name).or_default();
                 let mut settled = EntitySet::new();
                 let mut has_work = false;
                 for function in module.bodies.iter() {

@@ -8,7 +8,7 @@ use irtool_ir::{FuncId, Function, LocId, Module, Symbols};
 use irtool_runtime::Extern;
 
 use super::{Placement, Step};
-use crate::utils::Simplifier;
+use crate::utils::{Simplifier, growth_budget};
 
 /// A pass is given a verified module that has no unreachable block, and leaves one.
 #[derive(Clone, Copy)]
@@ -177,6 +177,13 @@ impl<'a> PassContext<'a> {
 
     pub fn number(&self, name: &str) -> usize {
         self.option(name).parse().expect("the option's default is a number")
+    }
+
+    /// How many statements the pass may add to the module. That is its own limit, in the option of this name, and at
+    /// most the [shared budget](growth_budget) unless the user has set the option.
+    pub fn budget(&self, name: &str, module: &Module) -> usize {
+        let is_set = self.step.options.iter().any(|(key, _)| key == name);
+        if is_set { self.number(name) } else { self.number(name).min(growth_budget(module)) }
     }
 
     /// For a pass over the module to say which function it is at, for remarks and in case it panics.

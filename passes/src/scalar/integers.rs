@@ -136,12 +136,20 @@ impl Rewriter<'_> {
             return Some(Shadow::within(range, range.low.into()));
         };
         if let (None, Some(range)) = (self.shadows[value], self.range_of(atom)) {
-            let start = Position::Start(self.function.entry());
-            let position = self.function.definition(value).map_or(start, |id| self.function.just_after(id));
-            let integer = self.function.insert_op(position, Type::INT, Op::ToInt, &[atom]);
-            self.shadows[value] = Some(Shadow::within(range, integer));
+            self.shadows[value] = Some(Shadow::within(range, self.convert(value)));
         }
         self.shadows[value]
+    }
+
+    fn convert(&mut self, whole: SsaId) -> Atom {
+        if let Some((Op::ToNum, &[integer, _])) = self.function.made_by(whole.into())
+            && self.function.type_of(integer).repr() == Repr::Int
+        {
+            return integer;
+        }
+        let start = Position::Start(self.function.entry());
+        let position = self.function.definition(whole).map_or(start, |id| self.function.just_after(id));
+        self.function.insert_op(position, Type::INT, Op::ToInt, &[whole.into()])
     }
 
     fn exact_shadow(&mut self, atom: Atom) -> Option<Shadow> {

@@ -10,3 +10,4 @@ pub mod rewrite;
 pub mod sccp;
 pub mod select;
 pub mod simplify_cfg;
+pub mod thread_jumps;

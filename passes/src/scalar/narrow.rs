@@ -94,9 +94,10 @@ fn better_operand(
 
 /// The value that a condition tests, and its narrower type, if that type needs no box or no test of its tag.
 fn tested_type(function: &Function, condition: SsaId, holds: bool) -> Option<(SsaId, Type)> {
-    let (Op::Is, &[Atom::Value(value), Atom::Symbol(Symbol::Type(tested))]) = function.made_by(condition.into())?
-    else {
-        return None;
+    let (value, tested) = match function.made_by(condition.into())? {
+        (Op::Is, &[Atom::Value(value), Atom::Symbol(Symbol::Type(tested))]) => (value, tested),
+        (Op::Same, &[Atom::Value(value), Atom::UNIT]) => (value, Type::UNIT),
+        _ => return None,
     };
     let old = function.type_of(value);
     let new = if holds { old.meet(tested) } else { old.without(tested) };

@@ -132,6 +132,13 @@ pub fn clone_blocks(function: &mut Function, blocks: &[BlockId]) -> CloneMap {
     map
 }
 
+/// Clones some blocks of `source`, which has no slots, to the end of `target`. `map` must already hold each value that
+/// they use and do not define, and each other block that they go to.
+pub fn clone_into(target: &mut Function, source: &Function, blocks: &[BlockId], map: &mut CloneMap) {
+    let originals = blocks.iter().map(|&block| Snapshot::of(source, block)).collect();
+    add_clones(target, None, originals, map, |location| location);
+}
+
 /// Clones the body of `source`, which has no slots, into `target` after a block, with `arguments` for its parameters.
 /// Nothing goes to the clone of the entry yet, and the clones of the `return` statements still return.
 pub fn clone_body(

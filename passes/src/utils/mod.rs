@@ -3,6 +3,7 @@
 //! | To | Use |
 //! | --- | --- |
 //! | Duplicate blocks, and redirect edges to the clones | [`clone_blocks`], then [`repair_ssa`] |
+//! | Know how much code a pass may add | [`growth_budget`] |
 //! | Give a loop a preheader, one latch and dedicated exits | [`make_preheader`], [`canonical_loops`] |
 //! | Keep a changing value without placing phis by hand | A slot, then [`repair_ssa`] |
 //! | Evaluate an operation on constants | [`evaluate`] |
@@ -16,6 +17,7 @@ mod builder;
 mod cfg;
 mod clone;
 mod evaluate;
+mod growth;
 mod loops;
 mod ownership;
 mod simplify;
@@ -24,8 +26,9 @@ mod variables;
 
 pub use builder::FunctionBuilder;
 pub use cfg::{merge_chains, merge_edges, remove_unreachable, tidy};
-pub use clone::{CloneMap, clone_blocks, clone_body, inlined_at};
+pub use clone::{CloneMap, clone_blocks, clone_body, clone_into, inlined_at};
 pub use evaluate::evaluate;
+pub use growth::growth_budget;
 pub use irtool_ir::analysis::ScopedTable;
 pub use loops::{CanonicalLoop, canonical_loops, make_preheader};
 pub use ownership::{move_to_heap, untrack};

@@ -2,7 +2,7 @@
 
 use irtool_ir::{Atom, Function, Module, Op, Rhs, Traits};
 
-/// Takes a flat module back to SSA form, by removing every `retain` and `release`.
+/// Takes a flat module back to SSA form, by removing every `retain`, `release` and `borrow`.
 pub fn untrack(module: &mut Module) {
     if !std::mem::take(&mut module.flat) {
         return;

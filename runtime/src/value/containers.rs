@@ -10,9 +10,8 @@ use cranelift_entity::EntityRef;
 use irtool_ir::ShapeId;
 use rustc_hash::FxHashMap;
 
-use super::garbage::UNWATCHED;
 use super::items::{ListBody, ListHead};
-use super::layout::{LIST, ON_STACK, RECORD};
+use super::layout::{LIST, ON_STACK, RECORD, UNWATCHED};
 use super::{ListObject, RecordObject, Value};
 use crate::{Trap, heap};
 
@@ -42,7 +41,7 @@ impl Owner {
         Owner(self.0 & !Owner::OPEN)
     }
 
-    fn with_length(self, length: usize) -> usize {
+    pub fn with_length(self, length: usize) -> usize {
         (self.0 as usize) << u32::BITS | length as u32 as usize
     }
 }

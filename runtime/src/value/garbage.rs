@@ -7,13 +7,10 @@
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 
-use super::layout::{LIST, ON_STACK, RECORD, TEXT, WIDE};
+use super::layout::{LIST, ON_STACK, RECORD, TEXT, UNWATCHED, WIDE};
 use super::object::Header;
 use super::{ListObject, RecordObject, Value, WideObject};
 use crate::heap;
-
-/// What a list or a record on the heap has as its capacity, unless it is watched. Then that is its index plus one.
-pub(super) const UNWATCHED: usize = 0;
 
 thread_local! {
     /// These hold no references.

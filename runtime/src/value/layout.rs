@@ -30,6 +30,8 @@ pub const LIST: u64 = 0xfffd << TAG_SHIFT;
 pub const WIDE: u64 = 0xfffe << TAG_SHIFT;
 pub const RECORD: u64 = 0xffff << TAG_SHIFT;
 
+/// The capacity of a list or a record on the heap, unless the cycle collector watches it. Then it is its index plus one.
+pub const UNWATCHED: usize = 0;
 /// The capacity of a record that lies on the stack. Freeing it only releases its fields.
 pub const ON_STACK: u64 = u64::MAX;
 
@@ -44,7 +46,8 @@ pub const LIST_LENGTH: i32 = offset_of!(ListObject, head.storage.length) as i32;
 pub const LIST_CAPACITY: i32 = offset_of!(ListObject, head.storage.capacity) as i32;
 /// The first of [`TEXT_FACTS`] words, which are all 0 for a string that has one holder and has just changed.
 pub const TEXT_WORD_KEY: i32 = offset_of!(TextObject, head.word_key) as i32;
-pub const TEXT_FACTS: i32 = 3;
+pub const TEXT_FACTS: i32 = 4;
+pub const TEXT_STR_KEY: i32 = offset_of!(TextObject, head.str_key) as i32;
 /// The inverted bits of the operation `numeric`, or 0 if it has not been computed.
 pub const TEXT_NUMERIC: i32 = offset_of!(TextObject, head.numeric) as i32;
 /// Where the buffer starts, in a string that has one of its own.

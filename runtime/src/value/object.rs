@@ -1,7 +1,6 @@
 //! The memory of a reference-counted object. One allocation holds a common header, a fixed part that depends on the
 //! object's kind (its head), and an array.
 
-use std::alloc::{self, Layout};
 use std::cell::Cell;
 use std::ptr;
 
@@ -28,23 +27,16 @@ pub(super) type RecordHead = u64;
 
 impl<Head, Item> Object<Head, Item> {
     #[inline]
-    fn layout(capacity: usize) -> Layout {
-        let size = size_of::<Self>() + size_of::<Item>() * capacity;
-        // SAFETY: the alignment is a type's, and each capacity is of items that are in memory or within a limit.
-        unsafe { Layout::from_size_align_unchecked(size, align_of::<Self>()) }
+    fn bytes(capacity: usize) -> usize {
+        size_of::<Self>() + size_of::<Item>() * capacity
     }
 
     /// An object with one reference and an empty tail.
     #[inline]
     pub fn allocate(head: Head, capacity: usize) -> *mut Self {
-        let layout = Self::layout(capacity);
-        heap::note_made(layout.size());
-        // SAFETY: the layout is not empty, and has room for `Self`.
+        let object = heap::allocate(Self::bytes(capacity)).cast::<Self>();
+        // SAFETY: the block has room for `Self`, and is aligned for words.
         unsafe {
-            let object = alloc::alloc(layout).cast::<Self>();
-            if object.is_null() {
-                alloc::handle_alloc_error(layout);
-            }
             object.write(Object {
                 header: Header { count: Cell::new(1), length: Cell::new(0), capacity: Cell::new(capacity) },
                 head,
@@ -72,8 +64,7 @@ impl<Head, Item> Object<Head, Item> {
     /// `object` is alive, has room for `capacity` items, and nothing refers to it.
     #[inline]
     pub unsafe fn deallocate(object: *mut Self, capacity: usize) {
-        heap::note_freed(Self::layout(capacity).size());
         // SAFETY: by the caller's promise.
-        unsafe { alloc::dealloc(object.cast(), Self::layout(capacity)) }
+        unsafe { heap::deallocate(object.cast(), Self::bytes(capacity)) }
     }
 }

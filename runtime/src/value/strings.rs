@@ -37,8 +37,9 @@ const SHARED_LENGTH: usize = 24;
 /// The header's `capacity` counts the units from `units` to the end of the buffer. It is 0 for a slice.
 #[repr(C)]
 pub(super) struct TextHead {
-    /// This and the next two fields are facts that are computed on first use. Each is 0 until then.
+    /// This and the next three fields are facts that are computed on first use. Each is 0 until then.
     pub word_key: Cell<u64>,
+    pub str_key: Cell<i64>,
     /// The bits of the operation `numeric`, inverted.
     pub numeric: Cell<u64>,
     caseless_hash: Cell<u32>,
@@ -85,6 +86,7 @@ impl TextHead {
     fn new(units: *mut u16, base: *mut TextObject) -> TextHead {
         TextHead {
             word_key: Cell::new(0),
+            str_key: Cell::new(0),
             numeric: Cell::new(0),
             caseless_hash: Cell::new(0),
             slices: Cell::new(0),
@@ -198,6 +200,7 @@ impl<'a> Text<'a> {
         }
         self.object().header.length.update(|length| length + added);
         self.head().word_key.set(0);
+        self.head().str_key.set(0);
         self.head().numeric.set(0);
         self.head().caseless_hash.set(0);
     }
@@ -358,6 +361,13 @@ impl Value {
         Some(remembered(&text.head().caseless_hash, || text::caseless_hash(text.units())))
     }
 
+    /// The operation `str_key`. It is computed only once.
+    #[inline]
+    pub fn str_key(&self) -> i64 {
+        let Some(text) = self.text() else { return self.as_str().map_or(-1, str_key) };
+        remembered(&text.head().str_key, || str_key(text.units()))
+    }
+
     /// The operation `word_key`. It is computed only once.
     #[inline(always)]
     pub fn word_key(&self) -> i64 {
@@ -371,6 +381,14 @@ impl Value {
         let compute = || text::word_key(text.units(), || self.numeric_text()).cast_unsigned();
         remembered(&text.head().word_key, compute).cast_signed()
     }
+}
+
+fn str_key(units: &[u16]) -> i64 {
+    const PACKED_UNITS: usize = 9;
+    if units.len() > PACKED_UNITS || !units.iter().all(|unit| (1..0x80).contains(unit)) {
+        return -1 - units.len() as i64;
+    }
+    units.iter().rfold(0, |key, &unit| key << 7 | i64::from(unit))
 }
 
 /// The fact in a memo, which is 0 until it has been computed.
@@ -416,6 +434,7 @@ mod tests {
                 assert_eq!(&text.to_string(), model);
                 let fresh = Value::from(model.as_str());
                 assert_eq!(cast::numeric(text).to_bits(), cast::numeric(&fresh).to_bits());
+                assert_eq!(text.str_key(), fresh.str_key());
                 assert_eq!((text.word_key(), text.caseless_hash()), (fresh.word_key(), fresh.caseless_hash()));
             }
         }

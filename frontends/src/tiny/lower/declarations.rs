@@ -48,10 +48,12 @@ pub fn declare_function(
     Declared { id, frame, arity }
 }
 
-/// A global if there is no frame. One that `is_param` starts as the function's next parameter, and any other as nil.
-pub fn declare_cell(builder: &mut Builder, name: &str, frame: Option<Id>, is_param: bool) -> Id {
+/// What a variable holds before its `let` has run.
+pub const NIL: Start = Start::Const(Arg::Unit);
+
+/// A global if there is no frame. A variable with no `start` starts as the function's next parameter.
+pub fn declare_cell(builder: &mut Builder, name: &str, frame: Option<Id>, start: Option<Start>) -> Id {
     let name = builder.fresh_name(&frame.map_or(name.to_owned(), |frame| format!("{}.{name}", builder.name_of(frame))));
-    let start = (!is_param).then_some(Start::Const(Arg::Unit));
     let id = builder.reserve();
     builder.define_cell(id, frame, &CellDef { name: &name, access: Access::Var, typ: Type::ANY.into(), start });
     id
@@ -90,7 +92,8 @@ impl<'p, 's> Home<'p, 's> {
 
     pub fn variable(self, builder: &mut Builder, name: &str, is_param: bool) -> Meaning {
         if self.scope.frame.is_some() && self.round.is_none_or(|round| round.1.contains(name)) {
-            return Meaning::Cell(declare_cell(builder, name, self.scope.frame, is_param), self.round_frame());
+            let start = (!is_param).then_some(NIL);
+            return Meaning::Cell(declare_cell(builder, name, self.scope.frame, start), self.round_frame());
         }
         let slot = builder.reserve_named(name);
         builder.define_slot(slot, self.function, Type::ANY.into());

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use super::{Declared, Lowering, Meaning, declare_function};
 use crate::tiny::syntax::{Expr, ExprKind, Suffix, Word};
 
-/// Each is the prelude's function `@tiny.NAME`, and takes so many arguments. A direct call of `print` takes any number.
+/// Each is the function `@tiny.NAME`, and takes so many arguments. A direct call of `print` takes any number.
 const BUILT_INS: [(&str, usize); 24] = [
     ("print", 1),
     ("str", 1),
@@ -82,7 +82,10 @@ impl<'p, 's> Lowering<'_, 'p, 's> {
     fn meaning_of(&mut self, name: Word<'s>) -> Option<Meaning> {
         let meaning = self.shared.scopes.find(name.text, self.level).or_else(|| {
             let &(_, arity) = BUILT_INS.iter().find(|built_in| built_in.0 == name.text)?;
-            let id = self.shared.prelude.symbol(self.body.builder, &format!("tiny.{}", name.text));
+            let id = match name.text {
+                "type" => self.shared.records.type_function(self.body.builder),
+                _ => self.shared.prelude.symbol(self.body.builder, &format!("tiny.{}", name.text)),
+            };
             Some(Meaning::Function(Declared { id, frame: None, arity }, None))
         });
         if meaning.is_none() {

@@ -4,12 +4,13 @@ mod assignments;
 mod declarations;
 mod expressions;
 mod field_names;
+mod globals;
 mod loops;
 mod records;
 mod scopes;
 mod statements;
 
-use declarations::{Declared, Home, Meaning, declare_cell, declare_function};
+use declarations::{Declared, Home, Meaning, NIL, declare_cell, declare_function};
 use field_names::FieldNames;
 use irtool_ir::{Arg, Body, Builder, Diagnostic, Diagnostics, Module, Op, Site, Span};
 use loops::LoopExits;
@@ -58,6 +59,7 @@ pub fn lower(items: &[Statement<'_>], host: &str) -> Result<Module, Diagnostics>
     shared.errors.extend(shared.field_names.errors());
     Diagnostics::check(shared.errors)?;
     shared.records.define_accessors(&mut builder, &shared.prelude);
+    shared.records.define_type_function(&mut builder, &shared.prelude);
     builder.finish()
 }
 
@@ -75,6 +77,7 @@ impl<'s> Shared<'s> {
     /// program's top level has no home.
     fn declare_all(&mut self, builder: &mut Builder, block: &[Statement<'s>], home: Option<Home<'_, 's>>) {
         self.scopes.open();
+        let mut starts = if home.is_none() { globals::starts(builder, block) } else { Default::default() };
         for statement in block {
             let (name, meaning) = match (statement.as_function(), statement, home) {
                 (Some((name, function)), _, Some(home)) => {
@@ -86,7 +89,8 @@ impl<'s> Shared<'s> {
                 ),
                 (_, &Statement::Let(name, _), Some(home)) => (name, home.variable(builder, name.text, false)),
                 (_, &Statement::Let(name, _), None) => {
-                    (name, Meaning::Cell(declare_cell(builder, name.text, None, false), None))
+                    let start = starts.remove(name.text).unwrap_or(NIL);
+                    (name, Meaning::Cell(declare_cell(builder, name.text, None, Some(start)), None))
                 }
                 _ => continue,
             };

@@ -13,6 +13,7 @@ pub(super) struct Records<'s> {
     fields: IndexMap<&'s str, Vec<(Id, Id)>>,
     /// By the field's name, and `get` or `set`.
     accessors: IndexMap<(&'s str, Op), Id>,
+    type_function: Option<Id>,
 }
 
 impl<'s> Records<'s> {
@@ -36,15 +37,42 @@ impl<'s> Records<'s> {
         *self.accessors.entry((name, op)).or_insert_with(|| builder.reserve())
     }
 
+    /// The built-in `type`, which is not in the prelude because it has to know the program's shapes.
+    pub fn type_function(&mut self, builder: &mut Builder) -> Id {
+        *self.type_function.get_or_insert_with(|| builder.reserve())
+    }
+
+    /// For when every shape is known.
+    pub fn define_type_function(&self, builder: &mut Builder, prelude: &Prelude) {
+        let Some(function) = self.type_function else { return };
+        let value = Arg::from(define_primitive(builder, function, "tiny.type", 1)[0]);
+        let mut body = builder.body(function);
+        let (record, other) = (body.block("record"), body.block("other"));
+        let mut next = body.block("next");
+        let is_candidate = body.op(Op::Is, &[value, Ty::from(Type::RECORD).into()]);
+        body.branch(is_candidate, next, other);
+        for &shape in self.shapes.values() {
+            body.enter(next);
+            next = body.block("next");
+            let has_shape = body.op(Op::Is, &[value, Ty::record(shape).into()]);
+            body.branch(has_shape, record, next);
+        }
+        body.enter(next);
+        body.jump(other);
+
+        body.enter(record);
+        let name = body.text("record");
+        body.ret(name);
+        body.enter(other);
+        let name = prelude.call(&mut body, "tiny.type_of_other", &[value]);
+        body.ret(name);
+    }
+
     /// For when every shape is known.
     pub fn define_accessors(&self, builder: &mut Builder, prelude: &Prelude) {
         for (&(name, op), &function) in &self.accessors {
-            let flags = FunctionFlags { inline: true, ..FunctionFlags::default() };
-            let title = builder.fresh_name(&format!("{}.{name}", op.info().name));
-            builder.define_function(function, &title, Type::ANY.into(), flags);
-            let params: Vec<Id> = (0..if op == Op::Set { 2 } else { 1 }).map(|_| builder.reserve()).collect();
-            params.iter().for_each(|&param| builder.define_param(param, function, Type::ANY.into()));
-
+            let arity = if op == Op::Set { 2 } else { 1 };
+            let params = define_primitive(builder, function, &format!("{}.{name}", op.info().name), arity);
             let (mut body, holder) = (builder.body(function), Arg::from(params[0]));
             for &(shape, field) in self.fields.get(name).into_iter().flatten() {
                 let (found, next) = (body.block("found"), body.block("next"));
@@ -62,4 +90,13 @@ impl<'s> Records<'s> {
             body.ret(never);
         }
     }
+}
+
+/// Declares an `inline` function of values of any type, and returns its parameters.
+fn define_primitive(builder: &mut Builder, function: Id, name: &str, arity: usize) -> Vec<Id> {
+    let flags = FunctionFlags { inline: true, ..FunctionFlags::default() };
+    builder.define_function(function, &builder.fresh_name(name), Type::ANY.into(), flags);
+    let params: Vec<Id> = (0..arity).map(|_| builder.reserve()).collect();
+    params.iter().for_each(|&param| builder.define_param(param, function, Type::ANY.into()));
+    params
 }

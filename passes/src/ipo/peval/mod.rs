@@ -86,7 +86,7 @@ pub const PASS: Pass = Pass::on_module(
     },
     PassOption {
         name: "work",
-        default: "400000",
+        default: "100000",
         meaning: "The most steps that one attempt at a function may take. The module may take eight times this, plus \
                   16 steps for each statement",
     },

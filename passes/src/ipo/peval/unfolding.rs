@@ -1,10 +1,10 @@
 //! Decides which calls to unfold, and keeps the context of each unfolded call.
 
-use irtool_ir::analysis::Node;
-use irtool_ir::{Const, FuncId, Function};
+use irtool_ir::analysis::{Node, Region};
+use irtool_ir::{Const, FuncId, Function, Place};
 
 use super::evaluator::{Evaluator, OverBudget};
-use super::heap::{Heap, PartialValue};
+use super::heap::{Heap, Object, ObjectId, PartialValue};
 use super::residual::ProgramPoint;
 use super::versions::SpecializationKey;
 
@@ -46,7 +46,7 @@ impl<'a> Evaluator<'a> {
         arguments: &[PartialValue],
         heap: &Heap,
     ) -> Result<Option<ContextId>, OverBudget> {
-        if !self.is_worth_unfolding(call, callee, arguments) {
+        if !self.is_worth_unfolding(call, callee, arguments, heap) {
             return Ok(None);
         }
         let mut context = CallContext { function: callee, call: Some(call), arguments: Vec::new() };
@@ -64,7 +64,7 @@ impl<'a> Evaluator<'a> {
         Ok(Some(id))
     }
 
-    fn is_worth_unfolding(&self, call: ProgramPoint, callee: FuncId, arguments: &[PartialValue]) -> bool {
+    fn is_worth_unfolding(&self, call: ProgramPoint, callee: FuncId, arguments: &[PartialValue], heap: &Heap) -> bool {
         let facts = self.facts;
         let size = self.bodies[callee].size();
         if size > self.budget.size || self.feedback.not_unfolded.contains(&callee) {
@@ -84,7 +84,9 @@ impl<'a> Evaluator<'a> {
         if caller.is_cold(caller.block_of(call.id)) {
             return false;
         }
-        let has_static_data = arguments.iter().any(|argument| argument.as_object().is_some())
+        // A recursion that only updates an object makes no progress through it, and so would soon let it escape.
+        let is_static_data = |object: ObjectId| !is_recursive || !self.is_updated_by(callee, &heap[object]);
+        let has_static_data = arguments.iter().filter_map(|argument| argument.as_object()).any(is_static_data)
             || constants.iter().any(|&(param, constant)| facts.is_scanned_string(param, constant));
         if has_static_data {
             return true;
@@ -92,6 +94,13 @@ impl<'a> Evaluator<'a> {
         let max_size = |param: &Node| if facts.decides_branch.contains(param) { MEDIUM_CALLEE } else { SMALL_CALLEE };
         let constant_pays = constants.iter().any(|(param, _)| size <= max_size(param));
         !is_recursive && (facts.may_allocate_result(&caller[call.id]) || constant_pays)
+    }
+
+    /// Whether a function may write a field of a record.
+    fn is_updated_by(&self, function: FuncId, object: &Object) -> bool {
+        let writes = &self.facts.modref.of_function(function).writes;
+        let mut fields = object.shape.iter().flat_map(|&shape| &self.symbols.shapes[shape].fields);
+        fields.any(|&field| writes.overlaps(Region::Place(Place::Field(field))))
     }
 
     /// Whether a recursive call has moved on through static data. That data is finite, so such unfolding ends.

@@ -32,6 +32,8 @@ pub const ENTRY_VERSION: VersionId = 0;
 const MAX_VERSIONS: usize = 512;
 /// The most versions of one merge point that may have the same key values.
 const MAX_SIBLINGS: usize = 8;
+/// A loop that gets this many versions in a row without reading static data has run out of it.
+const MAX_IDLE_VERSIONS: usize = 8;
 
 /// The identity of a static value or a virtual object, by which code can be specialised.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -94,6 +96,8 @@ pub struct MergePoint {
     static_reads_before: usize,
     /// Whether the point heads a loop whose first iteration read no static data. Unrolling that loop gains nothing.
     is_dynamic_loop: bool,
+    /// The evaluator's count of static reads when a back edge made each of its versions.
+    static_reads_at_versions: Vec<usize>,
 }
 
 pub struct Version {
@@ -172,6 +176,7 @@ impl Evaluator<'_> {
             last_walked: None,
             static_reads_before: self.static_reads,
             is_dynamic_loop: false,
+            static_reads_at_versions: Vec::new(),
         }
     }
 
@@ -205,7 +210,12 @@ impl Evaluator<'_> {
             self.versions[id] = version;
         } else {
             self.versions.push(version);
-            self.merge_points[&point].versions.push(id);
+            let merge_point = &mut self.merge_points[&point];
+            merge_point.versions.push(id);
+            merge_point.static_reads_at_versions.extend(is_back_edge.then_some(self.static_reads));
+            if merge_point.static_reads_at_versions.iter().nth_back(MAX_IDLE_VERSIONS) == Some(&self.static_reads) {
+                return Err(OverBudget);
+            }
         }
         self.worklist.insert((self.priority(point), id));
         Ok(id)

@@ -35,7 +35,7 @@ pub fn find(module: &Module, context: &mut PassContext<'_>) -> Vec<Region> {
     }
 
     candidates.sort_by_key(|region| Reverse(region.depth));
-    let mut budget = context.number("total");
+    let mut budget = context.budget("total", module);
     let mut regions = Vec::new();
     for region in candidates {
         if region.size <= budget {

@@ -115,7 +115,7 @@ impl<'a> StateMachine<'a> {
         for block in self.function.blocks().collect::<Vec<_>>() {
             let terminator = self.function.terminator(block);
             if let Statement::Return(result) = self.function[terminator] {
-                self.set(Position::Before(terminator), self.mailbox, result);
+                self.mail(Position::Before(terminator), result);
                 self.function.replace(terminator, Statement::Return(frame::RETURNED.into()));
             }
         }
@@ -145,11 +145,12 @@ impl<'a> StateMachine<'a> {
         self.function.set_label(resume, "resume");
         self.function.insert(Position::After(statement), Statement::Jump(resume));
         let &SSADef { id: result, typ, .. } = self.function.def(statement);
-        if self.function[statement].as_call().is_none() {
+        if self.function[statement].as_call().is_none() || typ == Type::UNIT {
             self.function.replace_uses(result, Atom::UNIT);
-        } else if self.function.use_count(result) > 0 {
+        } else {
             let first = Position::Before(self.function.first_after_phis(resume));
             let mailed = self.get(first, self.mailbox);
+            self.set(first, self.mailbox, Atom::UNIT);
             let returned = self.function.insert_op(first, typ, Op::Assume, &[mailed]);
             self.function.replace_uses(result, returned);
         }
@@ -224,8 +225,15 @@ impl<'a> StateMachine<'a> {
             self.function.remove(statement);
             (yielded, frame::YIELDED)
         };
-        self.set(Position::Before(terminator), self.mailbox, mailed);
+        self.mail(Position::Before(terminator), mailed);
         self.function.replace(terminator, Statement::Return(signal.into()));
+    }
+
+    /// The mailbox holds `()` while the coroutine runs, so that value needs no store.
+    fn mail(&mut self, position: Position, value: Atom) {
+        if value != Atom::UNIT {
+            self.set(position, self.mailbox, value);
+        }
     }
 
     /// Ends the entry block with a switch on the number of the suspension point.

@@ -2,12 +2,13 @@
 //! module is left in flat form.
 //!
 //! [`ownership`] decides which values are *owned*. The function holds one reference for each owned value, from its
-//! definition until it dies. The other values are *borrowed*: a caller or a variable keeps them alive, and they cost
-//! nothing.
+//! definition until the last use of that value or of anything that borrows from it. The other values are *borrowed*: a
+//! caller, a variable or an owned value keeps them alive, and they cost nothing.
 //!
 //! A statement either borrows an operand or *consumes* it, as the operation table says. An operand that is consumed
-//! hands over its own reference if it is owned and dies at that statement. Otherwise it is retained first. A phi
-//! consumes its inputs on their edges. A call borrows its arguments, and `return` consumes the result.
+//! hands over its own reference if it is owned and dies at that statement. Otherwise it is retained first. An owned
+//! phi consumes its inputs on their edges, and any other is marked with `borrow`.
+//! A call borrows its arguments, and `return` consumes the result.
 //!
 //! ```text
 //! %s = concat %a, %b            retain %a           ; `concat` consumes %a, which is only borrowed
@@ -19,7 +20,7 @@
 mod ownership;
 
 use irtool_ir::analysis::{Cfg, Liveness, ModRef};
-use irtool_ir::{Atom, BlockId, Function, Module, Op, Position, Scope, SsaId, StmtId, Traits, Type};
+use irtool_ir::{Atom, BlockId, Function, Module, Op, Position, Scope, SsaId, Statement, StmtId, Traits, Type};
 use ownership::Ownership;
 use rustc_hash::FxHashSet;
 
@@ -36,8 +37,9 @@ fn run(module: &mut Module, context: &mut PassContext<'_>) {
         context.focus(function.id);
         let scope = Scope { symbols: &module.symbols, function };
         let cfg = context.analyses.get::<Cfg>(function);
-        let (ownership, liveness) = Ownership::decide(scope, &cfg, &modref);
-        let planner = Planner { scope, ownership, liveness };
+        let ownership = Ownership::decide(scope, &cfg, &modref);
+        let liveness = Liveness::with_aliases(function, &cfg, |value| ownership.anchors(value.into()));
+        let planner = Planner { scope, cfg: &cfg, ownership, liveness };
         let plan: Vec<Insertion> = cfg.order().iter().flat_map(|&block| planner.plan_block(block)).collect();
         for Insertion { point, updates } in plan {
             let position = point.make_position(function, &cfg);
@@ -53,13 +55,20 @@ fn run(module: &mut Module, context: &mut PassContext<'_>) {
 enum CountUpdate {
     Retain(Atom),
     Release(Atom),
+    /// Marks a phi that leaves the counts of its inputs alone.
+    Borrow(SsaId),
 }
 
 impl CountUpdate {
+    fn is_release(&self) -> bool {
+        matches!(self, CountUpdate::Release(_))
+    }
+
     fn insert(self, function: &mut Function, position: Position) {
         match self {
             CountUpdate::Retain(value) => function.insert_op(position, Type::UNIT, Op::Retain, &[value]),
             CountUpdate::Release(value) => function.insert_op(position, Type::UNIT, Op::Release, &[value]),
+            CountUpdate::Borrow(phi) => function.insert_op(position, Type::UNIT, Op::Borrow, &[phi.into()]),
         };
     }
 }
@@ -104,7 +113,8 @@ struct StatementPlan {
 
 struct Planner<'a> {
     scope: Scope<'a>,
-    ownership: Ownership,
+    cfg: &'a Cfg,
+    ownership: Ownership<'a>,
     liveness: Liveness,
 }
 
@@ -112,8 +122,8 @@ impl Planner<'_> {
     /// The insertions within a block in program order, and then those on the edges that leave it.
     fn plan_block(&self, block: BlockId) -> Vec<Insertion> {
         let function = self.scope.function;
-        let mut live = self.liveness.live_out(function, block);
-        live.retain(|&value| self.ownership.owns(value));
+        let live_out = self.liveness.live_out(function, block).into_iter();
+        let mut live: FxHashSet<SsaId> = live_out.flat_map(|value| self.ownership.anchors(value.into())).collect();
         let on_edge = |to| Insertion {
             point: InsertionPoint::Edge { from: block, to },
             updates: self.plan_edge(block, to, &live),
@@ -129,17 +139,31 @@ impl Planner<'_> {
             }
             insert_before(id, before);
         }
-        let phis = function.phis(block).map(|phi| function.def(phi).id);
-        let dead_phis = phis.filter(|phi| self.ownership.owns(*phi) && !live.contains(phi));
-        insert_before(
-            function.first_after_phis(block),
-            dead_phis.map(|phi| CountUpdate::Release(phi.into())).collect(),
-        );
+        let phis = function.phis(block).filter_map(|phi| self.plan_phi(function.def(phi).id, &live));
+        insert_before(function.first_after_phis(block), phis.collect());
+
+        if self.traps(block) {
+            plan.iter_mut().for_each(|insertion| insertion.updates.retain(|update| !update.is_release()));
+        }
 
         plan.reverse();
         plan.extend(on_edges);
         plan.retain(|insertion| !insertion.updates.is_empty());
         plan
+    }
+
+    /// A trap releases all that the function owns, so a block that ends in one needs no releases of its own.
+    fn traps(&self, block: BlockId) -> bool {
+        let function = self.scope.function;
+        matches!(function[function.terminator(block)], Statement::Trap(_))
+    }
+
+    fn plan_phi(&self, phi: SsaId, live: &FxHashSet<SsaId>) -> Option<CountUpdate> {
+        if self.ownership.owns(phi) {
+            (!live.contains(&phi)).then(|| CountUpdate::Release(phi.into()))
+        } else {
+            self.ownership.is_counted(phi.into()).then_some(CountUpdate::Borrow(phi))
+        }
     }
 
     /// `live` holds the owned values that are live after the statement. This changes it to those live before.
@@ -155,25 +179,29 @@ impl Planner<'_> {
                 plan.after.push(CountUpdate::Release(def.id.into()));
             }
         }
-        if !statement.operands().any(|operand| self.ownership.is_counted(self.scope, operand)) {
+        if !statement.operands().any(|operand| self.ownership.is_counted(operand)) {
             return plan;
         }
+        let needed: Vec<SsaId> = statement.operands().flat_map(|operand| self.ownership.anchors(operand)).collect();
         for (operand, expected) in statement.operands().zip(self.scope.expected(statement)) {
-            let dies_here = match operand {
-                Atom::Value(value) if self.ownership.owns(value) => live.insert(value),
-                _ => false,
-            };
-            // If a value is two operands, one of its uses must not find it changed or freed by the other.
-            let is_used_once = || statement.operands().filter(|&other| other == operand).count() == 1;
-            if dies_here && expected.is_consumed() && is_used_once() {
+            let mut dying = self.ownership.anchors(operand);
+            dying.retain(|anchor| live.insert(*anchor));
+            let root = self.ownership.owned_root(operand);
+            // If two operands need one value, the one use must not find it changed or freed by the other.
+            let is_needed_once = || needed.iter().filter(|&&other| Some(other) == root).count() == 1;
+            if expected.is_consumed() && root.is_some() && !dying.is_empty() && is_needed_once() {
                 continue;
             }
-            if expected.is_consumed() && self.ownership.is_counted(self.scope, operand) {
+            if expected.is_consumed() && self.ownership.is_counted(operand) {
                 plan.before.push(CountUpdate::Retain(operand));
             }
-            if dies_here {
-                plan.after.push(CountUpdate::Release(operand));
-            }
+            // An alias may have a narrower type than its root, which makes its release cheaper.
+            let released = |anchor: SsaId| if root.is_some() { operand } else { anchor.into() };
+            plan.after.extend(dying.into_iter().map(|anchor| CountUpdate::Release(released(anchor))));
+        }
+        if let Statement::Return(_) = statement {
+            // The result has just been retained, so it no longer needs its anchors.
+            plan.before.append(&mut plan.after);
         }
         plan
     }
@@ -184,14 +212,14 @@ impl Planner<'_> {
         let mut dying: FxHashSet<SsaId> =
             live_out.iter().copied().filter(|value| live_in.binary_search(value).is_err()).collect();
         let mut updates = Vec::new();
-        for (_, input) in self.scope.function.phi_inputs(from, to) {
-            let hands_over_reference = match input {
-                Atom::Value(value) => dying.remove(&value),
-                _ => false,
-            };
-            if self.ownership.is_counted(self.scope, input) && !hands_over_reference {
+        for (_, input) in self.scope.function.phi_inputs(from, to).filter(|&(phi, _)| self.ownership.owns(phi)) {
+            let hands_over_reference = self.ownership.owned_root(input).is_some_and(|root| dying.remove(&root));
+            if self.ownership.is_counted(input) && !hands_over_reference {
                 updates.push(CountUpdate::Retain(input));
             }
+        }
+        if self.traps(to) && self.cfg.predecessors(to).len() == 1 {
+            return updates;
         }
         let mut released: Vec<SsaId> = dying.into_iter().collect();
         released.sort_unstable();

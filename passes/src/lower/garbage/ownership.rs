@@ -1,142 +1,214 @@
 //! Borrow inference: decides which values need a reference of their own.
 //!
-//! Most values that are loaded from memory need none. Each load is first assumed to borrow from the memory that it
-//! reads. It becomes owned only if [`ModRef`] finds a statement that may overwrite that memory while the value is live.
+//! A value that is loaded needs none while two things hold: the memory that it came from is not overwritten, and the
+//! list or record that it came from is alive. A phi needs none while all that holds for each of its inputs. So a loop
+//! that walks a linked list touches no count.
+//!
+//! ```text
+//! %node = phi [entry: %list], [body: %next]      ; borrows from the caller, and from every `next` field
+//! %next = get %node, @Node.next
+//! ```
+//!
+//! Every load and phi is first assumed to borrow. It becomes owned if [`ModRef`] finds a statement that may overwrite its
+//! memory while it is live. What is loaded from an owned value keeps that value alive, as its *anchor*.
+//!
+//! A `cast` or an `assume` is only another name for its operand, so each decision is made for a [root](References).
 
-use cranelift_entity::SecondaryMap;
-use irtool_ir::analysis::{Cfg, Liveness, ModRef, Region};
-use irtool_ir::{Atom, BlockId, Const, Function, Op, Scope, SsaId, Statement, StmtId, Traits, Type};
+use cranelift_entity::{EntitySet, SecondaryMap};
+use irtool_ir::analysis::{Cfg, Liveness, ModRef, Origin, References, Region};
+use irtool_ir::{Atom, BlockId, Scope, SsaId, Statement, Traits};
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
-/// What keeps a value alive.
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Owner {
-    /// The value cannot be on the heap.
-    #[default]
-    Uncounted,
-    /// The value stays alive for the whole call. It is a parameter, or a `const` of a global or of such a value.
-    Caller,
-    /// The value is borrowed from this memory, which nothing writes while the value is live.
-    Memory(Region),
-    /// The value is an alias of an owned value, which stays alive for longer.
-    Source,
-    /// The value is owned: the function holds a reference to it.
-    Function,
+/// A value that would borrow from more regions than this is owned, which bounds the cost of checking it.
+const MAX_REGIONS: usize = 12;
+
+pub type Values = SmallVec<[SsaId; 2]>;
+
+pub struct Ownership<'a> {
+    references: References<'a>,
+    owned: EntitySet<SsaId>,
+    /// For each root, the owned values that keep it alive. An owned value is its own anchor.
+    anchors: SecondaryMap<SsaId, Values>,
 }
 
-pub struct Ownership {
-    owners: SecondaryMap<SsaId, Owner>,
+/// A load or a phi, which may be able to borrow.
+struct Candidate {
+    value: SsaId,
+    is_phi: bool,
+    /// The roots of its operands, without those that outlive the call.
+    sources: Values,
 }
 
-/// For a `cast` or an `assume`, the value whose reference the result shares.
-fn aliased_value(statement: &Statement) -> Option<SsaId> {
-    let (op, operands) = statement.as_op()?;
-    if op.is_copy() && op.is(Traits::BORROWED) { operands[0].as_value() } else { None }
-}
-
-/// Whether an alias is used only within its own block, at whose end its source is still live.
-fn outlives_uses(function: &Function, liveness: &Liveness, source: SsaId, alias: SsaId) -> bool {
-    let block = function.home(alias);
-    let is_local = |&user: &StmtId| function.block_of(user) == block && !function[user].is_phi();
-    let is_live_in = |&next: &BlockId| liveness.live_in(next).binary_search(&source).is_ok();
-    function.users(alias).iter().all(is_local) && function.successors(block).iter().any(is_live_in)
-}
-
-impl Ownership {
-    /// Also returns the liveness of the values that are owned or are borrowed from memory.
-    pub fn decide(scope: Scope<'_>, cfg: &Cfg, modref: &ModRef) -> (Ownership, Liveness) {
-        let function = scope.function;
-        let statements = || cfg.order().iter().flat_map(|&block| function.statements(block)).map(|id| &function[id]);
-        let counted_result = |statement: &Statement| Some(statement.as_def().filter(|def| def.typ.is_counted())?.id);
-
-        let mut ownership = Ownership { owners: SecondaryMap::new() };
-        for &param in function.params().iter().filter(|&&param| function.type_of(param).is_counted()) {
-            ownership.owners[param] = Owner::Caller;
+impl<'a> Ownership<'a> {
+    pub fn decide(scope: Scope<'a>, cfg: &Cfg, modref: &ModRef) -> Ownership<'a> {
+        let references = References::new(scope, cfg);
+        let mut inference = Inference {
+            scope,
+            modref,
+            ownership: Ownership { references, owned: EntitySet::new(), anchors: SecondaryMap::new() },
+            candidates: Vec::new(),
+            regions: SecondaryMap::new(),
+            live_across_calls: EntitySet::new(),
+        };
+        for id in cfg.order().iter().flat_map(|&block| scope.function.statements(block)) {
+            inference.classify(&scope.function[id]);
         }
-        for statement in statements() {
-            if let Some(result) = counted_result(statement) {
-                ownership.owners[result] = ownership.optimistic_owner(scope, modref, statement);
-            }
-        }
-        let liveness = Liveness::new(function, cfg, |value| ownership.is_borrowed(value) || ownership.owns(value));
+        inference.propagate_regions();
+        let liveness = Liveness::with_aliases(scope.function, cfg, |value| inference.borrowed_root(value));
         for &block in cfg.order() {
-            ownership.own_overwritten_values(scope, block, modref, &liveness);
+            inference.own_overwritten_values(block, &liveness);
         }
-        // If a value has had to become owned, memory may no longer hold it, so its aliases cannot borrow from memory.
-        for statement in statements() {
-            if let Some(result) = counted_result(statement)
-                && let Some(source) = aliased_value(statement).filter(|&source| ownership.is_held_here(source))
-            {
-                let can_borrow = ownership.owns(source) && outlives_uses(function, &liveness, source, result);
-                ownership.owners[result] = if can_borrow { Owner::Source } else { Owner::Function };
-            }
-        }
-        (ownership, liveness)
+        inference.own_unfit_anchored_values();
+        inference.assign_anchors();
+        inference.ownership
     }
 
-    /// The owner of a definition's result, if no memory were ever overwritten.
-    fn optimistic_owner(&self, scope: Scope<'_>, modref: &ModRef, statement: &Statement) -> Owner {
-        if let Some((Op::Box, &[value])) = statement.as_op()
-            && !scope.function.type_of(value).overlaps(Type::WIDE)
-        {
-            return Owner::Uncounted;
+    pub fn owns(&self, value: SsaId) -> bool {
+        self.owned.contains(value)
+    }
+
+    /// Whether an operand may be on the heap.
+    pub fn is_counted(&self, atom: Atom) -> bool {
+        self.references.root(atom).is_some()
+    }
+
+    /// The owned value that an operand is, or is an alias of.
+    pub fn owned_root(&self, atom: Atom) -> Option<SsaId> {
+        self.mortal_root(atom).filter(|&root| self.owns(root))
+    }
+
+    /// The owned values that must be alive wherever an operand is used.
+    pub fn anchors(&self, atom: Atom) -> Values {
+        self.mortal_root(atom).map(|root| self.anchors[root].clone()).unwrap_or_default()
+    }
+
+    /// The root of an operand that could be freed during the call.
+    fn mortal_root(&self, atom: Atom) -> Option<SsaId> {
+        let Origin { root, is_pinned } = self.references.origin(atom);
+        root?.as_value().filter(|_| !is_pinned)
+    }
+}
+
+struct Inference<'a, 'm> {
+    scope: Scope<'a>,
+    modref: &'m ModRef,
+    ownership: Ownership<'a>,
+    /// In reverse postorder, so only a phi can come before one of its sources.
+    candidates: Vec<Candidate>,
+    /// The memory that each candidate would borrow from.
+    regions: SecondaryMap<SsaId, SmallVec<[Region; 2]>>,
+    live_across_calls: EntitySet<SsaId>,
+}
+
+impl Inference<'_, '_> {
+    fn classify(&mut self, statement: &Statement) {
+        let ownership = &mut self.ownership;
+        let Some(value) = statement.as_def().map(|def| def.id) else { return };
+        if ownership.mortal_root(value.into()) != Some(value) {
+            return;
         }
-        if let Some(source) = aliased_value(statement).filter(|&source| self.is_borrowed(source)) {
-            return self.owners[source];
+        if statement.is_phi() || statement.is(Traits::BORROWED) {
+            let sources = statement.operands().filter_map(|operand| ownership.mortal_root(operand)).collect();
+            self.candidates.push(Candidate { value, is_phi: statement.is_phi(), sources });
+            self.regions[value].extend(self.modref.region_loaded(self.scope, statement));
+        } else {
+            self.own(value);
         }
-        let outlives_call = |value: SsaId| matches!(self.owners[value], Owner::Uncounted | Owner::Caller);
-        if statement.is(Traits::BORROWED) && statement.uses().all(outlives_call) {
-            return modref.region_loaded(scope, statement).map_or(Owner::Caller, Owner::Memory);
+    }
+
+    fn own(&mut self, value: SsaId) {
+        self.ownership.owned.insert(value);
+        self.ownership.anchors[value] = Values::from_slice(&[value]);
+    }
+
+    fn borrowed_root(&self, value: SsaId) -> Option<SsaId> {
+        self.ownership.mortal_root(value.into()).filter(|&root| !self.ownership.owns(root))
+    }
+
+    /// Gives each candidate the regions of its borrowed sources.
+    fn propagate_regions(&mut self) {
+        let candidates = std::mem::take(&mut self.candidates);
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for Candidate { value, is_phi, sources } in &candidates {
+                if self.ownership.owns(*value) {
+                    continue;
+                }
+                let mut regions = self.regions[*value].clone();
+                let borrowed = sources.iter().filter(|&&source| !self.ownership.owns(source));
+                regions.extend(borrowed.flat_map(|&source| self.regions[source].iter().copied()));
+                regions.sort_unstable();
+                regions.dedup();
+                if regions.len() > MAX_REGIONS || *is_phi && sources.iter().any(|&source| self.ownership.owns(source)) {
+                    self.own(*value);
+                } else if regions.len() > self.regions[*value].len() {
+                    self.regions[*value] = regions;
+                    changed = true;
+                }
+            }
         }
-        Owner::Function
+        self.candidates = candidates;
     }
 
     /// Makes each borrowed value owned if a statement of the block may overwrite its memory while it is live.
-    fn own_overwritten_values(&mut self, scope: Scope<'_>, block: BlockId, modref: &ModRef, liveness: &Liveness) {
-        let function = scope.function;
-        let mut live = liveness.live_out(function, block);
+    fn own_overwritten_values(&mut self, block: BlockId, liveness: &Liveness) {
+        let (scope, function) = (self.scope, self.scope.function);
+        let live_out = liveness.live_out(function, block).into_iter();
+        let mut live: FxHashSet<SsaId> = live_out.filter_map(|value| self.borrowed_root(value)).collect();
         for id in function.statements_backwards(block).take_while(|&id| !function[id].is_phi()) {
             let statement = &function[id];
             if let Some(def) = statement.as_def() {
                 live.remove(&def.id);
             }
-            if modref.may_write_any(scope, statement) {
+            if statement.as_call().is_some() {
+                live.iter().for_each(|&value| _ = self.live_across_calls.insert(value));
+            }
+            if self.modref.may_write_any(scope, statement) {
                 // A borrowed operand must stay alive throughout the statement. A consumed one is retained before it.
                 for (operand, expected) in statement.operands().zip(scope.expected(statement)) {
                     if !expected.is_consumed() {
-                        live.extend(operand.as_value());
+                        live.extend(operand.as_value().and_then(|value| self.borrowed_root(value)));
                     }
                 }
                 for &value in &live {
-                    if let Owner::Memory(region) = self.owners[value]
-                        && modref.may_write(scope, statement, region)
-                    {
-                        self.owners[value] = Owner::Function;
+                    if self.regions[value].iter().any(|&region| self.modref.may_write(scope, statement, region)) {
+                        self.own(value);
                     }
                 }
-                live.retain(|&value| self.is_borrowed(value));
+                live.retain(|&value| !self.ownership.owns(value));
             }
-            live.extend(statement.uses().filter(|&value| self.is_borrowed(value)));
+            live.extend(statement.uses().filter_map(|value| self.borrowed_root(value)));
         }
     }
 
-    fn is_borrowed(&self, value: SsaId) -> bool {
-        matches!(self.owners[value], Owner::Memory(_))
+    /// A phi cannot have an anchor, which need not dominate it. A value that is live across a call should not have one,
+    /// since that could keep a large object alive for long.
+    fn own_unfit_anchored_values(&mut self) {
+        let candidates = std::mem::take(&mut self.candidates);
+        let mut anchored = EntitySet::new();
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for Candidate { value, is_phi, sources } in &candidates {
+                let needs_anchor = |&source: &SsaId| self.ownership.owns(source) || anchored.contains(source);
+                if sources.iter().any(needs_anchor) && anchored.insert(*value) {
+                    changed = true;
+                    if *is_phi || self.live_across_calls.contains(*value) {
+                        self.own(*value);
+                    }
+                }
+            }
+        }
+        self.candidates = candidates;
     }
 
-    fn is_held_here(&self, value: SsaId) -> bool {
-        matches!(self.owners[value], Owner::Function | Owner::Source)
-    }
-
-    pub fn owns(&self, value: SsaId) -> bool {
-        self.owners[value] == Owner::Function
-    }
-
-    /// Whether an operand may be on the heap.
-    pub fn is_counted(&self, scope: Scope<'_>, atom: Atom) -> bool {
-        match atom {
-            Atom::Value(value) => self.owners[value] != Owner::Uncounted,
-            Atom::Const(Const::Str(text)) => scope.symbols.texts()[text].len() > 1,
-            _ => false,
+    fn assign_anchors(&mut self) {
+        let Ownership { owned, anchors, .. } = &mut self.ownership;
+        for Candidate { value, sources, .. } in self.candidates.iter().filter(|it| !owned.contains(it.value)) {
+            let mut inherited: Values = sources.iter().flat_map(|&source| anchors[source].iter().copied()).collect();
+            inherited.sort_unstable();
+            inherited.dedup();
+            anchors[*value] = inherited;
         }
     }
 }
