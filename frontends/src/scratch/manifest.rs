@@ -12,6 +12,9 @@ pub struct Manifest {
     pub messages: Vec<String>,
     pub monitors: Vec<MonitorSpec>,
     pub tempo: f64,
+    /// What reading the project gave cause to warn of.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 impl Manifest {

@@ -83,7 +83,9 @@ impl Frontend for Scratch {
     }
 
     fn warnings(&self, module: &Module) -> Vec<String> {
-        host::manifest(module).ok().and_then(|manifest| manifest.missing_assets()).into_iter().collect()
+        let Ok(manifest) = host::manifest(module) else { return Vec::new() };
+        let missing_assets = manifest.missing_assets();
+        manifest.warnings.into_iter().chain(missing_assets).collect()
     }
 
     fn outline(&self, source: &Source, module: &Module) -> Result<Outline> {

@@ -19,6 +19,8 @@ pub struct Project {
     pub messages: Vec<String>,
     pub monitors: Vec<Monitor>,
     pub tempo: f64,
+    /// What the user should know about the file. Each names its place, and quotes the project's text with `{:?}`.
+    pub warnings: Vec<String>,
 }
 
 impl Project {

@@ -50,6 +50,7 @@ pub fn lower(project: &Project, host: &str) -> Result<Module> {
         messages: project.messages.clone(),
         monitors,
         tempo: project.tempo,
+        warnings: project.warnings.clone(),
     };
     builder.set_host(HostSection { name: host.to_owned(), text: manifest.to_text() });
     Ok(builder.finish()?)

@@ -86,7 +86,8 @@ pub fn read(source: &Source, table: &'static Table) -> Result<Project> {
     let order = |index: usize| files[index].layer_order.unwrap_or(index as f64);
     layers.sort_by(|&a, &b| order(a).total_cmp(&order(b)));
     let (data, messages) = names.finish();
-    Ok(Project { table, targets, stage, layers, data, messages, monitors, tempo: files[stage].tempo.unwrap_or(60.0) })
+    let tempo = files[stage].tempo.unwrap_or(60.0);
+    Ok(Project { table, targets, stage, layers, data, messages, monitors, tempo, warnings: Vec::new() })
 }
 
 /// Scratch numbers a sprite whose name an earlier one has.
