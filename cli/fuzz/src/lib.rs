@@ -14,13 +14,14 @@ pub struct Target {
     pub seeds: fn() -> Vec<Vec<u8>>,
 }
 
-pub const TARGETS: [Target; 8] = [
+pub const TARGETS: [Target; 9] = [
     Target { name: "text", run: readers::text, seeds: readers::text_seeds },
     Target { name: "irb", run: readers::binary, seeds: readers::binary_seeds },
     Target { name: "json", run: readers::json, seeds: readers::json_seeds },
     Target { name: "tiny", run: readers::tiny, seeds: || contents(&["tiny", "tiny/staged", "errors"], "tiny") },
     Target { name: "bril", run: readers::bril, seeds: readers::bril_seeds },
     Target { name: "project", run: readers::project, seeds: readers::project_seeds },
+    Target { name: "sb2", run: readers::sb2, seeds: readers::sb2_seeds },
     Target { name: "builder", run: building::calls, seeds: choices::seeds },
     Target { name: "mutation", run: mutation::mutate, seeds: choices::seeds },
 ];

@@ -1,6 +1,6 @@
 //! Whatever a reader accepts must come back from each stored form, get through the passes, and run.
 
-use std::io::{Read, Write};
+use std::io::{Cursor, Read, Write};
 use std::rc::Rc;
 
 use flate2::Compression;
@@ -12,6 +12,7 @@ use irtool::{Pipeline, Program, Toolchain};
 use crate::{contents, files};
 
 const FUEL: u64 = 5000;
+const SB2_FILES: [&str; 2] = ["project.json", "0.svg"];
 
 pub fn exercise(program: Program) {
     let (toolchain, printed) = (Toolchain::default(), program.module.to_string());
@@ -73,6 +74,17 @@ pub fn project(bytes: &[u8]) {
     read("a.sb3", bytes);
 }
 
+/// The bytes are a project.json, and then perhaps a zero byte and the SVG file that the seeds use as a costume.
+pub fn sb2(bytes: &[u8]) {
+    let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, content) in SB2_FILES.into_iter().zip(bytes.splitn(2, |&byte| byte == 0)) {
+        let stored = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+        writer.start_file(name, stored).expect("the names differ");
+        writer.write_all(content).expect("memory takes it");
+    }
+    read("a.sb2", &writer.finish().expect("memory takes it").into_inner());
+}
+
 pub fn text_seeds() -> Vec<Vec<u8>> {
     let small_projects = project_seeds().into_iter().filter(|bytes| bytes.len() < 2500).take(4);
     let lowered = small_projects.filter_map(|bytes| Toolchain::default().load(&Source::new("a.sb3", bytes), None).ok());
@@ -111,6 +123,14 @@ pub fn project_seeds() -> Vec<Vec<u8>> {
         .filter_map(unzip)
         .filter(|text| text.len() < 12_000)
         .collect()
+}
+
+pub fn sb2_seeds() -> Vec<Vec<u8>> {
+    let unzip = |file: Vec<u8>| {
+        let mut zip = zip::ZipArchive::new(Cursor::new(file)).expect("a seed is a zip");
+        SB2_FILES.map(|name| read_all(zip.by_name(name).expect("a seed has both files"))).join(&0)
+    };
+    contents(&["scratch/sb2"], "sb2").into_iter().map(unzip).collect()
 }
 
 fn read_all(mut reader: impl Read) -> Vec<u8> {

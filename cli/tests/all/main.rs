@@ -31,6 +31,7 @@ mod pipeline;
 mod plugins;
 mod random;
 mod running;
+mod sb2;
 mod sb3;
 mod scratch;
 mod staging;

@@ -184,8 +184,8 @@ fn a_project_cannot_make_us_read_another_file() {
 fn older_formats_and_lone_sprites_are_refused_with_what_to_do() {
     let cases = [
         ("a.sb", b"ScratchV02...".to_vec(), ["Scratch 1.4", "save it"]),
-        ("a.sb2", zip("project.json", r#"{"objName": "Stage"}"#), ["Scratch 2", "save it"]),
-        ("a.json", br#"{"objName": "Stage"}"#.to_vec(), ["Scratch 2", "save it"]),
+        ("a.sprite2", zip("sprite.json", r#"{"objName": "Cat"}"#), ["lone sprite", "upload it"]),
+        ("a.json", br#"{"objName": "Cat"}"#.to_vec(), ["lone sprite", "upload it"]),
         ("a.sprite3", zip("sprite.json", "{}"), ["lone sprite", "upload it"]),
         ("sprite.json", br#"{"isStage": false}"#.to_vec(), ["lone sprite", "upload it"]),
     ];

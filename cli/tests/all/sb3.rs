@@ -87,7 +87,6 @@ fn a_block_that_we_lack_is_refused_by_name_if_it_could_run() {
 fn broken_projects_are_refused_with_the_cause() {
     let cases = [
         ("{".to_owned(), "project.json is broken"),
-        (r#"{"objName": "Stage"}"#.to_owned(), "Scratch 2"),
         (r#"{"targets": []}"#.to_owned(), "no stage"),
         (project(json!({"a": {"opcode": 7}})), r#"in sprite "Stage": block "a" is broken"#),
         (project(json!({"a": {"opcode": "looks_show", "next": "a"}})), r#"block "a" is linked to itself"#),

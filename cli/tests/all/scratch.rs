@@ -100,7 +100,7 @@ fn check_state(program: &Program, path: &Path, way: &Way) {
 
 #[test]
 fn projects_end_in_the_state_that_scratch_reaches() {
-    for path in files("scratch/states", "sb3") {
+    for path in files("scratch/states", "sb3").into_iter().chain(files("scratch/sb2", "sb2")) {
         let program = load(&path);
         ways().iter().for_each(|way| check_state(&program, &path, way));
     }
@@ -111,7 +111,8 @@ fn projects_saved_as_ir_do_the_same() {
     let toolchain = Toolchain::default();
     let flat = Pipeline { passes: vec!["track-garbage".into()], ..Pipeline::level(2) };
     let way = ways().into_iter().rfind(|way| way.backend == "cranelift").unwrap();
-    for path in files("scratch/states", "sb3").into_iter().chain(files("scratch/semantics", "sb3")) {
+    let paths = [files("scratch/states", "sb3"), files("scratch/semantics", "sb3"), files("scratch/sb2", "sb2")];
+    for path in paths.concat() {
         for pipeline in [&Pipeline::level(0), &flat] {
             let mut program = load(&path);
             toolchain.optimise(&mut program.module, pipeline, &mut ()).unwrap();

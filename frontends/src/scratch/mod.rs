@@ -1,7 +1,8 @@
 //! Scratch 3. `docs/scratch.md` says what it does, and `docs/architecture.md` how.
 //!
 //! `sb3` reads a file into a `project`, `lower` turns that into IR with a `manifest` as its host section, and `host`
-//! runs it, with `render` for what takes pixels. Each block is defined once, as a [`Block`].
+//! runs it, with `render` for what takes pixels. `sb2` upgrades a Scratch 2 file for `sb3`. Each block is defined once,
+//! as a [`Block`].
 
 mod blocks;
 mod host;
@@ -10,6 +11,7 @@ mod manifest;
 mod outline;
 mod project;
 mod render;
+mod sb2;
 mod sb3;
 mod search;
 mod values;
@@ -64,7 +66,7 @@ impl Frontend for Scratch {
         "scratch"
     }
 
-    /// All but the first only so that they can be refused by name.
+    /// All but the first two only so that they can be refused by name.
     fn extensions(&self) -> &'static [&'static str] {
         &["sb3", "sb2", "sb", "sprite3", "sprite2", "sprite"]
     }

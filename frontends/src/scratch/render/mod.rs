@@ -12,7 +12,7 @@ mod fonts;
 mod geometry;
 mod outline;
 mod pen;
-mod sanitise;
+pub mod sanitise;
 mod skin;
 pub mod svg;
 

@@ -11,7 +11,7 @@ const KEPT: &str = "svg circle clipPath defs ellipse filter g image line linearG
     polygon polyline radialGradient rect stop style switch symbol text textPath tref tspan";
 /// These go with all that is in them. Any other leaves its children behind.
 const EMPTIED: [&str; 5] = ["desc", "title", "metadata", "foreignObject", "script"];
-const NAMESPACES: &str = r#" xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink""#;
+pub const NAMESPACES: &str = r#" xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink""#;
 
 pub struct Svg(Html);
 
@@ -68,7 +68,7 @@ fn start_tag(xml: &mut String, element: &Element, without: Option<&str>) {
     xml.push('>');
 }
 
-fn push_escaped(xml: &mut String, text: &str) {
+pub fn push_escaped(xml: &mut String, text: &str) {
     for letter in text.chars() {
         match letter {
             '&' => xml.push_str("&amp;"),

@@ -59,7 +59,7 @@ pub fn measure(bytes: &[u8]) -> Option<Frame> {
     stated.or_else(|| Some(Drawing::parse(bytes)?.frame))
 }
 
-/// Of the paths, as they are drawn. Scratch gives the default width to those that have no stroke.
+/// Of the paths, as they are drawn. Scratch gives the default width to those that state none.
 fn widest_stroke(group: &Group) -> f32 {
     let width = |node: &Node| match node {
         Node::Group(group) => widest_stroke(group),
@@ -74,7 +74,9 @@ fn widest_stroke(group: &Group) -> f32 {
 
 /// Scratch leaves room for the strokes that attributes state, and not for those of a `style`.
 fn drawn_frame(svg: &Svg, tree: &Tree) -> Option<Frame> {
-    let (drawn, unstyled) = (tree.root().abs_bounding_box()?, tree_of(&svg.to_xml(Some("style"))).ok()?);
+    // A stated width counts even where the stroke is `none`, so every path is given a stroke.
+    let stroked = svg.to_xml(Some("style")).replacen('>', "><style>* { stroke: red }</style>", 1);
+    let (drawn, unstyled) = (tree.root().abs_bounding_box()?, tree_of(&stroked).ok()?);
     let margin = if drawn.width().min(drawn.height()) > 0.0 { widest_stroke(unstyled.root()) } else { 0.0 };
     let corner = [drawn.x(), drawn.y()].map(|edge| edge - margin / 2.0);
     Some([corner[0], corner[1], drawn.width() + margin, drawn.height() + margin].map(f64::from))

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use zip::ZipArchive;
 
 use crate::Source;
+use crate::scratch::sb2::Picture;
 
 pub const PROJECT: &str = "project.json";
 pub const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
@@ -40,7 +41,7 @@ impl Archive {
             return Ok(Archive::Loose { project: source.bytes.clone(), folder });
         }
         let zip = ZipArchive::new(Cursor::new(source.bytes.clone()))
-            .map_err(|error| anyhow!("a Scratch 3 project is a zip file, and this is not a whole one ({error})"))?;
+            .map_err(|error| anyhow!("a Scratch project is a zip file, and this is not a whole one ({error})"))?;
         ensure!(zip.len() <= MAX_FILES, "the zip has more files than the limit of {MAX_FILES}");
         let total = zip.decompressed_size().unwrap_or_default();
         ensure!(total <= MAX_TOTAL.into(), "the zip unpacks to more than the limit of {} GiB", MAX_TOTAL >> 30);
@@ -51,6 +52,19 @@ impl Archive {
 
     /// None if there is no such file.
     pub fn read(&mut self, name: &str) -> Result<Option<Vec<u8>>> {
+        self.read_counting(name, &mut 0)
+    }
+
+    /// Adds the bytes that it unpacks to a count. A costume of Scratch 2 is converted from its files.
+    pub fn read_counting(&mut self, name: &str, unpacked: &mut u64) -> Result<Option<Vec<u8>>> {
+        let mut read = |name: &str| Ok(self.read_file(name)?.inspect(|bytes| *unpacked += bytes.len() as u64));
+        match Picture::named(name) {
+            Some(picture) => picture.convert(read),
+            None => read(name),
+        }
+    }
+
+    fn read_file(&mut self, name: &str) -> Result<Option<Vec<u8>>> {
         let file: std::io::Result<Box<dyn Read>> = match self {
             Archive::Zip { zip, prefix } => {
                 let Some(index) = zip.index_for_name(&format!("{prefix}{name}")) else { return Ok(None) };

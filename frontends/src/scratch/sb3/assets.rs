@@ -26,12 +26,11 @@ pub fn costumes(files: &[AssetFile], archive: &mut Archive, unpacked: &mut u64) 
     let costume = |file: &AssetFile| {
         let (name, path) = (unused_name(&file.name(), |name| names.contains(name)), file.path());
         names.insert(name.clone());
-        let bytes = match archive.read(&path) {
+        let bytes = match archive.read_counting(&path, unpacked) {
             Err(error) if error.is::<TooLarge>() => return Err(error),
             bytes => bytes.ok().flatten().unwrap_or_default(),
         };
 
-        *unpacked += bytes.len() as u64;
         ensure!(*unpacked <= MAX_TOTAL, "the costumes unpack to more than the limit of {} GiB", MAX_TOTAL >> 30);
         // A bitmap has two pixels to the stage's unit, unless it says that it has one.
         let vector = path.to_lowercase().ends_with(".svg");

@@ -11,6 +11,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 pub use archive::Archive;
 use archive::{PROJECT, ZIP_MAGIC, is_json};
+pub use json::Loose;
 use json::{Markers, MonitorFile, ProjectFile, TargetFile};
 use names::{Kind, Names, unused_name};
 use rustc_hash::FxHashSet;
@@ -18,6 +19,7 @@ use rustc_hash::FxHashSet;
 use super::blocks::Table;
 use super::manifest::{Pose, Rotation};
 use super::project::{Input, Monitor, Node, Project, Target};
+use super::sb2;
 use super::values::wrap;
 use crate::Source;
 
@@ -27,7 +29,7 @@ pub const MAX_NESTING: usize = 10_000;
 /// How the projects and the sprites of Scratch 1 begin.
 const FIRST_MAGICS: [&[u8]; 2] = [b"ScratchV0", b"ObjS\x01Stch"];
 const CONVERT: &str = "open it in the Scratch 3 editor, and save it from there as an .sb3 file";
-const LONE_SPRITE: &str = "this is a lone sprite: upload it into a project in the Scratch editor, and save that";
+pub const LONE_SPRITE: &str = "this is a lone sprite: upload it into a project in the Scratch editor, and save that";
 
 fn markers(bytes: &[u8]) -> Option<Markers> {
     serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)).ok()
@@ -36,7 +38,7 @@ fn markers(bytes: &[u8]) -> Option<Markers> {
 pub fn recognises(bytes: &[u8]) -> bool {
     let is_ours = |markers: Markers| markers.targets.or(markers.obj_name).or(markers.is_stage).is_some();
     // A broken project is still ours to complain about.
-    let names_a_stage = || bytes.windows(9).any(|word| word == br#""isStage""#);
+    let names_a_stage = || bytes.windows(9).any(|word| word == br#""isStage""# || word == br#""objName""#);
     FIRST_MAGICS.iter().chain([&ZIP_MAGIC]).any(|magic| bytes.starts_with(magic))
         || (is_json(bytes) && markers(bytes).map_or_else(names_a_stage, is_ours))
 }
@@ -45,7 +47,9 @@ pub fn recognises(bytes: &[u8]) -> bool {
 pub fn loose_assets(source: &Source) -> Vec<PathBuf> {
     let Some(path) = source.path.as_ref().filter(|_| is_json(&source.bytes)) else { return Vec::new() };
     let text = source.text().unwrap_or_default().trim_start_matches('\u{feff}');
-    let targets = serde_json::from_str::<ProjectFile<'_>>(text).ok().and_then(|file| file.targets).unwrap_or_default();
+    let Some(targets) = serde_json::from_str::<ProjectFile<'_>>(text).ok().and_then(|file| file.targets) else {
+        return sb2::asset_files(text).into_iter().map(|name| path.with_file_name(name)).collect();
+    };
     let assets = targets.iter().flat_map(|target| target.costumes.iter().chain(&target.sounds));
     assets.map(|asset| path.with_file_name(asset.path())).collect()
 }
@@ -62,11 +66,21 @@ pub fn read(source: &Source, table: &'static Table) -> Result<Project> {
         });
     };
     let text = String::from_utf8(text).context("project.json is not UTF-8 text")?;
-    let file: ProjectFile<'_> =
-        serde_json::from_str(text.trim_start_matches('\u{feff}')).context("project.json is broken")?;
+    read_json(text.trim_start_matches('\u{feff}'), archive, table)
+}
+
+fn read_scratch2(text: &str, archive: Archive, table: &'static Table) -> Result<Project> {
+    let upgraded = sb2::upgrade(text, &archive)?;
+    let mut project = read_json(&upgraded.json, archive, table)?;
+    project.warnings.extend(upgraded.warning);
+    Ok(project)
+}
+
+fn read_json(text: &str, mut archive: Archive, table: &'static Table) -> Result<Project> {
+    let file: ProjectFile<'_> = serde_json::from_str(text).context("project.json is broken")?;
     let Some(files) = file.targets else {
         match markers(text.as_bytes()) {
-            Some(Markers { obj_name: Some(_), .. }) => bail!("this is a Scratch 2 file: {CONVERT}"),
+            Some(Markers { obj_name: Some(_), .. }) => return read_scratch2(text, archive, table),
             Some(Markers { is_stage: Some(_), .. }) => bail!(LONE_SPRITE),
             _ => bail!("project.json has no \"targets\", so it is not a Scratch project"),
         }
