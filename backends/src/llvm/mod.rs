@@ -77,10 +77,14 @@ fn effort(level: u8) -> OptimizationLevel {
     [OptimizationLevel::None, OptimizationLevel::Less, OptimizationLevel::Default][usize::from(level.min(2))]
 }
 
-fn host_target(level: u8) -> Result<TargetMachine> {
+/// Both the code generator and the linker need this, and a module without functions uses only the linker.
+fn register_host_target() -> Result<()> {
     static READY: LazyLock<Result<(), String>> =
         LazyLock::new(|| Target::initialize_native(&InitializationConfig::default()));
-    READY.clone().map_err(failure)?;
+    READY.clone().map_err(failure)
+}
+
+fn host_target(level: u8) -> Result<TargetMachine> {
     let triple = TargetMachine::get_default_triple();
     let (cpu, features) =
         (TargetMachine::get_host_cpu_name().to_string(), TargetMachine::get_host_cpu_features().to_string());
@@ -106,6 +110,7 @@ struct Object {
 
 impl Job<'_> {
     fn new(module: &Module, level: u8) -> Result<Job<'_>> {
+        register_host_target()?;
         Ok(Job { module, level, units: Unit::all(module)?, straight: straight_functions(module), has_lines: false })
     }
 

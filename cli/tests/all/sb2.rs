@@ -6,7 +6,7 @@ use irtool::Toolchain;
 use irtool::frontends::Source;
 use serde_json::{Value, json};
 
-use crate::command::Folder;
+use crate::command::{Folder, backends};
 use crate::sb3::zip;
 use crate::support::root;
 
@@ -87,6 +87,16 @@ fn a_click_on_the_stage_starts_its_script() {
     let text = project(r#"["say:", "clicked"]"#).replace("whenGreenFlag", "whenClicked");
     let folder = Folder::with(&[("a.sb2", &zip("project.json", &text)), ("in", br#"{"frame": 1, "click": "Stage"}"#)]);
     assert_eq!(folder.output("run a.sb2 --deterministic --input in"), "clicked\n");
+}
+
+#[test]
+fn a_project_without_scripts_runs_on_every_back_end() {
+    let mut file: Value = serde_json::from_str(&project(r#"["show"]"#)).unwrap();
+    file["scripts"].take();
+    let folder = Folder::with(&[("a.sb2", &zip("project.json", &file.to_string()))]);
+    for backend in backends() {
+        assert_eq!(folder.output(&format!("run a.sb2 --turbo --backend {backend}")), "");
+    }
 }
 
 #[test]
