@@ -71,11 +71,17 @@ pub fn search(toolchain: &Toolchain, root: &Path) -> Result<Vec<PathBuf>> {
 
 /// Where a Scratch project's default input events lie.
 pub fn events_path(program: &Path) -> PathBuf {
-    program.with_extension("input.jsonl")
+    beside(program, "input.jsonl")
 }
 
 fn arguments_path(program: &Path) -> PathBuf {
-    program.with_extension("args")
+    beside(program, "args")
+}
+
+/// A folder that is given as `.` or `..` has no name to put the extension on until it is resolved.
+fn beside(program: &Path, extension: &str) -> PathBuf {
+    let resolved = program.file_name().is_none().then(|| program.canonicalize().ok()).flatten();
+    resolved.as_deref().unwrap_or(program).with_extension(extension)
 }
 
 /// Every file that loading and running a program may read.

@@ -8,6 +8,7 @@ mod bril;
 mod builder;
 mod check;
 mod command;
+mod damage;
 mod docs;
 mod driver;
 mod embedding;

@@ -63,16 +63,16 @@ fn a_second_sprite_of_one_name_is_numbered() {
 
 #[test]
 fn a_block_that_we_lack_is_refused_by_name_if_it_could_run() {
-    let pen = json!({"opcode": "looks_shine", "next": "b"});
+    let pen = json!({"opcode": "tw_shine", "next": "b"});
     let touching = json!({"opcode": "looks_say", "inputs": {"MESSAGE": [2, "c"]}});
     let unknown = json!({"opcode": "other_value", "fields": {"WHICH": ["x"]}});
     let error = refusal(&project(
-        json!({"a": pen, "b": touching, "c": unknown, "d": {"opcode": "other_start", "topLevel": true}}),
+        json!({"a": pen, "b": touching, "c": unknown, "d": {"opcode": "other_whenStarted", "topLevel": true, "next": "b"}}),
     ));
     for line in [
-        r#"looks_shine (sprite "Stage", block "a"), from TurboWarp"#,
+        r#"tw_shine (sprite "Stage", block "a"), from TurboWarp"#,
         "other_value",
-        "other_start",
+        "other_whenStarted",
         r#"custom extension "other""#,
     ] {
         assert!(error.contains(line), "{error}");
@@ -91,7 +91,6 @@ fn broken_projects_are_refused_with_the_cause() {
         (project(json!({"a": {"opcode": 7}})), r#"in sprite "Stage": block "a" is broken"#),
         (project(json!({"a": {"opcode": "looks_show", "next": "a"}})), r#"block "a" is linked to itself"#),
         (project(json!({"a": {"opcode": "operator_not", "inputs": {"OPERAND": [2, "a"]}}})), "linked to itself"),
-        (project(json!({"a": {"opcode": "looks_say", "inputs": {"MESSAGE": [2, "gone"]}}})), "does not exist"),
         (project(json!({"a": {"opcode": "data_addtolist", "fields": {"VARIABLE": ["x", "x"]}}})), "does not name its"),
     ];
     for (text, cause) in cases {

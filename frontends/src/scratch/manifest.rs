@@ -78,12 +78,18 @@ pub struct TargetSpec {
     /// The global that holds the original's record, which its scripts take as `self`.
     pub instance: String,
     pub pose: Pose,
+    #[serde(default, skip_serializing_if = "OddMembers::is_empty")]
+    pub odd_members: OddMembers,
     pub costumes: Vec<Costume>,
     pub sounds: Vec<Sound>,
     /// The name of each variable and list, and its global or field.
     pub data: Vec<(String, String)>,
     pub scripts: Vec<ScriptSpec>,
 }
+
+/// The stage's `x`, `y`, `size` and `visible`, where the file gives one a value of the wrong type. Scratch neither checks
+/// nor changes those, so the state reports them as they were saved.
+pub type OddMembers = serde_json::Map<String, serde_json::Value>;
 
 /// What a clone inherits of where and how its parent stands.
 #[derive(Clone, Copy, Serialize, Deserialize)]

@@ -4,7 +4,8 @@ use irtool_ir::{Arg, Builder};
 use irtool_runtime::{Value, View};
 
 use super::blocks::Table;
-use super::manifest::{Costume, Pose, Sound};
+use super::manifest::{Costume, OddMembers, Pose, Sound};
+use super::values::name_of;
 
 pub struct Project {
     /// The blocks that it was read with.
@@ -34,6 +35,7 @@ impl Project {
 pub struct Target {
     pub name: String,
     pub pose: Pose,
+    pub odd_members: OddMembers,
     pub costumes: Vec<Costume>,
     pub sounds: Vec<Sound>,
     /// Each starts with a hat.
@@ -99,6 +101,8 @@ pub struct Monitor {
     pub params: serde_json::Map<String, serde_json::Value>,
     pub visible: bool,
     pub shows_zero: bool,
+    /// What it showed when the project was saved.
+    pub saved: Value,
 }
 
 #[derive(Default)]
@@ -118,6 +122,10 @@ pub enum Input {
     Stack(Vec<Node>),
 }
 
+/// The choice of the `stop` block that the reader puts where a link leads to a lost block. It ends the script, even from
+/// within a custom block.
+pub const STOP_AT_LOST_BLOCK: &str = "at a lost block";
+
 impl Node {
     pub fn input(&self, name: &str) -> Option<&Input> {
         self.inputs.iter().rev().find(|input| input.0 == name).map(|input| &input.1)
@@ -135,7 +143,7 @@ impl Node {
     /// The text of a field or menu. None if it is computed.
     pub fn choice(&self, name: &str) -> Option<String> {
         match self.input(name) {
-            Some(Input::Literal(value)) => Some(value.to_string()),
+            Some(Input::Literal(value)) => Some(name_of(value)),
             Some(_) => None,
             None => Some(Value::UNIT.to_string()),
         }

@@ -1,6 +1,8 @@
 //! Scratch's rules for comparing and converting values, where they need more than the prelude's fast paths.
 
+use std::char::DecodeUtf16Error;
 use std::cmp::Ordering;
+use std::ops::Range;
 
 use irtool_runtime::{Value, View, cast, text};
 
@@ -8,8 +10,46 @@ pub fn units(value: &Value) -> &[u16] {
     value.as_str().unwrap_or_default()
 }
 
-pub fn utf16(text: &str) -> Vec<u16> {
-    text.encode_utf16().collect()
+const SURROGATES: Range<u32> = 0xd800..0xe000;
+/// The first of the last 2048 private-use code points, which stand in for the surrogates in a name.
+const FIRST_STAND_IN: u32 = 0x10_f800;
+
+/// Text as a name. A name that was cut in the middle of an emoji holds half a surrogate pair, which a Rust string
+/// cannot. A stand-in takes its place, so that the name stays distinct and [`utf16`] can restore it.
+pub fn name_of(value: &Value) -> String {
+    let Some(units) = value.as_str() else { return value.to_string() };
+    let stand_in = |half: DecodeUtf16Error| {
+        let code = FIRST_STAND_IN + (u32::from(half.unpaired_surrogate()) - SURROGATES.start);
+        char::from_u32(code).expect("there is a stand-in for each surrogate")
+    };
+    char::decode_utf16(units.iter().copied()).map(|letter| letter.unwrap_or_else(stand_in)).collect()
+}
+
+/// The surrogate that a letter of a name stands in for, if any.
+pub fn surrogate_for(letter: char) -> Option<u16> {
+    u32::from(letter).checked_sub(FIRST_STAND_IN).map(|offset| (SURROGATES.start + offset) as u16)
+}
+
+fn units_of_name(name: &str) -> impl Iterator<Item = u16> {
+    name.chars().flat_map(|letter| {
+        let mut units = [0; 2];
+        let mut length = letter.encode_utf16(&mut units).len();
+        if let Some(half) = surrogate_for(letter) {
+            units[0] = half;
+            length = 1;
+        }
+        units.into_iter().take(length)
+    })
+}
+
+/// The inverse of [`name_of`].
+pub fn utf16(name: &str) -> Vec<u16> {
+    units_of_name(name).collect()
+}
+
+/// Whether a value is the text of a name that [`name_of`] has made.
+pub fn is_name(value: &Value, name: &str) -> bool {
+    value.as_str().is_some_and(|units| units.iter().copied().eq(units_of_name(name)))
 }
 
 pub fn is_text(value: &Value, word: &str) -> bool {

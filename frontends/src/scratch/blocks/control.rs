@@ -7,7 +7,7 @@ use super::In::*;
 use super::{Block, Body, Waits};
 use crate::scratch::lower::{Script, Tail};
 use crate::scratch::manifest::Hat;
-use crate::scratch::project::Node;
+use crate::scratch::project::{Node, STOP_AT_LOST_BLOCK};
 use crate::scratch::values::{is_text, number};
 
 pub fn all() -> Vec<Block> {
@@ -29,6 +29,7 @@ pub fn all() -> Vec<Block> {
             .waiting(Waits::Sometimes),
         Block::control("control_stop", stop),
         Block::host("scratch_stop_all", &[], |world, _| world.stop_all()),
+        Block::host("scratch_end_script", &[], |world, _| world.end_script()),
         Block::host("scratch_stop_others", &[], |world, _| world.stop_others()),
         Block::host("scratch_redraw", &[], |world, _| world.stage.request_redraw()),
         Block::host("scratch_polled_enough", &[], |world, _| world.has_polled_enough()),
@@ -97,6 +98,11 @@ fn stop(script: &mut Script<'_, '_>, node: &Node, _: Tail) -> Result<()> {
         "all" => {
             script.call("scratch_stop_all", &[]);
             // The script is never resumed.
+            script.give_way();
+            script.leave();
+        }
+        STOP_AT_LOST_BLOCK => {
+            script.call("scratch_end_script", &[]);
             script.give_way();
             script.leave();
         }

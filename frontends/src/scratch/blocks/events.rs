@@ -1,7 +1,7 @@
 //! Hats and broadcasts.
 
 use super::In::*;
-use super::sensing::{TOUCHED, touches};
+use super::sensing::{NO_LOUDNESS, TOUCHED, touches};
 use super::{Block, Body, Waits};
 use crate::scratch::manifest::Hat;
 use crate::scratch::project::Node;
@@ -17,9 +17,13 @@ pub fn all() -> Vec<Block> {
         hat("event_whenbackdropswitchesto", |node| Hat::Backdrop(upper(node, "BACKDROP"))),
         hat("event_whenbroadcastreceived", |node| Hat::Message(upper(node, "BROADCAST_OPTION"))),
         Block::edge("event_whentouchingobject", TOUCHED, |world, a| touches(world, &a[0])),
-        // With no microphone, loudness is greater than nothing.
         Block::edge("event_whengreaterthan", &[Text("WHENGREATERTHANMENU"), Num("VALUE")], |world, a| {
-            a[0].to_string().to_lowercase() == "timer" && world.clock.timer() > number(&a[1])
+            match a[0].to_string().to_lowercase().as_str() {
+                "timer" => world.clock.timer() > number(&a[1]),
+                // Deterministic mode prescribes that this hat never fires.
+                "loudness" => !world.clock.is_virtual() && NO_LOUDNESS > number(&a[1]),
+                _ => false,
+            }
         }),
         Block::host("event_broadcast", &[Text("BROADCAST_INPUT")], |world, a| drop(world.broadcast(&a[0]))),
         Block::host("event_broadcastandwait", &[Text("BROADCAST_INPUT")], |world, a| {

@@ -92,6 +92,8 @@ pub struct Block {
     pub(crate) waits: Waits,
     /// Whether it reads the clock, keys or mouse, so that a loop around it must not keep its turn for ever.
     pub(crate) polls: bool,
+    /// For a block that waits sometimes, the IR of its waiting, if that is more than one yield.
+    pub(crate) waiting_code: Option<fn(&mut Script<'_, '_>, &Node) -> Result<()>>,
     params: Vec<Type>,
     result: Type,
     effects: Effects,
@@ -134,6 +136,7 @@ impl Block {
             body,
             waits: Waits::Never,
             polls: false,
+            waiting_code: None,
             params,
             result: Type::ANY,
             effects: Effects::empty(),

@@ -1,16 +1,25 @@
 //! Position and direction.
 
+use anyhow::Result;
+use irtool_ir::Type;
 use irtool_runtime::Value;
 use irtool_runtime::ops::round;
 
-use super::In::*;
-use super::{Block, Waits};
+use super::In::{self, *};
+use super::{Block, Body, Waits};
 use crate::scratch::host::World;
+use crate::scratch::lower::Script;
 use crate::scratch::manifest::Rotation;
+use crate::scratch::project::{Node, walk};
 use crate::scratch::render::Rect;
 use crate::scratch::values::{degrees, is_text, number, radians};
 
+const GLIDE_TO: &[In] = &[Num("SECS"), Text("TO")];
+
 pub fn all() -> Vec<Block> {
+    let glide_to = Block::host("motion_glideto", GLIDE_TO, |world, a| {
+        destination(world, &a[1]).is_some_and(|point| world.glide(number(&a[0]), point, a[2].is_true()))
+    });
     let blocks = [
         Block::host("motion_movesteps", &[Num("STEPS")], |world, a| {
             let (steps, angle) = (number(&a[0]), radians(90.0 - world.pose().direction));
@@ -32,10 +41,16 @@ pub fn all() -> Vec<Block> {
             world.glide(number(&a[0]), [number(&a[1]), number(&a[2])], a[3].is_true())
         })
         .waiting(Waits::Sometimes),
-        Block::host("motion_glideto", &[Num("SECS"), Text("TO")], |world, a| {
-            destination(world, &a[1]).is_some_and(|point| world.glide(number(&a[0]), point, a[2].is_true()))
-        })
-        .waiting(Waits::Sometimes),
+        Block { waiting_code: Some(await_glide), ..glide_to.waiting(Waits::Sometimes) },
+        Block::host("scratch_hold_glide", &[], |world, _| world.hold_wait()),
+        Block::host("scratch_random_state", &[], |world, _| f64::from(world.random_state)).giving(Type::ORDERED),
+        Block::host("scratch_glide_on", &[Text("TO"), Num("RANDOM_STATE")], |world, a| {
+            // Deterministic mode prescribes that evaluating inputs again draws no number and counts no poll.
+            world.random_state = number(&a[1]) as u32;
+            world.polls = 0;
+            let has_destination = is_text(&a[0], "_random_") || world.position_of(&a[0]).is_some();
+            world.resume_held_wait(has_destination)
+        }),
         Block::host("motion_turnright", &[Num("DEGREES")], |world, a| {
             face(world, world.pose().direction + number(&a[0]))
         }),
@@ -63,6 +78,29 @@ pub fn all() -> Vec<Block> {
     let obsolete =
         ["motion_scroll_right", "motion_scroll_up", "motion_align_scene", "motion_xscroll", "motion_yscroll"];
     blocks.into_iter().chain(obsolete.map(Block::inert)).collect()
+}
+
+/// Scratch evaluates the name again before each step of a glide. The sprite keeps to its first destination, but stops
+/// where it is once the name means nothing.
+fn await_glide(script: &mut Script<'_, '_>, node: &Node) -> Result<()> {
+    let table = script.project().table;
+    let is_plain_reporter = |node: &Node| {
+        table
+            .get(&node.opcode)
+            .is_none_or(|block| block.waits == Waits::Never && !matches!(block.body, Body::Control(_)))
+    };
+    let can_repeat = node.children().all(|input| walk(std::slice::from_ref(input)).all(is_plain_reporter));
+    if node.choice("TO").is_some() || !can_repeat {
+        script.give_way();
+        return Ok(());
+    }
+    script.call("scratch_hold_glide", &[]);
+    script.give_way();
+    script.wait_while(|script| {
+        let random_state = script.call("scratch_random_state", &[]);
+        let name = script.inputs(node, &[Text("TO")])?[0];
+        Ok(script.call("scratch_glide_on", &[name, random_state]))
+    })
 }
 
 fn place(world: &mut World<'_>, point: [f64; 2]) {

@@ -16,6 +16,9 @@ const KEY: In = Any("KEY_OPTION", Cares::all());
 const COLOURS: &[In] = &[Any("COLOR", Cares::empty()), Any("COLOR2", Cares::empty())];
 pub const TOUCHED: &[In] = &[Text("TOUCHINGOBJECTMENU")];
 
+/// The loudness that Scratch reports with no microphone.
+pub const NO_LOUDNESS: f64 = -1.0;
+
 pub fn all() -> Vec<Block> {
     vec![
         Block::host("sensing_touchingobject", TOUCHED, |world, a| touches(world, &a[0])),
@@ -72,7 +75,7 @@ pub fn all() -> Vec<Block> {
             read.map(|attribute| (attribute.read)(world, number(&a[0]) as usize)).unwrap_or_default()
         }),
         // There is no microphone, no network and nobody signed in.
-        Block::constant("sensing_loudness", -1.0),
+        Block::constant("sensing_loudness", NO_LOUDNESS),
         Block::constant("sensing_loud", false),
         Block::constant("sensing_online", false),
         Block::function("sensing_username", &[], Type::STR, |_| Value::EMPTY),

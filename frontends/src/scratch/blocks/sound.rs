@@ -6,7 +6,7 @@ use super::In::{self, *};
 use super::{Block, Waits};
 use crate::scratch::host::World;
 use crate::scratch::lower::Cares;
-use crate::scratch::values::{is_text, number, wrap};
+use crate::scratch::values::{is_name, number, wrap};
 
 const SOUND: &[In] = &[Any("SOUND_MENU", Cares::all())];
 const EFFECT: &[In] = &[Text("EFFECT"), Num("VALUE")];
@@ -40,7 +40,7 @@ fn play(world: &mut World<'_>, request: &Value, waits: bool) {
         let index = wrap(leading_integer(request)? - 1.0, 0.0, sounds.len() as f64 - 1.0);
         (0.0..sounds.len() as f64).contains(&index).then_some(index as usize)
     };
-    if let Some(sound) = sounds.iter().position(|sound| is_text(request, &sound.name)).or_else(numbered) {
+    if let Some(sound) = sounds.iter().position(|sound| is_name(request, &sound.name)).or_else(numbered) {
         world.play_sound(sound, waits);
     }
 }

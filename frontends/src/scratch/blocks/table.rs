@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use indexmap::IndexMap;
 use irtool_runtime::{Extern, Value};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::*;
 
@@ -15,25 +15,13 @@ pub struct Table {
     /// Those that are externs come first, in the order of `externs`.
     blocks: IndexMap<&'static str, Block, FxBuildHasher>,
     pub externs: Vec<Extern>,
+    categories: FxHashSet<&'static str>,
 }
 
 pub static STANDARD: LazyLock<Table> = LazyLock::new(|| Table::with([]));
 
-/// All their hats say "when".
-const CATEGORIES: [&str; 12] = [
-    "argument",
-    "control",
-    "data",
-    "event",
-    "looks",
-    "motion",
-    "music",
-    "operator",
-    "pen",
-    "procedures",
-    "sensing",
-    "sound",
-];
+/// The categories of Scratch that hold only shadows, and so have no entry in a table.
+const SHADOW_CATEGORIES: [&str; 2] = ["colour", "math"];
 
 impl Table {
     pub fn with(more: impl IntoIterator<Item = Block>) -> Table {
@@ -48,7 +36,9 @@ impl Table {
         let mut blocks: IndexMap<_, _, _> =
             groups.flat_map(|all| all()).chain(more).map(|block| (block.opcode, block)).collect();
         blocks.sort_by_cached_key(|_, block| block.as_extern().is_none());
-        Table { externs: blocks.values().filter_map(Block::as_extern).collect(), blocks }
+        let opcodes = blocks.keys().filter(|opcode| !opcode.starts_with(PART));
+        let categories = opcodes.filter_map(|opcode| opcode.split('_').next()).chain(SHADOW_CATEGORIES).collect();
+        Table { externs: blocks.values().filter_map(Block::as_extern).collect(), blocks, categories }
     }
 
     pub fn opcodes(&self) -> impl Iterator<Item = &'static str> {
@@ -75,25 +65,15 @@ impl Table {
         }
     }
 
-    /// Whether a block at the top of a stack could start it. One of an unknown extension has to be taken for a hat.
-    pub fn may_be_hat(&self, opcode: &str) -> bool {
-        match (self.get(opcode), opcode.split_once('_')) {
-            (Some(block), _) => matches!(block.body, Body::Hat(_) | Body::Edge(_)),
-            (None, Some((category, name))) if CATEGORIES.contains(&category) => name.starts_with("when"),
-            (None, _) => !is_menu(opcode),
-        }
+    pub fn is_hat(&self, opcode: &str) -> bool {
+        self.get(opcode).is_some_and(|block| matches!(block.body, Body::Hat(_) | Body::Edge(_)))
     }
 
-    /// Where a block comes from that is not in the table.
-    pub fn origin_of(&self, opcode: &str) -> String {
-        match opcode.split_once('_') {
-            Some((prefix, _))
-                if prefix != "tw" && !self.opcodes().any(|known| known.split('_').next() == Some(prefix)) =>
-            {
-                format!("the custom extension {prefix:?}")
-            }
-            _ => "TurboWarp or another editor".to_owned(),
-        }
+    /// The extension that Scratch would have to load for an opcode, if the table has none of its blocks. As in Scratch,
+    /// the extension's name is what comes before the first underscore.
+    pub fn custom_extension_of<'a>(&self, opcode: &'a str) -> Option<&'a str> {
+        let (category, _) = opcode.split_once('_')?;
+        (!category.is_empty() && !self.categories.contains(category)).then_some(category)
     }
 }
 

@@ -59,6 +59,10 @@ impl Clock {
         }
     }
 
+    pub fn is_virtual(&self) -> bool {
+        self.pace == Pace::Deterministic
+    }
+
     /// The number of the frame under way, from 0.
     pub fn frame(&self) -> u64 {
         self.frames.saturating_sub(1)

@@ -96,14 +96,16 @@ fn sprite(machine: &Machine, spec: TargetSpec, first_skin: usize) -> Result<Spri
         scripts.push(Script { entry: function(module, &script.entry)?, test });
         scripts_by_hat.entry(script.hat).or_default().push(index);
     }
-    let costume_names: Vec<Value> = spec.costumes.iter().map(|costume| costume.name.as_str().into()).collect();
+    let costume_names: Vec<Value> =
+        spec.costumes.iter().map(|costume| utf16(&costume.name).as_slice().into()).collect();
     let costumes_by_name =
         spec.costumes.iter().enumerate().rev().map(|(index, costume)| (utf16(&costume.name), index)).collect();
-    let TargetSpec { name, pose, sounds, .. } = spec;
+    let TargetSpec { name, pose, sounds, odd_members, .. } = spec;
     Ok(Sprite {
         name,
         original,
         pose,
+        odd_members,
         first_skin,
         sounds,
         costume_names,

@@ -1,5 +1,6 @@
 //! Runs a lowered project: the world that its externs act on, and the frames that drive it.
 
+mod audio;
 mod clock;
 mod devices;
 mod event;
@@ -34,6 +35,7 @@ use link::{Linked, Messages, Monitor};
 pub use pen::Pen;
 pub use player::{Player, declare_written};
 pub use run::run;
+use rustc_hash::FxHashMap;
 use sound::Playback;
 pub use sound::Voice;
 use stage::Stage;
@@ -61,6 +63,8 @@ pub struct World<'a> {
     pub talk: Talk,
     threads: Threads,
     playing: Vec<Playback>,
+    /// In milliseconds, for each sound file that has been played. None if the file could not be measured.
+    sound_lengths: FxHashMap<String, Option<f64>>,
     messages: Messages,
     monitors: Vec<Monitor>,
     /// The target whose code is running.
@@ -72,7 +76,7 @@ pub struct World<'a> {
     /// Of the hidden counter blocks.
     pub(crate) counter: f64,
     kept: Vec<Box<dyn Any>>,
-    random_state: u32,
+    pub(crate) random_state: u32,
     /// What went wrong in the extern that is running.
     failure: Option<Trap>,
 }
@@ -101,6 +105,7 @@ impl<'a> World<'a> {
             talk: Talk::default(),
             threads: Threads::default(),
             playing: Vec::new(),
+            sound_lengths: FxHashMap::default(),
             messages,
             monitors,
             polls: 0,

@@ -112,7 +112,7 @@ impl World<'_> {
         Ok(())
     }
 
-    fn keeps_waiting(&mut self, thread: &Thread) -> bool {
+    pub(super) fn keeps_waiting(&mut self, thread: &Thread) -> bool {
         let Some((mut wait, in_warp)) = thread.wait.take() else { return false };
         let waits = match &mut wait {
             Wait::Time { start, length } => self.clock.frame_time - *start < *length,

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::threads::Thread;
-use super::{Event, World};
+use super::{Event, World, audio};
 
 /// How a target sounds, but for its volume, which is part of its pose.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -26,19 +26,33 @@ impl Voice {
 pub struct Playback {
     sprite: usize,
     sound: usize,
-    /// The sprite or clone that started it.
-    target: usize,
+    /// The sprite or clone that started it, unless that has been deleted.
+    target: Option<usize>,
     due: f64,
     awaited_by: Option<Rc<Thread>>,
 }
 
 impl World<'_> {
+    /// In milliseconds. Scratch takes a sound's length from its file, and plays a missing one as silence of no length.
+    /// Deterministic mode prescribes the length that project.json states, which also serves if the file is not at hand.
+    fn length_of(&mut self, sound: usize) -> f64 {
+        let sound = &self.stage.sprite(self.current).sounds[sound];
+        let stated = sound.milliseconds;
+        if self.clock.is_virtual() {
+            return stated;
+        }
+        let Some(file) = sound.asset.clone() else { return 0.0 };
+        let measure = |file: &String| audio::milliseconds(self.stage.renderer.asset(file)?);
+        self.sound_lengths.entry(file).or_insert_with_key(measure).unwrap_or(stated)
+    }
+
     pub fn play_sound(&mut self, sound: usize, waits: bool) {
         let (target, sprite, voice) = (self.current, self.stage[self.current].sprite, self.stage[self.current].voice);
         self.stop_sounds(|playback| (playback.sprite, playback.sound) == (sprite, sound));
-        let milliseconds = self.stage.sprite(target).sounds[sound].milliseconds / (voice.pitch / 120.0).exp2();
+        let milliseconds = self.length_of(sound) / (voice.pitch / 120.0).exp2();
         let awaited_by = waits.then(|| self.threads.park()).flatten();
-        self.playing.push(Playback { sprite, sound, target, due: self.clock.after(milliseconds), awaited_by });
+        let starter = Some(target).filter(|&target| self.stage.is_living(target));
+        self.playing.push(Playback { sprite, sound, target: starter, due: self.clock.after(milliseconds), awaited_by });
         self.tell(|world| {
             let (owner, volume) = (world.stage.sprite(target), world.pose().volume);
             let (sprite, sound) = (owner.name.clone(), owner.sounds[sound].clone());
@@ -62,7 +76,11 @@ impl World<'_> {
     }
 
     pub(super) fn stop_sounds_awaited_by(&mut self, target: usize) {
-        self.stop_sounds(|playback| playback.target == target && playback.awaited_by.is_some());
+        self.stop_sounds(|playback| playback.target == Some(target) && playback.awaited_by.is_some());
+        if !self.stage.is_living(target) {
+            // The other sounds of a deleted clone play on, and are not those of the next clone with its index.
+            self.playing.iter_mut().for_each(|playback| _ = playback.target.take_if(|starter| *starter == target));
+        }
     }
 
     pub(super) fn end_due_sounds(&mut self) {
@@ -73,7 +91,7 @@ impl World<'_> {
 
     /// Tells the embedder of the volume and effects that the running target's sounds now have.
     pub fn retune_sounds(&mut self) {
-        let sounds = self.playing.iter().filter(|playback| playback.target == self.current);
+        let sounds = self.playing.iter().filter(|playback| playback.target == Some(self.current));
         for sound in sounds.map(|playback| playback.sound).collect::<Vec<_>>() {
             self.tell(|world| {
                 let (target, sprite) = (&world.stage[world.current], world.stage.sprite(world.current));

@@ -13,7 +13,7 @@ use super::sound::Voice;
 use super::talk::Bubble;
 use super::threads::Thread;
 use super::touch::Drawn;
-use crate::scratch::manifest::{Costume, Hat, Pose, Sound};
+use crate::scratch::manifest::{Costume, Hat, OddMembers, Pose, Sound};
 use crate::scratch::render::{Detail, Effects, Renderer, fence};
 use crate::scratch::values::{units, utf16, wrap};
 
@@ -25,6 +25,7 @@ pub struct Sprite {
     /// The original's record, and the pose that it starts in.
     pub original: Value,
     pub pose: Pose,
+    pub odd_members: OddMembers,
     /// Where its costumes begin among the renderer's.
     pub first_skin: usize,
     pub sounds: Vec<Sound>,
@@ -150,6 +151,11 @@ impl Stage {
     /// The originals, and then the clones.
     pub fn living(&self) -> Vec<usize> {
         (0..self.sprites.len()).chain(self.clones.iter().copied()).collect()
+    }
+
+    /// False for a deleted clone, whose script may still be finishing its turn, and whose index will be used again.
+    pub(super) fn is_living(&self, id: usize) -> bool {
+        id < self.sprites.len() || self.clones.contains(&id)
     }
 
     pub fn sprite_named(&self, name: &Value) -> Option<usize> {
@@ -287,7 +293,8 @@ impl Stage {
         let clone = Target {
             instance: store.duplicate(old.instance.as_record()?).ok()?,
             pose: Pose { volume: 100.0, ..old.pose },
-            effects: old.effects,
+            // Scratch copies the effects through JSON, which has no infinities and no NaN.
+            effects: Effects(old.effects.0.map(|amount| if amount.is_finite() { amount } else { 0.0 })),
             // Scratch takes these from the original, whoever the parent is.
             pen: original.pen,
             voice: original.voice,

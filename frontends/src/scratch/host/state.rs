@@ -11,7 +11,7 @@ use super::World;
 use super::link::Monitor;
 use super::talk::Speech;
 use crate::scratch::render::Effects;
-use crate::scratch::values::units;
+use crate::scratch::values::{surrogate_for, units};
 
 /// A longer list is given as its length, its hash and its first few items.
 const LONGEST_LIST: usize = 1000;
@@ -51,7 +51,7 @@ struct TargetState<'a> {
     direction: Datum,
     size: Datum,
     costume: usize,
-    visible: bool,
+    visible: Datum,
     layer: Option<usize>,
     effects: IndexMap<&'a str, Datum>,
     volume: Datum,
@@ -96,7 +96,7 @@ impl World<'_> {
             targets,
             monitors,
         };
-        Ok(serde_json::to_string_pretty(&state)? + "\n")
+        Ok(restore_surrogates(&serde_json::to_string_pretty(&state)?) + "\n")
     }
 
     pub(super) fn read_monitors(&mut self) -> Result<Vec<Reading>> {
@@ -124,6 +124,14 @@ impl World<'_> {
     fn target_state(&self, id: usize) -> TargetState<'_> {
         let (target, sprite) = (&self.stage[id], self.stage.sprite(id));
         let number = |number: f64| Datum(number.into());
+        let member = |name: &str, value: Value| {
+            Datum(match sprite.odd_members.get(name) {
+                None => value,
+                Some(serde_json::Value::String(text)) => text.as_str().into(),
+                Some(serde_json::Value::Bool(truth)) => (*truth).into(),
+                Some(other) => other.as_f64().map(Value::from).unwrap_or_default(),
+            })
+        };
         let (mut variables, mut lists) = (IndexMap::new(), IndexMap::new());
         for (name, place) in &sprite.data {
             let value = self.read(id, *place);
@@ -135,12 +143,12 @@ impl World<'_> {
         TargetState {
             name: &sprite.name,
             clone: id != target.sprite,
-            x: number(target.pose.x),
-            y: number(target.pose.y),
+            x: member("x", target.pose.x.into()),
+            y: member("y", target.pose.y.into()),
             direction: number(target.pose.direction),
-            size: number(target.pose.size),
+            size: member("size", target.pose.size.into()),
             costume: target.pose.costume + 1,
-            visible: target.pose.visible,
+            visible: member("visible", target.pose.visible.into()),
             layer: self.stage.layer(id),
             effects: effects.map(|(name, value)| (name, number(value))).collect(),
             volume: number(target.pose.volume),
@@ -149,6 +157,18 @@ impl World<'_> {
             lists,
         }
     }
+}
+
+/// Spells the half surrogate pairs of names, which are held as stand-ins, as JSON escapes.
+fn restore_surrogates(json: &str) -> String {
+    let mut restored = String::with_capacity(json.len());
+    for letter in json.chars() {
+        match surrogate_for(letter) {
+            Some(half) => restored += &format!("\\u{half:04x}"),
+            None => restored.push(letter),
+        }
+    }
+    restored
 }
 
 fn raw<S: Serializer>(json: String, serializer: S) -> Result<S::Ok, S::Error> {
@@ -160,7 +180,9 @@ struct Text<'a>(&'a Value);
 
 impl Serialize for Text<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if let Ok(text) = String::from_utf16(units(self.0)) {
+        if let Ok(text) = String::from_utf16(units(self.0))
+            && text.chars().all(|letter| surrogate_for(letter).is_none())
+        {
             return serializer.serialize_str(&text);
         }
         raw(

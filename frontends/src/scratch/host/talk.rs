@@ -50,9 +50,17 @@ struct TimedSpeech {
 struct Question {
     number: u64,
     text: Value,
-    target: usize,
+    /// None if a clone asked it after being deleted. Such a question stays in the queue, and has no bubble.
+    target: Option<usize>,
     in_bubble: bool,
     thread: Option<Rc<Thread>>,
+}
+
+impl Question {
+    /// The target whose bubble shows it.
+    fn speaker(&self) -> Option<usize> {
+        self.target.filter(|_| self.in_bubble)
+    }
 }
 
 pub struct Talk {
@@ -88,7 +96,7 @@ impl Talk {
 impl Stage {
     /// A bubble that appears, changes or goes needs a redraw.
     pub(super) fn draw_bubble(&mut self, id: usize) {
-        let shows = self[id].pose.visible && self[id].bubble.text.is_some();
+        let shows = self[id].pose.visible && self[id].bubble.text.is_some() && self.is_living(id);
         let showed = std::mem::replace(&mut self[id].bubble.drawn, shows);
         self.redraw |= showed || shows;
         if shows {
@@ -168,7 +176,7 @@ impl World<'_> {
         self.talk.questions.push_back(Question {
             number: self.talk.log_count,
             text: text.clone(),
-            target: self.current,
+            target: Some(self.current).filter(|&target| self.stage.is_living(target)),
             in_bubble,
             thread: self.threads.park(),
         });
@@ -178,24 +186,26 @@ impl World<'_> {
     }
 
     fn show_question(&mut self) {
-        if let Some(question) = self.talk.questions.front().filter(|question| question.in_bubble) {
-            self.set_bubble(question.target, Speech::Say, bubble_text(&question.text));
+        if let Some(question) = self.talk.questions.front()
+            && let Some(target) = question.speaker()
+        {
+            self.set_bubble(target, Speech::Say, bubble_text(&question.text));
         }
     }
 
     pub(super) fn answer(&mut self, answer: Value) {
         let Some(question) = self.talk.questions.pop_front() else { return };
         self.talk.answer = answer;
-        if question.in_bubble {
-            self.clear_bubble(question.target);
+        if let Some(target) = question.speaker() {
+            self.clear_bubble(target);
         }
         question.thread.inspect(|thread| thread.wake());
         self.show_question();
     }
 
     pub(super) fn drop_questions_of(&mut self, target: usize) {
-        let was_asking = self.talk.questions.front().is_some_and(|question| question.target == target);
-        self.talk.questions.retain(|question| question.target != target);
+        let was_asking = self.talk.questions.front().is_some_and(|question| question.target == Some(target));
+        self.talk.questions.retain(|question| question.target != Some(target));
         if was_asking {
             self.clear_bubble(target);
             self.show_question();

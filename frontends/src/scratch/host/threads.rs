@@ -11,7 +11,7 @@ use irtool_runtime::{Task, Value, text};
 
 use super::World;
 use crate::scratch::manifest::Hat;
-use crate::scratch::values::units;
+use crate::scratch::values::{name_of, units};
 
 /// A loop without screen refresh yields once its script has polled this often in one turn.
 const POLLS_PER_TURN: u64 = 10_000;
@@ -44,6 +44,8 @@ pub struct Thread {
     pub task: RefCell<Option<Task>>,
     /// With whether it runs without screen refresh, where each look at what it waits for asks for a redraw.
     pub wait: RefCell<Option<(Wait, bool)>>,
+    /// A wait that the thread's own code takes up on each turn, in place of the scheduler.
+    held_wait: Cell<Option<(Wait, bool)>>,
 }
 
 impl Thread {
@@ -129,7 +131,15 @@ impl World<'_> {
                 let place = old.filter(|_| hat.restarts()).and_then(|old| old.position.get());
                 let position = Cell::new(Some(place.unwrap_or(self.threads.list.len())));
                 let (status, entry) = (Cell::new(Status::Runnable), sprite.scripts[script].entry);
-                let thread = Rc::new(Thread { target, entry, status, position, task: None.into(), wait: None.into() });
+                let thread = Rc::new(Thread {
+                    target,
+                    entry,
+                    status,
+                    position,
+                    task: None.into(),
+                    wait: None.into(),
+                    held_wait: None.into(),
+                });
                 match place {
                     Some(place) => std::mem::replace(&mut self.threads.list[place], thread.clone()).unlist(),
                     None => self.threads.list.push(thread.clone()),
@@ -152,7 +162,7 @@ impl World<'_> {
     pub fn switch_backdrop(&mut self, index: Option<f64>) -> Vec<(usize, Rc<Thread>)> {
         let stage = self.stage.stage;
         index.inspect(|&index| self.stage.wear(stage, index));
-        self.start_hats(&Hat::Backdrop(self.stage.costume_name(stage).to_string().to_uppercase()), None)
+        self.start_hats(&Hat::Backdrop(name_of(&self.stage.costume_name(stage)).to_uppercase()), None)
     }
 
     pub fn switch_backdrop_and_wait(&mut self, index: Option<f64>, in_warp: bool) -> bool {
@@ -202,6 +212,20 @@ impl World<'_> {
         self.begin_waiting(Wait::Glide { start: self.clock.now(), length: seconds * 1000.0, from, to }, in_warp)
     }
 
+    /// Leaves the wait that has just begun to the running script, which calls [`World::resume_held_wait`] on each turn.
+    pub(crate) fn hold_wait(&mut self) {
+        self.threads.running.as_ref().inspect(|thread| thread.held_wait.set(thread.wait.take()));
+    }
+
+    /// Takes one step of the held wait, or drops it if it is no longer wanted. Gives whether it goes on.
+    pub(crate) fn resume_held_wait(&mut self, is_wanted: bool) -> bool {
+        let Some(thread) = self.threads.running.clone() else { return false };
+        thread.wait.replace(thread.held_wait.take().filter(|_| is_wanted));
+        let goes_on = self.keeps_waiting(&thread);
+        self.hold_wait();
+        goes_on
+    }
+
     pub fn has_polled_enough(&self) -> bool {
         self.polls >= POLLS_PER_TURN
     }
@@ -214,6 +238,10 @@ impl World<'_> {
                 thread.status.set(Status::Killed);
             }
         }
+    }
+
+    pub(crate) fn end_script(&mut self) {
+        self.threads.running.as_ref().inspect(|thread| thread.status.set(Status::Done));
     }
 
     pub fn stop_others(&mut self) {

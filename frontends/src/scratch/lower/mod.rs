@@ -8,9 +8,9 @@ mod numbers;
 mod procedures;
 mod script;
 mod stalls;
+mod unknown;
 
-use anyhow::{Result, bail};
-use indexmap::IndexMap;
+use anyhow::Result;
 use irtool_ir::{Access, Arg, Builder, CellDef, FunctionFlags, HostSection, Id, Module, Op, Start, Ty, Type};
 pub use literals::Cares;
 use literals::{Holder, Literals, Sink};
@@ -20,12 +20,12 @@ pub use script::{Script, Tail};
 
 use super::blocks::{Body, PART};
 use super::manifest::{Hat, Manifest, MonitorSpec, ScriptSpec, TargetSpec};
-use super::project::{Datum, Monitor, Node, Project, Saved, Target, constant, walk};
+use super::project::{Datum, Monitor, Node, Project, Saved, Target, constant};
 use crate::prelude::declare_extern;
 
 pub fn lower(project: &Project, host: &str) -> Result<Module> {
     let procedures = Procedures::new(project);
-    refuse_missing_blocks(project, &procedures)?;
+    let skipped = unknown::check(project, &procedures)?;
     let mut builder = Builder::new();
     for part in
         project.table.externs.iter().filter(|offer| offer.name.starts_with(PART) && PRELUDE.contains(offer.name))
@@ -50,46 +50,13 @@ pub fn lower(project: &Project, host: &str) -> Result<Module> {
         messages: project.messages.clone(),
         monitors,
         tempo: project.tempo,
-        warnings: project.warnings.clone(),
+        warnings: [project.warnings.clone(), skipped].concat(),
     };
     builder.set_host(HostSection { name: host.to_owned(), text: manifest.to_text() });
     Ok(builder.finish()?)
 }
 
 const PRELUDE: &str = include_str!("prelude.ir");
-
-/// Names every block that could run and that we do not have.
-fn refuse_missing_blocks(project: &Project, procedures: &Procedures) -> Result<()> {
-    let mut missing: IndexMap<&str, String> = IndexMap::new();
-    for (index, target) in project.targets.iter().enumerate() {
-        let called = procedures.called(index).map(|procedure| &target.procedures[procedure].body);
-        for node in target
-            .scripts
-            .iter()
-            .chain(called)
-            .flat_map(|stack| walk(stack))
-            .filter(|node| project.table.get(&node.opcode).is_none())
-        {
-            missing.entry(&node.opcode).or_insert_with(|| target.place_of(node));
-        }
-    }
-    for monitor in
-        project.monitors.iter().filter(|monitor| monitor.visible && project.table.get(&monitor.node.opcode).is_none())
-    {
-        missing.entry(&monitor.node.opcode).or_insert_with(|| "a monitor".to_owned());
-    }
-    if !missing.is_empty() {
-        let line = |(opcode, place): (&&str, _)| {
-            format!("\n  {} ({place}), from {}", opcode.escape_debug(), project.table.origin_of(opcode))
-        };
-        bail!(
-            "the project needs blocks that Scratch itself does not have. Run it in the editor that made it, or \
-             replace these:{}",
-            missing.iter().map(line).collect::<String>()
-        );
-    }
-    Ok(())
-}
 
 /// What the lowering of every script shares.
 pub struct Lowering<'p> {
@@ -169,6 +136,7 @@ impl<'p> Lowering<'p> {
             name: target.name.clone(),
             instance: self.instances[index].2.clone(),
             pose: target.pose,
+            odd_members: target.odd_members.clone(),
             costumes: target.costumes.clone(),
             sounds: target.sounds.clone(),
             data: data.map(|(datum, place)| (datum.name.clone(), place.1.clone())).collect(),
@@ -201,6 +169,10 @@ impl<'p> Lowering<'p> {
                 // Scratch makes the variable or list that such a monitor has lost.
                 ("data_variable", None) => Ok(0.0.into()),
                 ("data_listcontents", None) => Ok(script.b.op(Op::ListNew, &[])),
+                // Nothing updates the monitor of a block that Scratch does not have.
+                (opcode, _) if script.project().table.get(opcode).is_none() => {
+                    Ok(constant(&monitor.saved, script.b.builder))
+                }
                 _ if monitor.visible => script.reporter(node),
                 // No block can show this one.
                 _ => Ok(Arg::Unit),

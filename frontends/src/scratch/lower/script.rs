@@ -7,7 +7,7 @@ use super::literals::{Holder, Scope, Sink};
 use super::procedures::{Frame, Traits};
 use super::stalls::may_stall;
 use super::{Cares, Lowering, Storage, declare_extern};
-use crate::scratch::blocks::{Block, Body, In, Waits};
+use crate::scratch::blocks::{Body, In, Waits};
 use crate::scratch::project::{DatumId, Input, Node, Project, constant};
 
 /// Each loop keeps its counter across every yield within it, so the code grows with the square of this.
@@ -241,10 +241,15 @@ impl<'m, 'p> Script<'m, 'p> {
     }
 
     fn block(&mut self, node: &Node, tail: Tail) -> Result<Arg> {
-        let block: &Block = self.project().table.get(&node.opcode).expect("missing blocks have been refused");
+        let Some(block) = self.project().table.get(&node.opcode) else {
+            // Scratch skips a block that it does not have, but evaluates its inputs.
+            return self.evaluate(node).map(|_| Arg::Unit);
+        };
         match block.body {
             Body::Control(lower) => return lower(self, node, tail).map(|()| Arg::Unit),
-            Body::Hat(_) | Body::Edge(_) => {
+            // Scratch has nothing to run for such a hat, wherever it stands.
+            Body::Hat(_) => return Ok(Arg::Unit),
+            Body::Edge(_) => {
                 return Err(self.error(node, "is a hat, but is not at the top of its script"));
             }
             _ => {}
@@ -258,7 +263,12 @@ impl<'m, 'p> Script<'m, 'p> {
             (_, Waits::Sometimes) => {
                 inputs.push(self.in_warp());
                 let must_wait = self.call(block.opcode, &inputs);
-                self.when(must_wait, Script::give_way);
+                match block.waiting_code {
+                    Some(wait) => {
+                        self.either(must_wait, |script, waits| if waits { wait(script, node) } else { Ok(()) })?
+                    }
+                    None => self.when(must_wait, Script::give_way),
+                }
             }
             (_, Waits::Parked) => {
                 let (result, is_parked) = (self.call(block.opcode, &inputs), self.call("scratch_is_parked", &[]));

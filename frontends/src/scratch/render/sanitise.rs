@@ -11,22 +11,31 @@ const KEPT: &str = "svg circle clipPath defs ellipse filter g image line linearG
     polygon polyline radialGradient rect stop style switch symbol text textPath tref tspan";
 /// These go with all that is in them. Any other leaves its children behind.
 const EMPTIED: [&str; 5] = ["desc", "title", "metadata", "foreignObject", "script"];
+const SIZE: [&str; 2] = ["width", "height"];
 pub const NAMESPACES: &str = r#" xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink""#;
 
-pub struct Svg(Html);
+pub struct Svg {
+    html: Html,
+    /// Whether the root's `width` and `height` count.
+    pub is_sized: bool,
+}
 
 impl Svg {
     /// None if it holds no picture.
     pub fn parse(bytes: &[u8]) -> Option<Svg> {
-        Some(Svg(Html::parse_document(&String::from_utf8_lossy(bytes)))).filter(|svg| svg.root().is_some())
+        let mut svg = Svg { html: Html::parse_document(&String::from_utf8_lossy(bytes)), is_sized: true };
+        let root = svg.root()?;
+        // If either is missing, Scratch takes both from the `viewBox`.
+        svg.is_sized = SIZE.iter().all(|name| root.attr(name).is_some_and(|length| !length.is_empty()));
+        Some(svg)
     }
 
     fn root(&self) -> Option<ElementRef<'_>> {
-        self.0.root_element().descendent_elements().find(|element| element.value().name() == "svg")
+        self.html.root_element().descendent_elements().find(|element| element.value().name() == "svg")
     }
 
     pub fn view_box(&self) -> Option<&str> {
-        self.root()?.attr("viewBox")
+        self.root()?.attr("viewBox").filter(|text| !text.is_empty())
     }
 
     /// As XML, without the attribute that is named.
@@ -40,7 +49,10 @@ impl Svg {
                     emptied += if opens { 1 } else { -1 };
                 }
                 _ if emptied > 0 => {}
-                (Node::Element(element), true) if is_kept(element) => start_tag(&mut xml, element, without),
+                (Node::Element(element), true) if is_kept(element) => {
+                    let loses_size = xml.is_empty() && !self.is_sized;
+                    start_tag(&mut xml, element, |name| Some(name) == without || loses_size && SIZE.contains(&name));
+                }
                 (Node::Element(element), false) if is_kept(element) => xml.extend(["</", element.name(), ">"]),
                 (Node::Text(text), true) => push_escaped(&mut xml, text),
                 _ => {}
@@ -50,7 +62,7 @@ impl Svg {
     }
 }
 
-fn start_tag(xml: &mut String, element: &Element, without: Option<&str>) {
+fn start_tag(xml: &mut String, element: &Element, is_dropped: impl Fn(&str) -> bool) {
     xml.extend(["<", element.name(), if xml.is_empty() { NAMESPACES } else { "" }]);
     for (name, value) in &element.attrs {
         let is_plain = name.local.starts_with(|first: char| first.is_ascii_alphabetic())
@@ -58,7 +70,7 @@ fn start_tag(xml: &mut String, element: &Element, without: Option<&str>) {
         let prefix = match (name.prefix.as_deref().unwrap_or_default(), &*name.local) {
             ("xlink", "href") => "xlink:",
             ("xml", "space") => "xml:",
-            ("", local) if is_plain && local != "xmlns" && Some(local) != without => "",
+            ("", local) if is_plain && local != "xmlns" && !is_dropped(local) => "",
             _ => continue,
         };
         write!(xml, " {prefix}{}=\"", name.local).expect("a string takes any text");

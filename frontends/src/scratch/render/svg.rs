@@ -121,12 +121,18 @@ fn has_huge_tile(group: &Group, zoom: f64) -> bool {
 
 impl Drawing {
     pub fn parse(bytes: &[u8]) -> Option<Drawing> {
-        let svg = Svg::parse(bytes)?;
-        let tree = match tree_of(&svg.to_xml(None)) {
+        let mut svg = Svg::parse(bytes)?;
+        let stated = view_box(&svg);
+        let mut tree = tree_of(&svg.to_xml(None));
+        if stated.is_none() && matches!(tree, Err(usvg::Error::InvalidSize)) {
+            // Without a `viewBox` Scratch measures what is drawn, whatever size the file claims.
+            svg.is_sized = false;
+            tree = tree_of(&svg.to_xml(None));
+        }
+        let tree = match tree {
             Err(usvg::Error::InvalidSize) => None,
             tree => Some(tree.ok()?),
         };
-        let stated = view_box(&svg);
         let frame = stated.or_else(|| drawn_frame(&svg, tree.as_ref()?)).unwrap_or_default();
         Some(Drawing { tree, frame, is_measured: stated.is_none() })
     }

@@ -14,9 +14,10 @@ impl AssetFile {
         self.name.as_ref().map(Loose::text).unwrap_or_default()
     }
 
-    pub fn path(&self) -> String {
-        let format = self.data_format.as_deref().unwrap_or("png");
-        self.md5ext.clone().unwrap_or_else(|| format!("{}.{format}", self.asset_id.as_deref().unwrap_or_default()))
+    /// The two names that its file may have. Scratch looks for a costume by the first, and for a sound by the second.
+    pub fn file_names(&self) -> [Option<String>; 2] {
+        let format = self.data_format.text().unwrap_or_else(|| "png".to_owned());
+        [self.asset_id.text().map(|id| format!("{id}.{format}")), self.md5ext.text()]
     }
 }
 
@@ -24,7 +25,9 @@ impl AssetFile {
 pub fn costumes(files: &[AssetFile], archive: &mut Archive, unpacked: &mut u64) -> Result<Vec<Costume>> {
     let mut names = FxHashSet::default();
     let costume = |file: &AssetFile| {
-        let (name, path) = (unused_name(&file.name(), |name| names.contains(name)), file.path());
+        let name = unused_name(&file.name(), |name| names.contains(name));
+        let [by_id, stated] = file.file_names();
+        let path = by_id.clone().filter(|path| archive.has(path)).or(stated).or(by_id).unwrap_or_default();
         names.insert(name.clone());
         let bytes = match archive.read_counting(&path, unpacked) {
             Err(error) if error.is::<TooLarge>() => return Err(error),
@@ -34,7 +37,7 @@ pub fn costumes(files: &[AssetFile], archive: &mut Archive, unpacked: &mut u64) 
         ensure!(*unpacked <= MAX_TOTAL, "the costumes unpack to more than the limit of {} GiB", MAX_TOTAL >> 30);
         // A bitmap has two pixels to the stage's unit, unless it says that it has one.
         let vector = path.to_lowercase().ends_with(".svg");
-        let scale = if vector || file.bitmap_resolution == Some(1.0) { 1.0 } else { 0.5 };
+        let scale = if vector || file.bitmap_resolution.number() == Some(1.0) { 1.0 } else { 0.5 };
         let from_corner = |[width, height]: [f64; 2]| [0.0, 0.0, width, height];
         let (frame, missing) = match vector {
             true => (svg::measure(&bytes), svg::QUESTION_MARK_FRAME),
@@ -45,7 +48,7 @@ pub fn costumes(files: &[AssetFile], archive: &mut Archive, unpacked: &mut u64) 
             vector || size[0] * size[1] <= MAX_PIXELS,
             "the costume {name:?} has more pixels than the limit of {MAX_PIXELS}"
         );
-        let stated = file.rotation_center_x.zip(file.rotation_center_y).filter(|_| frame.is_some());
+        let stated = file.rotation_center_x.number().zip(file.rotation_center_y.number()).filter(|_| frame.is_some());
         let (x, y) = stated.unwrap_or((size[0] / 2.0, size[1] / 2.0));
         let centre = if size.contains(&0.0) { [0.0; 2] } else { [x - left, y - top] };
         let [size, centre] = [size, centre].map(|pair| pair.map(|distance| distance * scale));
@@ -55,7 +58,8 @@ pub fn costumes(files: &[AssetFile], archive: &mut Archive, unpacked: &mut u64) 
 }
 
 pub fn sound(file: &AssetFile, archive: &Archive) -> Sound {
-    let milliseconds = file.sample_count.zip(file.rate).map(|(samples, rate)| 1000.0 * samples / rate);
-    let asset = Some(file.path()).filter(|path| archive.has(path));
+    let milliseconds =
+        file.sample_count.number().zip(file.rate.number()).map(|(samples, rate)| 1000.0 * samples / rate);
+    let asset = file.file_names().into_iter().rev().flatten().find(|path| archive.has(path));
     Sound { name: file.name(), milliseconds: milliseconds.filter(|length| length.is_finite()).unwrap_or(0.0), asset }
 }

@@ -7,11 +7,16 @@ use serde::Deserialize;
 use serde::de::{Deserializer, Error, IgnoredAny, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
+use super::scalars::{Member, Name, TextVisitor};
+use crate::scratch::values::name_of;
+
 #[derive(Deserialize)]
 pub struct ProjectFile<'a> {
     #[serde(borrow)]
     pub targets: Option<Vec<TargetFile<'a>>>,
-    pub monitors: Option<Vec<MonitorFile>>,
+    /// Read one by one, so that a broken one can be left out.
+    #[serde(borrow)]
+    pub monitors: Option<&'a RawValue>,
 }
 
 /// The members by which the kinds of Scratch's JSON are told apart.
@@ -30,7 +35,7 @@ pub struct Markers {
 pub struct TargetFile<'a> {
     pub name: Loose,
     #[serde(default)]
-    pub is_stage: bool,
+    pub is_stage: Member,
     #[serde(default)]
     pub variables: Object<Loose>,
     #[serde(default)]
@@ -44,17 +49,28 @@ pub struct TargetFile<'a> {
     pub costumes: Vec<AssetFile>,
     #[serde(default)]
     pub sounds: Vec<AssetFile>,
-    pub tempo: Option<f64>,
-    pub current_costume: Option<f64>,
-    pub layer_order: Option<f64>,
-    pub x: Option<f64>,
-    pub y: Option<f64>,
-    pub direction: Option<f64>,
-    pub size: Option<f64>,
-    pub volume: Option<f64>,
-    pub visible: Option<bool>,
-    pub draggable: Option<bool>,
-    pub rotation_style: Option<String>,
+    #[serde(default)]
+    pub tempo: Member,
+    #[serde(default)]
+    pub current_costume: Member,
+    #[serde(default)]
+    pub layer_order: Member,
+    #[serde(default)]
+    pub x: Member,
+    #[serde(default)]
+    pub y: Member,
+    #[serde(default)]
+    pub direction: Member,
+    #[serde(default)]
+    pub size: Member,
+    #[serde(default)]
+    pub volume: Member,
+    #[serde(default)]
+    pub visible: Member,
+    #[serde(default)]
+    pub draggable: Member,
+    #[serde(default)]
+    pub rotation_style: Member,
 }
 
 /// A costume or a sound.
@@ -62,29 +78,37 @@ pub struct TargetFile<'a> {
 #[serde(rename_all = "camelCase")]
 pub struct AssetFile {
     pub name: Option<Loose>,
-    pub asset_id: Option<String>,
-    pub md5ext: Option<String>,
-    pub data_format: Option<String>,
-    pub bitmap_resolution: Option<f64>,
-    pub rotation_center_x: Option<f64>,
-    pub rotation_center_y: Option<f64>,
-    pub sample_count: Option<f64>,
-    pub rate: Option<f64>,
+    #[serde(default)]
+    pub asset_id: Member,
+    #[serde(default)]
+    pub md5ext: Member,
+    #[serde(default)]
+    pub data_format: Member,
+    #[serde(default)]
+    pub bitmap_resolution: Member,
+    #[serde(default)]
+    pub rotation_center_x: Member,
+    #[serde(default)]
+    pub rotation_center_y: Member,
+    #[serde(default)]
+    pub sample_count: Member,
+    #[serde(default)]
+    pub rate: Member,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct BlockFile {
-    pub opcode: String,
-    pub next: Option<String>,
+    pub opcode: Name,
+    pub next: Option<Name>,
     #[serde(default)]
     pub inputs: Object<Loose>,
     #[serde(default)]
     pub fields: Object<Loose>,
     #[serde(default)]
-    pub shadow: bool,
+    pub shadow: Member,
     #[serde(default)]
-    pub top_level: bool,
+    pub top_level: Member,
     pub mutation: Option<Mutation>,
 }
 
@@ -92,29 +116,38 @@ pub struct BlockFile {
 #[derive(Deserialize)]
 pub struct Mutation {
     pub proccode: Option<Loose>,
-    pub argumentids: Option<String>,
-    pub argumentnames: Option<String>,
-    pub argumentdefaults: Option<String>,
+    pub argumentids: Option<Loose>,
+    pub argumentnames: Option<Loose>,
+    pub argumentdefaults: Option<Loose>,
     pub warp: Option<Loose>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct MonitorFile {
+pub struct MonitorFile<'a> {
     #[serde(default)]
-    pub id: String,
-    pub opcode: String,
+    pub id: Member,
+    pub opcode: Name,
+    #[serde(borrow)]
+    params: Option<&'a RawValue>,
     #[serde(default)]
-    pub params: Object<Loose>,
-    pub sprite_name: Option<String>,
+    pub sprite_name: Member,
+    #[serde(borrow)]
+    pub value: Option<&'a RawValue>,
     #[serde(default)]
-    pub value: Option<Box<RawValue>>,
-    #[serde(default)]
-    pub visible: bool,
+    pub visible: Member,
+}
+
+impl<'a> MonitorFile<'a> {
+    /// Anything but an object holds none.
+    pub fn params(&self) -> IndexMap<Name, &'a RawValue> {
+        let object = self.params.and_then(|raw| serde_json::from_str::<Object<_>>(raw.get()).ok());
+        object.unwrap_or_default().0
+    }
 }
 
 /// The members of an object in JavaScript's order: array indices ascending, then the rest as written.
-pub struct Object<T>(pub IndexMap<String, T>);
+pub struct Object<T>(pub IndexMap<Name, T>);
 
 impl<T> Default for Object<T> {
     fn default() -> Self {
@@ -124,7 +157,7 @@ impl<T> Default for Object<T> {
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Object<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut members = Option::<IndexMap<String, T>>::deserialize(deserializer)?.unwrap_or_default();
+        let mut members = Option::<IndexMap<Name, T>>::deserialize(deserializer)?.unwrap_or_default();
         let rank = |key: &str| key.parse::<u32>().ok().filter(|index| index.to_string() == key).unwrap_or(u32::MAX);
         if members.keys().any(|key| rank(key) != u32::MAX) {
             members.sort_by_cached_key(|key, _| rank(key));
@@ -146,7 +179,7 @@ pub enum Loose {
 const MAX_DEPTH: usize = 4;
 
 impl Loose {
-    pub const MISSING: Loose = Loose::Scalar(Value::UNIT);
+    pub const MISSING: &Loose = &Loose::Scalar(Value::UNIT);
 
     pub fn items(&self) -> &[Loose] {
         if let Loose::Array(items) = self { items } else { &[] }
@@ -162,7 +195,21 @@ impl Loose {
     }
 
     pub fn text(&self) -> String {
-        self.value().to_string()
+        name_of(&self.value())
+    }
+
+    pub fn array(items: impl IntoIterator<Item = Value>) -> Loose {
+        Loose::Array(items.into_iter().map(Loose::Scalar).collect())
+    }
+
+    pub fn item(&self, index: usize) -> &Loose {
+        self.items().get(index).unwrap_or(Loose::MISSING)
+    }
+
+    /// The id of the block or variable that it links to. None unless it is text that is not empty.
+    pub fn id(&self) -> Option<String> {
+        let Loose::Scalar(value) = self else { return None };
+        value.as_str().is_some_and(|units| !units.is_empty()).then(|| name_of(value))
     }
 
     fn parse(raw: &str, depth: usize) -> serde_json::Result<Loose> {
@@ -175,7 +222,9 @@ impl Loose {
                     .collect::<Result<_, _>>()
                     .map(Loose::Array);
             }
-            b'[' | b'{' => return Err(Error::custom("expected text, a number or a boolean")),
+            // No block looks into an object, so all that shows of one is the text that JavaScript makes of it.
+            b'{' => "[object Object]".into(),
+            b'[' => return Err(Error::custom("expected text, a number or a boolean")),
             b'"' if !raw.contains('\\') => raw[1..raw.len() - 1].into(),
             b'"' => serde_json::Deserializer::from_str(raw).deserialize_bytes(TextVisitor)?,
             b'n' => Value::UNIT,
@@ -209,7 +258,7 @@ impl ListFile {
             // Scratch also takes an entry that lacks a part, or has more.
             let entry = Loose::parse(raw, 0)?;
             let items = entry.items().get(1).map_or(&[][..], Loose::items).iter().map(Loose::value).collect();
-            return Ok(ListFile { name: entry.at(0).to_string(), items });
+            return Ok(ListFile { name: entry.item(0).text(), items });
         };
         Ok(ListFile { name: name.text(), items })
     }
@@ -247,32 +296,5 @@ impl<'de> Visitor<'de> for Items {
             self.0.push(item);
         }
         Ok(self)
-    }
-}
-
-struct TextVisitor;
-
-impl Visitor<'_> for TextVisitor {
-    type Value = Value;
-
-    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("a string")
-    }
-
-    /// serde_json gives WTF-8: UTF-8, but for lone surrogates as three bytes each.
-    fn visit_bytes<E: Error>(self, bytes: &[u8]) -> Result<Value, E> {
-        const BACKSPACE: u16 = 8;
-        let mut units = Vec::with_capacity(bytes.len());
-        let mut surrogate: Vec<u16> = Vec::new();
-        for chunk in bytes.utf8_chunks() {
-            // Scratch drops backspaces when it loads a project.
-            units.extend(chunk.valid().encode_utf16().filter(|&unit| unit != BACKSPACE));
-            surrogate.extend(chunk.invalid().iter().map(|&byte| u16::from(byte & 0x3f)));
-            if let [_, middle, last] = surrogate[..] {
-                units.push(0xd000 | middle << 6 | last);
-                surrogate.clear();
-            }
-        }
-        Ok(units.as_slice().into())
     }
 }

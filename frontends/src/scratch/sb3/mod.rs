@@ -3,22 +3,27 @@
 mod archive;
 mod assets;
 mod json;
+mod monitors;
 mod names;
+mod repair;
+mod scalars;
 mod scripts;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 pub use archive::Archive;
-use archive::{PROJECT, ZIP_MAGIC, is_json};
+use archive::{Folder, PROJECT, ZIP_MAGIC, is_json};
+use irtool_runtime::View;
 pub use json::Loose;
-use json::{Markers, MonitorFile, ProjectFile, TargetFile};
-use names::{Kind, Names, unused_name};
+use json::{Markers, ProjectFile, TargetFile};
+use names::{Names, unused_name};
 use rustc_hash::FxHashSet;
+use scalars::Member;
 
 use super::blocks::Table;
-use super::manifest::{Pose, Rotation};
-use super::project::{Input, Monitor, Node, Project, Target};
+use super::manifest::{OddMembers, Pose, Rotation};
+use super::project::{Project, Target};
 use super::sb2;
 use super::values::wrap;
 use crate::Source;
@@ -45,13 +50,15 @@ pub fn recognises(bytes: &[u8]) -> bool {
 
 /// The costumes and sounds that lie beside an unzipped project.
 pub fn loose_assets(source: &Source) -> Vec<PathBuf> {
-    let Some(path) = source.path.as_ref().filter(|_| is_json(&source.bytes)) else { return Vec::new() };
-    let text = source.text().unwrap_or_default().trim_start_matches('\u{feff}');
+    let folder = source.path.as_deref().filter(|_| is_json(&source.bytes)).and_then(Path::parent);
+    let Some(folder) = folder.map(Folder::new) else { return Vec::new() };
+    let text = String::from_utf8_lossy(&source.bytes);
+    let text = text.trim_start_matches('\u{feff}');
     let Some(targets) = serde_json::from_str::<ProjectFile<'_>>(text).ok().and_then(|file| file.targets) else {
-        return sb2::asset_files(text).into_iter().map(|name| path.with_file_name(name)).collect();
+        return sb2::asset_files(text).into_iter().filter_map(|name| folder.find(&name)).collect();
     };
     let assets = targets.iter().flat_map(|target| target.costumes.iter().chain(&target.sounds));
-    assets.map(|asset| path.with_file_name(asset.path())).collect()
+    assets.flat_map(|asset| asset.file_names()).filter_map(|name| folder.find(&name?)).collect()
 }
 
 pub fn read(source: &Source, table: &'static Table) -> Result<Project> {
@@ -65,8 +72,11 @@ pub fn read(source: &Source, table: &'static Table) -> Result<Project> {
             "the zip has no project.json, so it is not a Scratch project"
         });
     };
-    let text = String::from_utf8(text).context("project.json is not UTF-8 text")?;
-    read_json(text.trim_start_matches('\u{feff}'), archive, table)
+    let mut warnings = Vec::new();
+    let text = decode(text, &mut warnings)?;
+    let mut project = read_json(text.trim_start_matches('\u{feff}'), archive, table)?;
+    project.warnings.splice(..0, warnings);
+    Ok(project)
 }
 
 fn read_scratch2(text: &str, archive: Archive, table: &'static Table) -> Result<Project> {
@@ -85,23 +95,45 @@ fn read_json(text: &str, mut archive: Archive, table: &'static Table) -> Result<
             _ => bail!("project.json has no \"targets\", so it is not a Scratch project"),
         }
     };
-    let stage = files.iter().position(|target| target.is_stage).context("project.json has no stage")?;
+    let stage = files.iter().position(|target| target.is_stage.is_true()).context("project.json has no stage")?;
 
     let mut names = Names::new(&files, stage);
+    let mut damage = scripts::Damage::default();
     let (mut targets, mut unpacked) = (Vec::new(), 0);
     for (index, file) in files.iter().enumerate() {
-        let target = read_target(file, index, &mut names, (&mut archive, &mut unpacked), table);
+        let target = read_target(file, index, &mut names, (&mut archive, &mut unpacked), table, &mut damage);
         targets.push(target.with_context(|| format!("in sprite {:?}", file.name.text()))?);
     }
-    let monitors =
-        file.monitors.iter().flatten().map(|monitor| read_monitor(monitor, &targets, stage, &names)).collect();
+    let mut warnings = Vec::new();
+    let damaged: Vec<String> = archive.damaged().iter().map(|name| format!("the file {name:?}")).collect();
+    warnings.extend(summary(&damaged).map(|which| format!("{which}: the checksum is wrong, so it may be damaged")));
+    warnings.extend(damage.warnings());
+    let monitors = monitors::read(file.monitors, &targets, stage, &names, &mut warnings);
     rename_twins(&mut targets, stage);
     let mut layers: Vec<usize> = (0..files.len()).collect();
-    let order = |index: usize| files[index].layer_order.unwrap_or(index as f64);
+    let order = |index: usize| files[index].layer_order.number().unwrap_or(index as f64);
     layers.sort_by(|&a, &b| order(a).total_cmp(&order(b)));
     let (data, messages) = names.finish();
-    let tempo = files[stage].tempo.unwrap_or(60.0);
-    Ok(Project { table, targets, stage, layers, data, messages, monitors, tempo, warnings: Vec::new() })
+    let tempo = files[stage].tempo.number().unwrap_or(60.0);
+    Ok(Project { table, targets, stage, layers, data, messages, monitors, tempo, warnings })
+}
+
+/// As in Scratch, bytes that are not UTF-8 become replacement characters.
+fn decode(bytes: Vec<u8>, warnings: &mut Vec<String>) -> Result<String> {
+    let error = match String::from_utf8(bytes) {
+        Ok(text) => return Ok(text),
+        Err(error) => error,
+    };
+    ensure!(is_json(error.as_bytes()), "project.json is not UTF-8 text: {error}");
+    let offset = error.utf8_error().valid_up_to();
+    warnings.push(format!("project.json, from byte {offset}: bytes that are not UTF-8 are read as U+FFFD"));
+    Ok(String::from_utf8_lossy(error.as_bytes()).into_owned())
+}
+
+/// Names the first of the places that one warning covers, and counts the rest. None if there are none.
+fn summary(places: &[String]) -> Option<String> {
+    let (first, rest) = places.split_first()?;
+    Some(if rest.is_empty() { first.clone() } else { format!("{first} (and {} more)", rest.len()) })
 }
 
 /// Scratch numbers a sprite whose name an earlier one has.
@@ -119,41 +151,49 @@ fn read_target(
     names: &mut Names,
     (archive, unpacked): (&mut Archive, &mut u64),
     table: &Table,
+    damage: &mut scripts::Damage,
 ) -> Result<Target> {
     let costumes = assets::costumes(&file.costumes, archive, unpacked)?;
     ensure!(!costumes.is_empty(), "there is no costume");
-    let pose = Pose {
-        x: file.x.unwrap_or(0.0),
-        y: file.y.unwrap_or(0.0),
-        direction: wrap(file.direction.unwrap_or(90.0), -179.0, 180.0),
-        size: file.size.unwrap_or(100.0),
-        visible: file.visible.unwrap_or(true),
-        draggable: file.draggable.unwrap_or(false),
-        costume: (file.current_costume.unwrap_or(0.0) as usize).min(costumes.len() - 1),
-        rotation: file.rotation_style.as_deref().and_then(Rotation::named).unwrap_or(Rotation::AllAround),
-        volume: file.volume.unwrap_or(100.0),
-    };
-    let (scripts, procedures) = scripts::read(&file.blocks, index, names, table)?;
+    let pose = read_pose(file, costumes.len())?;
+    let odd_members = if file.is_stage.is_true() { odd_members(file) } else { OddMembers::new() };
+    let (scripts, procedures) = scripts::read(file, index, names, table, damage)?;
     let sounds = file.sounds.iter().map(|sound| assets::sound(sound, archive)).collect();
-    Ok(Target { name: file.name.text(), pose, costumes, sounds, scripts, procedures })
+    Ok(Target { name: file.name.text(), pose, odd_members, costumes, sounds, scripts, procedures })
 }
 
-fn read_monitor(file: &MonitorFile, targets: &[Target], stage: usize, names: &Names) -> Monitor {
-    let owner = targets.iter().position(|target| Some(&target.name) == file.sprite_name.as_ref());
-    // A monitor that names no sprite runs on the one that the editor would show.
-    let target = owner.unwrap_or(if targets.len() > 1 { 1 } else { stage });
-    let mut params: serde_json::Map<_, _> =
-        file.params.0.iter().map(|(key, value)| (key.clone(), value.text().into())).collect();
-    let mut node = Node { id: file.id.clone(), opcode: file.opcode.clone(), ..Node::default() };
-    for (key, value) in &file.params.0 {
-        match Kind::of_field(key) {
-            Some(kind) => node.datum = names.find(target, kind, &file.id, &value.text()),
-            None => node.inputs.push((key.clone(), Input::Literal(value.value()))),
-        }
+fn read_pose(file: &TargetFile<'_>, costumes: usize) -> Result<Pose> {
+    // Scratch does not check the members of the stage that only a sprite should have.
+    let number = |member: &Member, name| match file.is_stage.is_true() {
+        true => Ok(member.number()),
+        false => member.required_number(name),
+    };
+    let costume = number(&file.current_costume, "currentCostume")?.unwrap_or(0.0);
+    Ok(Pose {
+        x: number(&file.x, "x")?.unwrap_or(0.0),
+        y: number(&file.y, "y")?.unwrap_or(0.0),
+        direction: wrap(number(&file.direction, "direction")?.unwrap_or(90.0), -179.0, 180.0),
+        size: number(&file.size, "size")?.unwrap_or(100.0),
+        visible: file.visible.truth().unwrap_or(true),
+        draggable: file.draggable.is_true(),
+        costume: (costume as usize).min(costumes - 1),
+        rotation: file.rotation_style.text().as_deref().and_then(Rotation::named).unwrap_or(Rotation::AllAround),
+        volume: number(&file.volume, "volume")?.unwrap_or(100.0),
+    })
+}
+
+fn odd_members(stage: &TargetFile<'_>) -> OddMembers {
+    let mut odd = OddMembers::new();
+    for (name, member) in [("x", &stage.x), ("y", &stage.y), ("size", &stage.size), ("visible", &stage.visible)] {
+        let Some(value) = member.as_saved() else { continue };
+        let saved = match (value.view(), name) {
+            (View::Bool(_), "visible") | (View::Num(_), "x" | "y" | "size") => continue,
+            (View::Bool(truth), _) => truth.into(),
+            (View::Num(number), _) => number.into(),
+            (View::Str(_), _) => value.to_string().into(),
+            _ => serde_json::Value::Null,
+        };
+        odd.insert(name.to_owned(), saved);
     }
-    if let Some(list) = node.datum.filter(|_| params.contains_key("LIST")) {
-        params["LIST"] = names.name(Kind::List, list).into();
-    }
-    let shows_zero = file.value.as_ref().is_some_and(|value| value.get() == "0");
-    Monitor { node, target, shows_zero, sprite: file.sprite_name.clone(), params, visible: file.visible }
+    odd
 }

@@ -44,14 +44,14 @@ impl Names {
         let mut names = Names { stage, ..Names::default() };
         for (owner, target) in targets.iter().enumerate() {
             for (id, entry) in &target.variables.0 {
-                names.add((owner, Kind::Variable, id.clone()), entry.at(0).to_string(), Saved::Variable(entry.at(1)));
+                names.add((owner, Kind::Variable, id.to_string()), entry.item(0).text(), Saved::Variable(entry.at(1)));
             }
             for (id, entry) in &target.lists.0 {
-                names.add((owner, Kind::List, id.clone()), entry.name.clone(), Saved::List(entry.items.clone()));
+                names.add((owner, Kind::List, id.to_string()), entry.name.clone(), Saved::List(entry.items.clone()));
             }
         }
         for (id, name) in &targets[stage].broadcasts.0 {
-            names.add_blank((stage, Kind::Message, id.clone()), name.text());
+            names.add_blank((stage, Kind::Message, id.to_string()), name.text());
         }
         names
     }
@@ -85,8 +85,8 @@ impl Names {
 
     /// What a field `[name, id]` means. An unknown id binds to the stage's thing of that name, or makes one.
     pub fn bind(&mut self, target: usize, kind: Kind, field: &Loose) -> usize {
-        let (name, id) = (field.at(0).to_string(), Some(field.at(1)).filter(|id| id.as_str().is_some()));
-        let Some(id) = id.map(|id| id.to_string()) else {
+        let name = field.item(0).text();
+        let Some(id) = field.at(1).as_str().map(|_| field.item(1).text()) else {
             let found = self.lookup(&self.by_name, target, kind, &name);
             return found.unwrap_or_else(|| self.add_blank((self.stage, kind, name.clone()), name));
         };
