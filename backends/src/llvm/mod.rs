@@ -158,8 +158,7 @@ impl Job<'_> {
             native.verify().map_err(failure)?;
         }
         if level > 0 {
-            // After our own passes, LLVM's O2 pipeline makes code no faster than its O1, and takes longer.
-            native.run_passes("default<O1>", &target, PassBuilderOptions::create()).map_err(failure)?;
+            native.run_passes(&format!("default<O{level}>"), &target, PassBuilderOptions::create()).map_err(failure)?;
         }
         Ok((native, target))
     }

@@ -13,7 +13,7 @@
 //! the old arithmetic is left for `dce`.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use irtool_ir::analysis::{Cfg, Range, Ranges};
+use irtool_ir::analysis::{Cfg, Loops, Range, Ranges};
 use irtool_ir::{Atom, Function, Op, Position, Repr, Rhs, SSADef, SsaId, Statement, StmtId, Symbol, Symbols, Type};
 
 use crate::rules::exact_reciprocal;
@@ -54,7 +54,8 @@ fn run(function: &mut Function, _: &mut Symbols, context: &mut PassContext<'_>) 
     let cfg = context.analyses.get::<Cfg>(function);
     let ranges = context.analyses.get::<Ranges>(function);
     let statements: Vec<StmtId> = cfg.order().iter().flat_map(|&block| function.statements(block)).collect();
-    let mut rewriter = Rewriter { function, ranges: &ranges, shadows: SecondaryMap::new() };
+    let loops = context.analyses.get::<Loops>(function);
+    let mut rewriter = Rewriter { function, ranges: &ranges, loops: &loops, shadows: SecondaryMap::new() };
     let wanted = rewriter.find_wanted();
     let mut phis = Vec::new();
     for &id in &statements {
@@ -71,6 +72,7 @@ fn run(function: &mut Function, _: &mut Symbols, context: &mut PassContext<'_>) 
 struct Rewriter<'a> {
     function: &'a mut Function,
     ranges: &'a Ranges,
+    loops: &'a Loops,
     shadows: SecondaryMap<SsaId, Option<Shadow>>,
 }
 
@@ -241,10 +243,40 @@ impl Rewriter<'_> {
             Some((op, &[left, right])) if op.swapped().is_some() && existing(left).or(existing(right)).is_some() => {
                 if let Some((a, b)) = self.exact_shadow(left).zip(self.exact_shadow(right)) {
                     self.function.set_rhs(id, Rhs::op(op, &[a.integer, b.integer]));
+                } else if self.shadows_exactly(left) {
+                    self.compare_with_invariant(id, op, left, right);
+                } else if let Some(swapped) = op.swapped().filter(|_| self.shadows_exactly(right)) {
+                    self.compare_with_invariant(id, swapped, right, left);
                 }
             }
             _ => {}
         }
+    }
+
+    fn shadows_exactly(&self, atom: Atom) -> bool {
+        atom.as_value().and_then(|value| self.shadows[value]).is_some_and(|shadow| shadow.is_exact())
+    }
+
+    /// Compares a whole double with any other double as integers, if the other can be rounded before the loop.
+    fn compare_with_invariant(&mut self, id: StmtId, op: Op, whole: Atom, bound: Atom) {
+        let rounding = match op {
+            Op::Lt | Op::Ge => Op::Ceil,
+            Op::Le | Op::Gt => Op::Floor,
+            _ => return,
+        };
+        let (Some(value), Some(header)) = (bound.as_value(), self.loops.innermost(self.function.block_of(id))) else {
+            return;
+        };
+        if self.loops.contains(header, self.function.home(value))
+            || !self.function.type_of(bound).is_within(Type::ORDERED)
+        {
+            return;
+        }
+        let Some(shadow) = self.shadow(whole) else { return };
+        // The conversion saturates, far beyond any exact shadow. `licm` hoists it.
+        let rounded = self.function.insert_op(Position::Before(id), Type::NUM, rounding, &[bound]);
+        let integer = self.function.insert_op(Position::Before(id), Type::INT, Op::ToInt, &[rounded]);
+        self.function.set_rhs(id, Rhs::op(op, &[shadow.integer, integer]));
     }
 
     fn rewrite_type_test(&mut self, id: StmtId, integer: Atom, typ: Type) {

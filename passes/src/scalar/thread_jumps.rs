@@ -101,7 +101,8 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    /// The blocks from `block` up to the last one whose branch is decided.
+    /// The blocks from `block` up to the last one whose branch is decided. A branch with a cold arm does not count. It
+    /// is easy to predict, and cloning code for it would keep `select` from a harder branch before it.
     fn follow(mut self, cfg: &Cfg, mut from: BlockId, mut block: BlockId, mut allowance: usize) -> Vec<BlockId> {
         let function = self.function;
         let mut blocks = Vec::new();
@@ -118,7 +119,9 @@ impl Walk<'_> {
                 Statement::Jump(next) => *next,
                 _ => {
                     let Some(next) = selector.and_then(|constant| terminator.target_for(constant)) else { break };
-                    decided = blocks.len();
+                    if !function.successors(block).iter().any(|&other| function.is_cold(other)) {
+                        decided = blocks.len();
+                    }
                     next
                 }
             };
