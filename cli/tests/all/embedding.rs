@@ -116,8 +116,69 @@ fn a_loop_without_refresh_that_waits_for_another_script_is_cut_off() {
     }
 }
 
+/// Runs frames until something is said.
+fn first_words(player: &mut Player) -> Vec<String> {
+    (0..200).map(|_| said(player.step().unwrap())).find(|words| !words.is_empty()).unwrap_or_default()
+}
+
 #[test]
-fn only_loops_that_may_not_end_by_themselves_look_at_the_time() {
+fn an_outermost_loop_is_cut_off_whatever_it_waits_for() {
+    let waiting = [
+        blocks!(control_repeat(TIMES: 999_999_999_999.0, SUBSTACK: {
+            control_if(CONDITION: data_variable(VARIABLE: "flag"), SUBSTACK: { control_stop(STOP_OPTION: "this script") })
+        })),
+        // The other script also turns the counter from a number into text.
+        blocks!(control_repeat_until(CONDITION: operator_equals(OPERAND1: data_variable(VARIABLE: "flag"), OPERAND2: "go"), SUBSTACK: {
+            control_if(CONDITION: operator_lt(OPERAND1: data_variable(VARIABLE: "flag"), OPERAND2: 1e300), SUBSTACK: {
+                data_setvariableto(VARIABLE: "flag", VALUE: operator_multiply(NUM1: data_variable(VARIABLE: "flag"), NUM2: 1))
+            })
+        })),
+    ];
+    for body in waiting {
+        let other = blocks! { event_whenflagclicked(); data_setvariableto(VARIABLE: "flag", VALUE: "go") };
+        for mut player in players(&without_refresh(body).script(other), &[], Pace::RealTime) {
+            assert_eq!(first_words(&mut player), ["out"]);
+        }
+    }
+}
+
+#[test]
+fn two_loops_without_refresh_can_wait_for_each_other() {
+    let wait_for = |turn: f64| {
+        blocks!(control_repeat(TIMES: 999_999_999_999.0, SUBSTACK: {
+            control_if(CONDITION: operator_equals(OPERAND1: data_variable(VARIABLE: "turn"), OPERAND2: turn), SUBSTACK: {
+                data_changevariableby(VARIABLE: "turn", VALUE: 1)
+            });
+            control_if(CONDITION: operator_gt(OPERAND1: data_variable(VARIABLE: "turn"), OPERAND2: 1), SUBSTACK: {
+                control_stop(STOP_OPTION: "this script")
+            })
+        }))
+    };
+    let definition = [blocks!(procedures_definition(proccode: "other", warp: "true")), wait_for(1.0)].concat();
+    let test = without_refresh(wait_for(0.0))
+        .script(definition)
+        .script(blocks! { event_whenflagclicked(); procedures_call(proccode: "other") });
+    for mut player in players(&test, &[], Pace::RealTime) {
+        assert_eq!(first_words(&mut player), ["out"]);
+    }
+}
+
+#[test]
+fn a_recursion_without_refresh_that_waits_for_another_script_is_cut_off() {
+    let waiting = blocks!(control_if(CONDITION: operator_not(OPERAND: data_variable(VARIABLE: "flag")), SUBSTACK: {
+        procedures_call(proccode: "fast %s", x: 0)
+    }));
+    let test = without_refresh(waiting)
+        .script(blocks! { event_whenflagclicked(); data_setvariableto(VARIABLE: "flag", VALUE: 1) });
+    for mut player in players(&test, &[], Pace::RealTime) {
+        assert!(said(player.step().unwrap()).is_empty());
+        std::thread::sleep(std::time::Duration::from_millis(510));
+        assert_eq!(first_words(&mut player), ["out"]);
+    }
+}
+
+#[test]
+fn in_a_lone_script_only_loops_that_may_not_end_by_themselves_look_at_the_time() {
     let looks = |body| {
         let module = Toolchain::default().load(&source(&without_refresh(body)), None).unwrap().module;
         module.symbols.lookup("scratch_is_overdue").is_some()

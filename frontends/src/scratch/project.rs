@@ -25,6 +25,11 @@ pub struct Project {
 }
 
 impl Project {
+    /// A script that runs alone keeps no other waiting.
+    pub fn has_several_scripts(&self) -> bool {
+        self.targets.iter().flat_map(|target| &target.scripts).nth(1).is_some()
+    }
+
     /// The first variable of this name that is the target's own.
     pub fn variable_named(&self, owner: usize, name: &str) -> Option<DatumId> {
         self.data.iter().position(|datum| datum.owner == owner && !datum.is_list() && datum.name == name)

@@ -34,6 +34,7 @@ pub fn all() -> Vec<Block> {
         Block::host("scratch_redraw", &[], |world, _| world.stage.request_redraw()),
         Block::host("scratch_polled_enough", &[], |world, _| world.has_polled_enough()),
         Block::host("scratch_is_overdue", &[], |world, _| world.clock.is_turn_overdue()),
+        Block::host("scratch_has_recurred_enough", &[], |world, _| world.has_recurred_enough()),
         Block::host("scratch_is_parked", &[], |world, _| world.is_parked()),
         Block::new("control_start_as_clone", &[], Body::Hat(|_| Hat::Cloned)),
         Block::host("control_create_clone_of", &[Text("CLONE_OPTION")], |world, a| {

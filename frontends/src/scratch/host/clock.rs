@@ -14,8 +14,10 @@ const FRAMES_PER_SECOND: u32 = 30;
 const WORK_TIME: Duration = Duration::from_millis(25);
 /// How long Scratch lets a script run without screen refresh.
 const LONGEST_TURN: Duration = Duration::from_millis(500);
-/// Reading the time costs more than a round of a short loop.
-const ROUNDS_PER_READING: u32 = 16;
+/// About as many calls of a custom block as Scratch makes in that time.
+const CALLS_PER_TURN: u32 = 250_000;
+/// Reading the time costs more than a call.
+const CALLS_PER_READING: u32 = 16;
 const DETERMINISTIC_PASSES: u32 = 1000;
 // In milliseconds since 1970.
 const YEAR_2000: f64 = 946_684_800_000.0;
@@ -34,8 +36,21 @@ pub struct Clock {
     /// What the timer and `wait` see: when the scripts of the latest frame began to run.
     pub frame_time: f64,
     timer_zero: f64,
-    /// The rounds of loops that may be waiting in the turn under way, and when the first reading was taken among them.
-    turn: (u32, Option<Instant>),
+    turn: Turn,
+}
+
+/// The turn of the running script.
+#[derive(Default)]
+struct Turn {
+    /// Most turns never look at the clock, so they are timed from their first look.
+    first_look: Option<Instant>,
+    calls: u32,
+}
+
+impl Turn {
+    fn time_left(&mut self) -> Duration {
+        LONGEST_TURN.saturating_sub(self.first_look.get_or_insert_with(Instant::now).elapsed())
+    }
 }
 
 impl Clock {
@@ -55,7 +70,7 @@ impl Clock {
             next_frame: origin,
             frame_time: flag,
             timer_zero: flag,
-            turn: (0, None),
+            turn: Turn::default(),
         }
     }
 
@@ -81,13 +96,19 @@ impl Clock {
     }
 
     pub(super) fn start_turn(&mut self) {
-        self.turn = (0, None);
+        self.turn = Turn::default();
     }
 
     pub(crate) fn is_turn_overdue(&mut self) -> bool {
-        self.turn.0 = self.turn.0.wrapping_add(1);
-        let reads = self.pace != Pace::Deterministic && self.turn.0.is_multiple_of(ROUNDS_PER_READING);
-        reads && self.turn.1.get_or_insert_with(Instant::now).elapsed() > LONGEST_TURN
+        self.pace != Pace::Deterministic && self.turn.time_left().is_zero()
+    }
+
+    /// Returns what is left of the turn's time, if the turn has used up its calls or its time.
+    pub(super) fn count_call(&mut self) -> Option<Duration> {
+        self.turn.calls = self.turn.calls.wrapping_add(1);
+        let looks = self.pace != Pace::Deterministic && self.turn.calls.is_multiple_of(CALLS_PER_READING);
+        let left = looks.then(|| self.turn.time_left())?;
+        (left.is_zero() || self.turn.calls >= CALLS_PER_TURN).then_some(left)
     }
 
     pub fn start_frame(&mut self) {

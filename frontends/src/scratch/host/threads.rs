@@ -230,6 +230,13 @@ impl World<'_> {
         self.polls >= POLLS_PER_TURN
     }
 
+    /// Counts a call in a recursion that may be waiting. If that has gone on for long enough, this parks the script for
+    /// the rest of the time that Scratch would have given it, so that its stack grows no faster than there.
+    pub(crate) fn has_recurred_enough(&mut self) -> bool {
+        let rest = self.clock.count_call();
+        rest.inspect(|rest| self.sleep(rest.as_millis() as f64)).is_some()
+    }
+
     fn stop_target(&mut self, target: usize, spared: Option<&Rc<Thread>>) {
         self.drop_questions_of(target);
         self.stop_sounds_awaited_by(target);

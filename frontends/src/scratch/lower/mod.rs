@@ -4,6 +4,7 @@
 //! Each script and custom block is a function that takes that record as `self`.
 
 mod literals;
+mod loops;
 mod numbers;
 mod procedures;
 mod script;

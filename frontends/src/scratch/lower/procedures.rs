@@ -12,7 +12,8 @@ use rustc_hash::FxHashMap;
 use super::Lowering;
 use super::literals::{Holder, Sink};
 use super::script::{Script, Tail, Warp};
-use crate::scratch::blocks::{Table, Waits};
+use super::stalls::recursion_may_stall;
+use crate::scratch::blocks::{Body as BlockBody, Table, Waits};
 use crate::scratch::project::{Node, Project, Target, walk};
 
 /// How many enclosing blocks Scratch looks at for a recursive call.
@@ -26,6 +27,10 @@ bitflags::bitflags! {
     pub struct Traits: u8 {
         const POLLS = 1;
         const PARKS = 2;
+        /// There is a loop or a recursion.
+        const LOOPS = 4;
+        /// Some block is run by the host, and so may be slow.
+        const ACTS = 8;
     }
 }
 
@@ -33,6 +38,10 @@ bitflags::bitflags! {
 struct Facts {
     traits: Traits,
     is_called: bool,
+    /// Whether a loop or a recursion without screen refresh may call it.
+    is_repeated: bool,
+    /// Whether it is part of a recursion that may not end by itself.
+    may_stall: bool,
     /// Which group of blocks that call each other it is in, if there are others in it.
     circle: Option<usize>,
 }
@@ -63,10 +72,43 @@ pub struct Procedures {
 fn own_traits(table: &Table, node: &Node, facts: &[Facts]) -> Traits {
     let mut traits = node.callee.map(|callee| facts[callee].traits).unwrap_or_default();
     if let Some(block) = table.get(&node.opcode) {
-        traits.set(Traits::POLLS, block.polls || traits.contains(Traits::POLLS));
-        traits.set(Traits::PARKS, block.waits == Waits::Parked || traits.contains(Traits::PARKS));
+        let own = [
+            (Traits::POLLS, block.polls),
+            (Traits::PARKS, block.waits == Waits::Parked),
+            (Traits::LOOPS, is_loop(node)),
+            (Traits::ACTS, matches!(block.body, BlockBody::Host(_))),
+        ];
+        traits.extend(own.into_iter().filter_map(|(flag, holds)| holds.then_some(flag)));
     }
     traits
+}
+
+fn is_loop(node: &Node) -> bool {
+    let name = node.opcode.strip_prefix("control_");
+    matches!(name, Some("forever" | "repeat" | "repeat_until" | "while" | "for_each"))
+}
+
+/// Marks each custom block that these are, or call at any depth.
+fn reachable(graph: &DiGraph<(), ()>, starts: impl IntoIterator<Item = usize>) -> Vec<bool> {
+    let mut reached = vec![false; graph.node_count()];
+    let mut pending: Vec<usize> = starts.into_iter().collect();
+    while let Some(procedure) = pending.pop() {
+        if !std::mem::replace(&mut reached[procedure], true) {
+            pending.extend(graph.neighbors(NodeIndex::new(procedure)).map(NodeIndex::index));
+        }
+    }
+    reached
+}
+
+/// The custom blocks that are called from within the loops of a stack.
+fn called_in_loops(stack: &[Node], callees: &mut Vec<usize>) {
+    for node in stack {
+        if is_loop(node) {
+            callees.extend(walk(std::slice::from_ref(node)).filter_map(|node| node.callee));
+        } else {
+            ["SUBSTACK", "SUBSTACK2"].into_iter().for_each(|name| called_in_loops(node.stack(name), callees));
+        }
+    }
 }
 
 fn study(table: &Table, target: &Target) -> Vec<Facts> {
@@ -78,18 +120,32 @@ fn study(table: &Table, target: &Target) -> Vec<Facts> {
     }
 
     let mut facts = vec![Facts::default(); nodes.len()];
+    let mut repeated = Vec::new();
     // Callees come first.
     for (index, members) in petgraph::algo::kosaraju_scc(&graph).into_iter().enumerate() {
-        let blocks = members.iter().flat_map(|member| walk(&target.procedures[member.index()].body));
-        let traits = blocks.map(|node| own_traits(table, node, &facts)).collect();
-        let circle = (members.len() > 1).then_some(index);
-        members.iter().for_each(|member| facts[member.index()] = Facts { traits, is_called: false, circle });
-    }
-    let mut pending: Vec<usize> = target.scripts.iter().flat_map(|script| callees(script)).collect();
-    while let Some(procedure) = pending.pop() {
-        if !std::mem::replace(&mut facts[procedure].is_called, true) {
-            pending.extend(graph.neighbors(nodes[procedure]).map(NodeIndex::index));
+        let is_recursive = members.len() > 1 || graph.contains_edge(members[0], members[0]);
+        let members: Vec<usize> = members.into_iter().map(NodeIndex::index).collect();
+        let blocks = members.iter().flat_map(|&member| walk(&target.procedures[member].body));
+        let mut traits: Traits = blocks.map(|node| own_traits(table, node, &facts)).collect();
+        if is_recursive {
+            traits |= Traits::LOOPS;
+            repeated.extend(&members);
         }
+        let may_stall = is_recursive && recursion_may_stall(&target.procedures, &members);
+        let circle = (members.len() > 1).then_some(index);
+        members.iter().for_each(|&member| facts[member] = Facts { traits, may_stall, circle, ..Facts::default() });
+    }
+
+    let procedures = || target.procedures.iter().enumerate();
+    let in_warp = reachable(&graph, procedures().filter_map(|(index, procedure)| procedure.warp.then_some(index)));
+    for (_, procedure) in procedures().filter(|&(index, _)| in_warp[index]) {
+        called_in_loops(&procedure.body, &mut repeated);
+    }
+    let repeated = reachable(&graph, repeated);
+    let called = reachable(&graph, target.scripts.iter().flat_map(|script| callees(script)));
+    for (index, facts) in facts.iter_mut().enumerate() {
+        facts.is_called = called[index];
+        facts.is_repeated = repeated[index];
     }
     facts
 }
@@ -107,6 +163,10 @@ impl Procedures {
     /// The custom blocks of a target that some script can reach.
     pub fn called(&self, target: usize) -> impl Iterator<Item = usize> {
         (0..self.facts[target].len()).filter(move |&procedure| self.facts[target][procedure].is_called)
+    }
+
+    pub fn is_repeated(&self, target: usize, procedure: usize) -> bool {
+        self.facts[target][procedure].is_repeated
     }
 
     pub fn traits(&self, target: usize, nodes: &[Node]) -> Traits {
@@ -158,6 +218,9 @@ impl<'m, 'p> Script<'m, 'p> {
                 Warp::While(slot)
             }
         };
+        if mode != Mode::Refresh && script.shared.procedures.facts[target][procedure].may_stall {
+            script.cut_off_if("scratch_has_recurred_enough");
+        }
         let woken = script.watch(&definition.body, |script, tail| script.stack(&definition.body, tail))?;
         script.finish(if reports_waking { woken } else { Arg::Unit });
         Ok(())

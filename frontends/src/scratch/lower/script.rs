@@ -5,13 +5,9 @@ use irtool_ir::{Arg, Id, Op, Site, Type};
 
 use super::literals::{Holder, Scope, Sink};
 use super::procedures::{Frame, Traits};
-use super::stalls::may_stall;
 use super::{Cares, Lowering, Storage, declare_extern};
 use crate::scratch::blocks::{Body, In, Waits};
 use crate::scratch::project::{DatumId, Input, Node, Project, constant};
-
-/// Each loop keeps its counter across every yield within it, so the code grows with the square of this.
-const MAX_LOOPS: usize = 100;
 
 /// A slot for a stack to set if the last thing that it does is to be woken from a promise.
 ///
@@ -38,7 +34,7 @@ pub struct Script<'m, 'p> {
     /// How many C-blocks are around the current one.
     pub(super) depth: usize,
     /// How many of those are loops.
-    loops: usize,
+    pub(super) loops: usize,
     /// Where the value of the current reporter goes.
     sink: Sink,
     /// Calls that stand in the current block's inputs, each with its arguments. Scratch makes them after the block.
@@ -65,7 +61,7 @@ impl<'m, 'p> Script<'m, 'p> {
         self.project().targets[self.target].place_of(node)
     }
 
-    fn error(&self, node: &Node, problem: &str) -> anyhow::Error {
+    pub(super) fn error(&self, node: &Node, problem: &str) -> anyhow::Error {
         anyhow!("{} ({}) {problem}", node.opcode.escape_debug(), self.place_of(node))
     }
 
@@ -335,85 +331,5 @@ impl<'m, 'p> Script<'m, 'p> {
 
     pub(super) fn not(&mut self, truth: Arg) -> Arg {
         if let Arg::Bool(known) = truth { (!known).into() } else { self.b.op(Op::Not, &[truth]) }
-    }
-
-    fn plain_loop(
-        &mut self,
-        goes_on: impl FnOnce(&mut Self) -> Result<Arg>,
-        round: impl FnOnce(&mut Self) -> Result<()>,
-    ) -> Result<()> {
-        let [head, body, done] = ["loop", "round", "endloop"].map(|label| self.b.block(label));
-        self.b.jump(head);
-        self.b.enter(head);
-        let condition = goes_on(self)?;
-        self.b.branch(condition, body, done);
-        self.b.enter(body);
-        round(self)?;
-        self.b.jump(head);
-        self.b.enter(done);
-        Ok(())
-    }
-
-    /// A loop block: while `goes_on`, it runs `start_round` and the block's stack, and then yields as Scratch does.
-    pub fn repeat(
-        &mut self,
-        node: &Node,
-        goes_on: impl FnOnce(&mut Self) -> Result<Arg>,
-        start_round: impl FnOnce(&mut Self),
-    ) -> Result<()> {
-        if self.loops == MAX_LOOPS {
-            return Err(self.error(node, &format!("is a loop in more loops than the limit of {MAX_LOOPS} allows")));
-        }
-        self.plain_loop(goes_on, |script| {
-            script.loops += 1;
-            start_round(script);
-            let body = node.stack("SUBSTACK");
-            let woken = script.watch(body, |script, tail| script.stack(body, tail))?;
-            let ended_normally = script.not(woken);
-            script.when(ended_normally, |script| script.end_round(node));
-            script.loops -= 1;
-            Ok(())
-        })
-    }
-
-    /// Without screen refresh, only a loop that may be waiting for the clock, the user or another script ever yields.
-    fn end_round(&mut self, node: &Node) {
-        let in_warp = self.in_warp();
-        let refreshes = self.not(in_warp);
-        self.when(refreshes, Script::give_way);
-        if self.warp == Warp::Off {
-            return;
-        }
-        let procedures = &self.shared.procedures;
-        let polls = procedures.traits(self.target, std::slice::from_ref(node)).contains(Traits::POLLS);
-        let tests = [
-            (polls, "scratch_polled_enough"),
-            (may_stall(&self.project().targets[self.target].procedures, node), "scratch_is_overdue"),
-        ];
-        for (_, test) in tests.into_iter().filter(|test| test.0) {
-            self.when(in_warp, |script| {
-                let must_yield = script.call(test, &[]);
-                let [rarely, done] = ["overdue", "endif"].map(|label| script.b.block(label));
-                script.b.branch(must_yield, rarely, done);
-                script.b.enter_cold(rarely);
-                script.call("scratch_redraw", &[]);
-                script.give_way();
-                script.b.jump(done);
-                script.b.enter(done);
-            });
-        }
-    }
-
-    fn yield_in_any_mode(&mut self) {
-        let in_warp = self.in_warp();
-        self.when(in_warp, |script| _ = script.call("scratch_redraw", &[]));
-        self.give_way();
-    }
-
-    pub fn wait_while(&mut self, condition: impl FnOnce(&mut Self) -> Result<Arg>) -> Result<()> {
-        self.plain_loop(condition, |script| {
-            script.yield_in_any_mode();
-            Ok(())
-        })
     }
 }

@@ -1,4 +1,5 @@
-//! Finds the loops that may not end by themselves. Without screen refresh only these are cut off, as Scratch cuts off all.
+//! Finds the loops and recursions that may not end by themselves. Without screen refresh these can be cut off wherever
+//! they stand.
 //!
 //! A loop ends by itself if the way out depends on something that *moves*: a variable or list that the loop goes on
 //! changing, or changes when something else that moves says so. This is a guess, and one that errs towards the cut-off.
@@ -64,11 +65,7 @@ pub fn may_stall(procedures: &[Procedure], node: &Node) -> bool {
     };
     let mut survey = Survey { exits: own_exit.into_iter().map(|exit| vec![exit]).collect(), ..Survey::default() };
     survey.stack(node.stack("SUBSTACK"));
-    for index in 0.. {
-        let Some(&callee) = survey.callees.get_index(index).filter(|_| survey.writes.len() < MAX_WRITES) else { break };
-        survey.within = Some(callee);
-        survey.stack(&procedures[callee].body);
-    }
+    survey.look_into_callees(procedures);
     survey.moving = survey.writes.iter().map(|write| write.changes).collect();
     let settles = (0..MAX_ROUNDS).any(|_| {
         let moving = survey.writes.iter().filter(|write| survey.goes_on(write)).map(|write| write.changes).collect();
@@ -77,7 +74,28 @@ pub fn may_stall(procedures: &[Procedure], node: &Node) -> bool {
     !(settles && survey.exits.iter().any(|guards| guards.iter().all(|&guard| survey.can_come(guard, None))))
 }
 
+/// Whether some custom blocks that call each other test nothing that they change, not even an argument.
+pub fn recursion_may_stall(procedures: &[Procedure], members: &[usize]) -> bool {
+    let mut survey = Survey { callees: members.iter().copied().collect(), ..Survey::default() };
+    survey.look_into_callees(procedures);
+    survey.moving = survey.writes.iter().map(|write| write.changes).collect();
+    !members.iter().any(|&member| {
+        let blocks = walk(&procedures[member].body);
+        let mut tests = blocks.flat_map(|node| ["CONDITION", "TIMES"].map(|name| node.input(name))).flatten();
+        tests.any(|test| survey.moves(test, Some(member)))
+    })
+}
+
 impl<'n> Survey<'n> {
+    /// Looks into the custom blocks that are called so far, and into those that they call.
+    fn look_into_callees(&mut self, procedures: &'n [Procedure]) {
+        for index in 0.. {
+            let Some(&callee) = self.callees.get_index(index).filter(|_| self.writes.len() < MAX_WRITES) else { break };
+            self.within = Some(callee);
+            self.stack(&procedures[callee].body);
+        }
+    }
+
     fn guards(&self, with_else: bool) -> Vec<Guard<'n>> {
         let counted = self.around.iter().rev().take(MAX_GUARDS).filter(|around| with_else || !around.1);
         counted.map(|around| around.0).collect()
