@@ -29,6 +29,8 @@ pub struct RunOptions {
     pub pace: Pace,
     pub frames: Option<u64>,
     pub seed: Option<u32>,
+    /// Whether to honour the settings that TurboWarp has stored in a Scratch project, which the official VM ignores.
+    pub stored_settings: bool,
     /// Events to play, as JSON lines.
     pub input: Option<Source>,
     /// The project that has the pictures of a Scratch module's costumes.

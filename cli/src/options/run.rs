@@ -10,6 +10,7 @@ use irtool_frontends::{Frontend, Pace, RunOptions, Scratch, Source};
 use irtool_ir::Module;
 
 use super::{Input, Passes, Watch, seconds};
+use crate::console::terminal::tell;
 use crate::files::{self, InputPath, OutputPath, programs};
 
 #[derive(Args)]
@@ -74,6 +75,9 @@ pub struct Play {
     /// Seed the random number generator [default: 1 if deterministic]
     #[arg(long, help_heading = "Scratch")]
     pub seed: Option<u32>,
+    /// Honour the frame rate, turbo mode, stage size, fencing and limits that TurboWarp has stored in the project
+    #[arg(long, help_heading = "Scratch")]
+    pub stored_settings: bool,
     /// Stop after this many frames [default: 1800 if deterministic]
     #[arg(long, value_name = "N", help_heading = "Scratch")]
     pub frames: Option<u64>,
@@ -99,7 +103,8 @@ impl Play {
             .filter(|path| is_scratch && pace == Pace::Deterministic && path.exists())
     }
 
-    /// `own_assets` is the program's own source, unless that is IR.
+    /// `own_assets` is the program's own source, unless that is IR. It prints a warning if the run will not follow the
+    /// project's stored settings.
     pub fn run_options(
         &self,
         input: &Input,
@@ -107,14 +112,19 @@ impl Play {
         pace: Pace,
         own_assets: Option<Source>,
     ) -> Result<RunOptions> {
-        Ok(RunOptions {
+        let options = RunOptions {
             arguments: self.arguments.clone(),
             pace,
             frames: self.frames,
             seed: self.seed,
+            stored_settings: self.stored_settings,
             input: self.events_for(input, module, pace).as_deref().map(files::read).transpose()?,
             assets: self.assets.as_deref().map(files::read).transpose()?.or(own_assets),
             ..RunOptions::default()
-        })
+        };
+        if let Some(warning) = Scratch::settings_warning(module, &options) {
+            tell(format_args!("warning: {}: {warning}", files::name_of(&input.file)));
+        }
+        Ok(options)
     }
 }

@@ -15,6 +15,8 @@ pub struct Embedding<'a> {
     pub writes: &'a [(&'a str, &'a str)],
     pub pace: Pace,
     pub seed: Option<u32>,
+    /// Whether to honour the settings that TurboWarp has stored in the project, which the official VM ignores.
+    pub stored_settings: bool,
     pub backend: &'a str,
     pub pipeline: Pipeline,
     pub scratch: &'static Scratch,
@@ -22,8 +24,15 @@ pub struct Embedding<'a> {
 
 impl Default for Embedding<'_> {
     fn default() -> Self {
-        let (pace, pipeline) = (Pace::RealTime, Pipeline::level(2));
-        Embedding { writes: &[], pace, seed: None, backend: "cranelift", pipeline, scratch: &Scratch::STANDARD }
+        Embedding {
+            writes: &[],
+            pace: Pace::RealTime,
+            seed: None,
+            stored_settings: false,
+            backend: "cranelift",
+            pipeline: Pipeline::level(2),
+            scratch: &Scratch::STANDARD,
+        }
     }
 }
 
@@ -32,10 +41,17 @@ impl Embedding<'_> {
     pub fn load(&self, source: Source) -> Result<(Player, Vec<String>)> {
         let toolchain = Toolchain::default().with_frontend(self.scratch);
         let mut program = toolchain.load(&source, Some(self.scratch))?;
-        let warnings = self.scratch.warnings(&program.module);
+        let mut warnings = self.scratch.warnings(&program.module);
         self.writes.iter().try_for_each(|(sprite, name)| declare_written(&mut program.module, sprite, name))?;
         let compiled = toolchain.compile(program, &self.pipeline, toolchain.backend(self.backend)?)?;
-        let options = RunOptions { pace: self.pace, seed: self.seed, assets: Some(source), ..RunOptions::default() };
+        let options = RunOptions {
+            pace: self.pace,
+            seed: self.seed,
+            stored_settings: self.stored_settings,
+            assets: Some(source),
+            ..RunOptions::default()
+        };
+        warnings.extend(Scratch::settings_warning(compiled.machine().module(), &options));
         Ok((self.scratch.player(compiled.machine().clone(), &options)?, warnings))
     }
 }

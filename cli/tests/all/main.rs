@@ -35,6 +35,7 @@ mod running;
 mod sb2;
 mod sb3;
 mod scratch;
+mod settings;
 mod staging;
 mod stored;
 mod support;

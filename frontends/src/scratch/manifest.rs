@@ -3,6 +3,8 @@
 use irtool_ir::Module;
 use serde::{Deserialize, Serialize};
 
+use super::settings::Settings;
+
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
     pub targets: Vec<TargetSpec>,
@@ -12,6 +14,9 @@ pub struct Manifest {
     pub messages: Vec<String>,
     pub monitors: Vec<MonitorSpec>,
     pub tempo: f64,
+    /// Those that TurboWarp has stored in the project.
+    #[serde(default, skip_serializing_if = "Settings::is_default")]
+    pub settings: Settings,
     /// What reading the project gave cause to warn of.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,

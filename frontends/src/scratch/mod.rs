@@ -14,6 +14,7 @@ mod render;
 mod sb2;
 mod sb3;
 mod search;
+mod settings;
 mod values;
 mod wording;
 
@@ -55,9 +56,15 @@ impl Scratch {
         self.table().opcodes()
     }
 
-    /// For a machine that has been made from one of its modules. Of the options it takes the pace, seed and assets.
+    /// For a machine that has been made from one of its modules. Of the options it takes the pace, the seed, the assets
+    /// and `stored_settings`.
     pub fn player(&self, machine: Rc<Machine>, options: &RunOptions) -> Result<Player> {
         Player::new(self.table(), machine, options)
+    }
+
+    /// Says so if a run with these options will not follow the settings that TurboWarp has stored in a module's project.
+    pub fn settings_warning(module: &Module, options: &RunOptions) -> Option<String> {
+        host::stored_settings(module)?.warning(options.stored_settings)
     }
 }
 

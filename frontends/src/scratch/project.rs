@@ -5,6 +5,7 @@ use irtool_runtime::{Value, View};
 
 use super::blocks::Table;
 use super::manifest::{Costume, OddMembers, Pose, Sound};
+use super::settings::Settings;
 use super::values::name_of;
 
 pub struct Project {
@@ -20,6 +21,7 @@ pub struct Project {
     pub messages: Vec<String>,
     pub monitors: Vec<Monitor>,
     pub tempo: f64,
+    pub settings: Settings,
     /// What the user should know about the file. Each names its place, and quotes the project's text with `{:?}`.
     pub warnings: Vec<String>,
 }

@@ -89,7 +89,7 @@ impl Way {
 
     /// The other options of `check`. They come last.
     pub fn check_options(&self) -> Vec<String> {
-        let Play { seed, frames, events, assets, arguments } = &self.play;
+        let Play { seed, stored_settings, frames, events, assets, arguments } = &self.play;
         let given = [
             self.backend.as_ref().map(|name| option("--backend", name)),
             seed.map(|seed| option("--seed", seed)),
@@ -98,6 +98,7 @@ impl Way {
             assets.as_ref().map(|path| option("--assets", path.display())),
         ];
         let mut words: Vec<String> = given.into_iter().flatten().flatten().collect();
+        words.extend(stored_settings.then(|| "--stored-settings".into()));
         words.extend(self.strict.then(|| "--strict".into()));
         words.extend(self.trusted.then(|| "--trust".into()));
         words.extend((!arguments.is_empty()).then(|| "--".into()));

@@ -105,6 +105,7 @@ impl Search<'_> {
         self.vary(|way| way.play.events = None)?;
         self.vary(|way| way.play.assets = None)?;
         self.vary(|way| way.play.seed = None)?;
+        self.vary(|way| way.play.stored_settings = false)?;
         if !self.best.way.runs || self.best.module.main().is_some() {
             return self.vary(|way| way.play.frames = None).map(drop);
         }

@@ -11,7 +11,6 @@ use crate::scratch::host::World;
 use crate::scratch::lower::Script;
 use crate::scratch::manifest::Rotation;
 use crate::scratch::project::{Node, walk};
-use crate::scratch::render::Rect;
 use crate::scratch::values::{degrees, is_text, number, radians};
 
 const GLIDE_TO: &[In] = &[Num("SECS"), Text("TO")];
@@ -118,7 +117,7 @@ fn face(world: &mut World<'_>, direction: f64) {
 /// Turns away from the first edge that it is on, by at least a little, and then moves back in.
 fn bounce(world: &mut World<'_>) {
     const LEAST: f64 = 0.2;
-    let (bounds, stage) = (world.stage.tight_bounds(world.current), Rect::STAGE);
+    let (bounds, stage) = (world.stage.tight_bounds(world.current), world.stage.edges());
     let angle = radians(90.0 - world.pose().direction);
     let (right, down) = (angle.cos(), -angle.sin());
     let (right, down) = match () {
@@ -136,7 +135,7 @@ fn bounce(world: &mut World<'_>) {
 
 fn destination(world: &mut World<'_>, name: &Value) -> Option<[f64; 2]> {
     if is_text(name, "_random_") {
-        return Some([480.0, 360.0].map(|extent| round(extent * (world.random() - 0.5))));
+        return Some(world.stage.edges().size().map(|extent| round(extent * (world.random() - 0.5))));
     }
     world.position_of(name)
 }

@@ -28,10 +28,12 @@ pub fn all() -> Vec<Block> {
             world.stage.draw_from(world.current, [world.pose().x, world.pose().y]);
         }),
         Block::host("pen_penUp", &[], |world, _| pen(world).is_down = false),
-        Block::host("pen_setPenSizeTo", &[Num("SIZE")], |world, a| pen(world).set_width(number(&a[0]))),
+        Block::host("pen_setPenSizeTo", &[Num("SIZE")], |world, a| {
+            world.stage.set_pen_width(world.current, number(&a[0]))
+        }),
         Block::host("pen_changePenSizeBy", &[Num("SIZE")], |world, a| {
-            let pen = pen(world);
-            pen.set_width(pen.width + number(&a[0]));
+            let width = pen(world).width + number(&a[0]);
+            world.stage.set_pen_width(world.current, width);
         }),
         Block::host("pen_setPenColorToColor", COLOUR, |world, a| pen(world).set_colour(colour::named_by(&a[0]))),
         Block::host("pen_setPenColorParamTo", PART, |world, a| set_part(world, &a[0], |_| number(&a[1]))),

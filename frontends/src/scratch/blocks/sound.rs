@@ -53,19 +53,28 @@ fn leading_integer(value: &Value) -> Option<f64> {
 }
 
 fn set_effect(world: &mut World<'_>, name: &Value, new: impl FnOnce(f64) -> f64) {
+    let pitch_limit = if world.stage.settings.misc_limits { 360.0 } else { 1000.0 };
     let voice = &mut world.stage[world.current].voice;
     let (effect, limit) = match name.to_string().to_lowercase().as_str() {
-        "pitch" => (&mut voice.pitch, 360.0),
+        "pitch" => (&mut voice.pitch, pitch_limit),
         "pan" => (&mut voice.pan, 100.0),
         _ => return,
     };
     *effect = new(*effect).clamp(-limit, limit);
-    world.retune_sounds();
-    world.sleep(0.0);
+    apply_change(world);
 }
 
 fn set_volume(world: &mut World<'_>, volume: f64) {
     world.stage[world.current].pose.volume = volume.clamp(0.0, 100.0) + 0.0;
+    apply_change(world);
+}
+
+/// Scratch then waits a frame, even without screen refresh. TurboWarp counts that among the miscellaneous limits.
+fn apply_change(world: &mut World<'_>) {
     world.retune_sounds();
-    world.sleep(0.0);
+    if world.stage.settings.misc_limits {
+        world.sleep(0.0);
+    } else {
+        world.stage.request_redraw();
+    }
 }

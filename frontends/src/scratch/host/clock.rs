@@ -7,11 +7,11 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
 use crate::Pace;
+use crate::scratch::settings::Settings;
 use crate::scratch::values::int32;
 
-const FRAMES_PER_SECOND: u32 = 30;
-/// Scripts get three quarters of a frame.
-const WORK_TIME: Duration = Duration::from_millis(25);
+/// The share of a frame that scripts get.
+const WORK_SHARE: f64 = 0.75;
 /// How long Scratch lets a script run without screen refresh.
 const LONGEST_TURN: Duration = Duration::from_millis(500);
 /// About as many calls of a custom block as Scratch makes in that time.
@@ -26,6 +26,11 @@ const YEAR_2025: f64 = 1_735_689_600_000.0;
 /// Times are whole milliseconds from the start of the first frame.
 pub struct Clock {
     pace: Pace,
+    /// In frames a second.
+    frame_rate: f64,
+    work_time: Duration,
+    /// Whether a redraw ends the frame, which it does except in turbo mode.
+    ends_at_redraw: bool,
     origin: Instant,
     /// That start, since 1970.
     epoch: f64,
@@ -54,15 +59,19 @@ impl Turn {
 }
 
 impl Clock {
-    pub fn new(pace: Pace) -> Clock {
+    pub fn new(pace: Pace, settings: &Settings) -> Clock {
+        let pace = if settings.turbo && pace == Pace::RealTime { Pace::Turbo } else { pace };
         let origin = Instant::now();
         // In deterministic mode the flag is clicked one frame before the first.
         let (epoch, flag) = match pace {
-            Pace::Deterministic => (YEAR_2025, -33.0),
+            Pace::Deterministic => (YEAR_2025, -(1000.0 / settings.frame_rate).floor()),
             _ => (Timestamp::now().as_millisecond() as f64, 0.0),
         };
         Clock {
             pace,
+            frame_rate: settings.frame_rate,
+            work_time: Duration::from_secs_f64(WORK_SHARE / settings.frame_rate),
+            ends_at_redraw: pace != Pace::Turbo && !settings.turbo,
             origin,
             epoch,
             frames: 0,
@@ -85,7 +94,7 @@ impl Clock {
 
     pub fn now(&self) -> f64 {
         match self.pace {
-            Pace::Deterministic => (self.frame() as f64 * 1000.0 / f64::from(FRAMES_PER_SECOND)).floor(),
+            Pace::Deterministic => (self.frame() as f64 * 1000.0 / self.frame_rate).floor(),
             _ => self.origin.elapsed().as_millis() as f64,
         }
     }
@@ -123,9 +132,9 @@ impl Clock {
     /// Whether the scripts have had all the passes that they get in this frame.
     pub fn ends_frame(&self, passes: u32, redraw: bool) -> bool {
         match self.pace {
-            Pace::Deterministic => redraw || passes >= DETERMINISTIC_PASSES,
-            Pace::RealTime => redraw || self.frame_began.elapsed() >= WORK_TIME,
-            Pace::Turbo => self.frame_began.elapsed() >= WORK_TIME,
+            _ if redraw && self.ends_at_redraw => true,
+            Pace::Deterministic => passes >= DETERMINISTIC_PASSES,
+            Pace::RealTime | Pace::Turbo => self.frame_began.elapsed() >= self.work_time,
         }
     }
 
@@ -136,7 +145,7 @@ impl Clock {
 
     pub fn sleep_until_next_frame(&mut self) {
         // Counted from when the last frame was due, so that oversleeping does not add up; but lost time is not made up.
-        self.next_frame = (self.next_frame + Duration::from_secs(1) / FRAMES_PER_SECOND).max(Instant::now());
+        self.next_frame = (self.next_frame + Duration::from_secs_f64(1.0 / self.frame_rate)).max(Instant::now());
         std::thread::sleep(self.next_frame.saturating_duration_since(Instant::now()));
     }
 

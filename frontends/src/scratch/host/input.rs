@@ -12,7 +12,7 @@ use super::devices::{NAMED_KEYS, key_name};
 use super::input_file::{self, Event};
 use super::stage::Stage;
 use crate::scratch::manifest::Hat;
-use crate::scratch::render::{Point, Rect};
+use crate::scratch::render::Point;
 use crate::{Pace, RunOptions};
 
 /// Something that the user does.
@@ -48,7 +48,8 @@ impl World<'_> {
                 self.devices.mouse = point;
                 let Some(down) = down.filter(|&down| down != self.devices.mouse_down) else { return };
                 self.devices.mouse_down = down;
-                if x.abs() < Rect::STAGE.right && y.abs() < Rect::STAGE.top {
+                let edges = self.stage.edges();
+                if x.abs() < edges.right && y.abs() < edges.top {
                     // What can be dragged is clicked when it is let go.
                     let target = self.stage.target_at(point);
                     if down != self.stage[target].pose.draggable {

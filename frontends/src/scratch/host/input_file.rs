@@ -67,7 +67,7 @@ fn read_line(text: &str, stage: &Stage) -> Result<(u64, Event)> {
             let down = down.context("a key needs \"down\": true or false")?;
             Event::Input(Input::key(&as_text("key", key)?, down)?)
         }
-        (None, Some(mouse), None, None) => Event::Input(Input::Mouse(point(&mouse)?, down)),
+        (None, Some(mouse), None, None) => Event::Input(Input::Mouse(point(&mouse, stage.edges())?, down)),
         (None, None, Some(name), None) => {
             let name = as_text("click", name)?;
             let target =
@@ -91,10 +91,10 @@ fn truth(value: &Json) -> Result<bool> {
     truth.with_context(|| format!("\"down\" must be true or false, not {value}"))
 }
 
-fn point(value: &Json) -> Result<[f64; 2]> {
+fn point(value: &Json, edges: Rect) -> Result<[f64; 2]> {
     let numbers: Option<Vec<f64>> = value.as_array().and_then(|items| items.iter().map(whole_number).collect());
     let Some(&[x, y]) = numbers.as_deref() else { bail!("\"mouse\" must be two whole numbers, [x, y], not {value}") };
-    let Rect { right, top, .. } = Rect::STAGE;
+    let Rect { right, top, .. } = edges;
     ensure!(
         x.abs() <= right && y.abs() <= top,
         "the mouse is off the stage, which reaches to x = ±{right} and y = ±{top}"

@@ -1,14 +1,16 @@
 //! Finds in a module what its host section names. The section may have been edited, so nothing in it is assumed.
 
 use anyhow::{Context, Result, bail, ensure};
-use irtool_ir::{FuncId, Module, Place, Symbol, Type};
+use irtool_ir::{FuncId, HostSection, Module, Place, Symbol, Type};
 use irtool_runtime::{Machine, Value, text};
 use rustc_hash::FxHashMap;
+use serde::Deserialize;
 
 use super::stage::{Script, Sprite, Stage};
 use crate::scratch::manifest::{Hat, Manifest, MonitorSpec, TargetSpec};
 use crate::scratch::render::Renderer;
 use crate::scratch::sb3::Archive;
+use crate::scratch::settings::Settings;
 use crate::scratch::values::utf16;
 
 /// The hat that each message starts, by the message's name in lower case.
@@ -27,12 +29,24 @@ pub struct Linked {
     pub tempo: f64,
 }
 
-pub fn manifest(module: &Module) -> Result<Manifest> {
-    let host = module.host.as_ref().filter(|host| host.name == "scratch").context("this is not a Scratch project")?;
-    Ok(serde_json::from_str(&host.text)?)
+fn host_section(module: &Module) -> Result<&HostSection> {
+    module.host.as_ref().filter(|host| host.name == "scratch").context("this is not a Scratch project")
 }
 
-pub fn link(machine: &Machine, assets: Option<Archive>) -> Result<Linked> {
+pub fn manifest(module: &Module) -> Result<Manifest> {
+    Ok(serde_json::from_str(&host_section(module)?.text)?)
+}
+
+/// Reads only this member of the manifest. None if it is absent or broken.
+pub fn stored_settings(module: &Module) -> Option<Settings> {
+    #[derive(Deserialize)]
+    struct Part {
+        settings: Option<Settings>,
+    }
+    serde_json::from_str::<Part>(&host_section(module).ok()?.text).ok()?.settings
+}
+
+pub fn link(machine: &Machine, assets: Option<Archive>, honours_settings: bool) -> Result<Linked> {
     let (module, manifest) = (machine.module(), manifest(machine.module())?);
     let count = manifest.targets.len();
     let mut sorted = manifest.layers.clone();
@@ -42,14 +56,15 @@ pub fn link(machine: &Machine, assets: Option<Archive>) -> Result<Linked> {
 
     let costumes = || manifest.targets.iter().flat_map(|target| &target.costumes);
     ensure!(costumes().flat_map(|costume| costume.size).all(|side| side >= 0.0), "a costume's size is negative");
-    let renderer = Renderer::new(costumes().cloned(), assets);
+    let settings = if honours_settings { manifest.settings.bounded() } else { Settings::SCRATCH };
+    let renderer = Renderer::new(costumes().cloned(), assets, [settings.width, settings.height]);
     let mut skins = 0;
     let sprites = manifest.targets.into_iter().map(|spec| {
         let first_skin = skins;
         skins += spec.costumes.len();
         sprite(machine, spec, first_skin)
     });
-    let stage = Stage::new(sprites.collect::<Result<_>>()?, manifest.stage, manifest.layers, renderer);
+    let stage = Stage::new(sprites.collect::<Result<_>>()?, manifest.stage, manifest.layers, renderer, settings);
     // Backwards, so that the first of two alike wins.
     let messages =
         manifest.messages.iter().rev().map(|name| (text::to_lower(&utf16(name)), Hat::Message(name.to_uppercase())));

@@ -30,8 +30,8 @@ pub use event::Event;
 use image::RgbaImage;
 use irtool_ir::Place;
 use irtool_runtime::{Host, Machine, Plain, Trap, Value};
-pub use link::manifest;
 use link::{Linked, Messages, Monitor};
+pub use link::{manifest, stored_settings};
 pub use pen::Pen;
 pub use player::{Player, declare_written};
 pub use run::run;
@@ -91,7 +91,7 @@ impl<'a> World<'a> {
         let open = |source| Archive::open(source).with_context(|| format!("cannot take pictures from {}", source.name));
         let assets = options.assets.as_ref().map(open).transpose()?;
         let Linked { stage, messages, monitors, tempo } =
-            link::link(&machine, assets).context("the host section is broken")?;
+            link::link(&machine, assets, options.stored_settings).context("the host section is broken")?;
         let unseeded = || if options.pace == Pace::Deterministic { 1 } else { fastrand::u32(..) };
         Ok(World {
             table,
@@ -99,8 +99,8 @@ impl<'a> World<'a> {
             output,
             events: None,
             current: stage.stage,
+            clock: Clock::new(options.pace, &stage.settings),
             stage,
-            clock: Clock::new(options.pace),
             devices: Devices::default(),
             talk: Talk::default(),
             threads: Threads::default(),

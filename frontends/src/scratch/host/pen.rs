@@ -6,6 +6,8 @@ use crate::scratch::render::{Line, Point};
 use crate::scratch::values::wrap;
 
 const WIDEST: f64 = 1200.0;
+/// Without the miscellaneous limits. It only keeps the arithmetic of drawing finite.
+const WIDEST_UNLIMITED: f64 = 1e6;
 
 /// The parts of its colour each run from 0 to 100.
 #[derive(Clone, Copy)]
@@ -38,10 +40,6 @@ impl Default for Pen {
 }
 
 impl Pen {
-    pub fn set_width(&mut self, width: f64) {
-        self.width = width.clamp(1.0, WIDEST);
-    }
-
     pub fn set_colour(&mut self, [red, green, blue, alpha]: [u8; 4]) {
         self.transparency = 100.0 * (1.0 - f64::from(alpha) / 255.0);
         let hsv = Hsv::of([red, green, blue].map(f64::from));
@@ -87,6 +85,11 @@ impl Pen {
 }
 
 impl Stage {
+    pub fn set_pen_width(&mut self, id: usize, width: f64) {
+        let (least, most) = if self.settings.misc_limits { (1.0, WIDEST) } else { (0.0, WIDEST_UNLIMITED) };
+        self[id].pen.width = width.clamp(least, most);
+    }
+
     /// From a point to where the target now stands. Even a hidden one asks for a redraw.
     #[inline]
     pub fn draw_from(&mut self, id: usize, from: Point) {

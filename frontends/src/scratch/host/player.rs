@@ -68,6 +68,16 @@ impl Player {
         Ok(self.world.events.replace(Vec::new()).unwrap_or_default())
     }
 
+    /// How often `step` should be called in a second: 30 times, unless stored settings are honoured.
+    pub fn frame_rate(&self) -> f64 {
+        self.world.stage.settings.frame_rate
+    }
+
+    /// The width and height: 480 by 360, unless stored settings are honoured.
+    pub fn stage_size(&self) -> [u32; 2] {
+        [self.world.stage.settings.width, self.world.stage.settings.height]
+    }
+
     /// Whether nothing will happen until the user does something.
     pub fn is_idle(&self) -> bool {
         self.inputs.is_empty() && self.world.is_idle()
@@ -80,7 +90,9 @@ impl Player {
 
     /// In the stage's coordinates. A press clicks what is under it.
     pub fn set_mouse(&mut self, x: i32, y: i32, down: bool) {
-        self.inputs.push(Input::Mouse([x.clamp(-240, 240).into(), y.clamp(-180, 180).into()], Some(down)));
+        let edges = self.world.stage.edges();
+        let within = |coordinate: i32, edge: f64| f64::from(coordinate.clamp(-edge as i32, edge as i32));
+        self.inputs.push(Input::Mouse([within(x, edges.right), within(y, edges.top)], Some(down)));
     }
 
     /// What an `ask` block is waiting to have answered.
@@ -156,7 +168,7 @@ impl Player {
         self.world.read_monitors()
     }
 
-    /// 480 by 360.
+    /// It has the [stage's size](Player::stage_size).
     pub fn picture(&mut self) -> Result<RgbaImage> {
         irtool_runtime::on_large_stack(|| self.world.picture())?
     }

@@ -18,8 +18,6 @@ use quantette::deps::palette::Srgb;
 use quantette::wu::{BinnerU8x3, WuU8x3};
 use rustc_hash::FxBuildHasher;
 
-use crate::scratch::render::{HEIGHT, WIDTH};
-
 /// A palette has 256 entries, and one of them is for transparent pixels.
 const MAX_COLOURS: u8 = 255;
 /// A pixel is drawn again if one of its channels is further than this from the true colour.
@@ -41,10 +39,16 @@ pub struct Recording {
 }
 
 impl Recording {
-    pub fn new(file: Arc<File>) -> Result<Recording> {
-        let mut encoder = Encoder::new(BufWriter::new(file), WIDTH as u16, HEIGHT as u16, &[]).context(CANNOT_WRITE)?;
+    pub fn new(file: Arc<File>, [width, height]: [u16; 2]) -> Result<Recording> {
+        let mut encoder = Encoder::new(BufWriter::new(file), width, height, &[]).context(CANNOT_WRITE)?;
         encoder.set_repeat(Repeat::Infinite).context(CANNOT_WRITE)?;
         Ok(Recording { encoder, previous: None, pending: None, elapsed: 0 })
+    }
+
+    /// Whether the latest frame has lasted long enough to be followed. At a high frame rate, the frames in between have
+    /// to be left out, or the GIF would play too slowly.
+    pub fn is_due(&self, milliseconds: f64) -> bool {
+        self.pending.is_none() || (milliseconds / 10.0) as u64 >= self.elapsed + LEAST_DELAY
     }
 
     pub fn add(&mut self, mut picture: RgbaImage, milliseconds: f64) -> Result<()> {
@@ -73,8 +77,9 @@ impl Recording {
 fn difference(previous: Option<&RgbaImage>, picture: &mut RgbaImage) -> Option<Frame<'static>> {
     let mut positions: Vec<(u16, u16)> = Vec::new();
     let mut colours = Vec::new();
+    let mut old_rows = previous.map(rows);
     for (y, row) in (0..).zip(rows(picture)) {
-        let old_row = previous.map(|previous| &rows(previous)[usize::from(y)]);
+        let old_row = old_rows.as_mut().and_then(Iterator::next);
         if old_row == Some(row) {
             continue;
         }
@@ -114,10 +119,9 @@ fn difference(previous: Option<&RgbaImage>, picture: &mut RgbaImage) -> Option<F
     })
 }
 
-fn rows(picture: &RgbaImage) -> &[[[u8; 4]; WIDTH]] {
+fn rows(picture: &RgbaImage) -> impl Iterator<Item = &[[u8; 4]]> {
     let (pixels, _) = picture.as_raw().as_chunks();
-    let (rows, _) = pixels.as_chunks();
-    rows
+    pixels.chunks_exact(picture.width() as usize)
 }
 
 /// Pixels as indices into a palette of at most [`MAX_COLOURS`].

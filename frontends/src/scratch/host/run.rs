@@ -25,7 +25,8 @@ pub fn run(
     ensure!(options.arguments.is_empty(), "a Scratch project takes no arguments");
     let mut world = World::new(table, machine.clone(), options, Box::new(output))?;
     let mut user = User::new(options, &world.stage)?;
-    let mut recording = options.recording.clone().map(Recording::new).transpose()?;
+    let stage_size = world.stage.edges().size().map(|side| side as u16);
+    let mut recording = options.recording.clone().map(|file| Recording::new(file, stage_size)).transpose()?;
     let frames = options.frames.unwrap_or(if options.pace == Pace::Deterministic { DEFAULT_FRAMES } else { u64::MAX });
     machine.enter(|| {
         let ending = world.play(&mut user, frames, &mut recording);
@@ -41,7 +42,7 @@ pub fn run(
         if let Some(mut recording) = recording {
             // A run may be cut off in mid-frame. This also corrects the colours that the last frame got wrong.
             recording.add(world.picture()?, world.clock.now())?;
-            recording.finish(world.clock.now() + 1000.0 / 30.0)?;
+            recording.finish(world.clock.now() + 1000.0 / world.stage.settings.frame_rate)?;
             report.has_recorded = true;
         }
         report.state = options.wants_state.then(|| world.state(stopped)).transpose()?;
@@ -57,7 +58,7 @@ impl World<'_> {
             self.start_frame();
             user.play(self);
             let was_busy = self.step_frame()?;
-            if let Some(recording) = recording {
+            if let Some(recording) = recording.as_mut().filter(|recording| recording.is_due(self.clock.now())) {
                 let added = self.picture().and_then(|picture| recording.add(picture, self.clock.now()));
                 added.map_err(|error| Trap::new(format!("{error:#}")))?;
             }

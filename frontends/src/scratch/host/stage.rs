@@ -14,10 +14,9 @@ use super::talk::Bubble;
 use super::threads::Thread;
 use super::touch::Drawn;
 use crate::scratch::manifest::{Costume, Hat, OddMembers, Pose, Sound};
-use crate::scratch::render::{Detail, Effects, Renderer, fence};
+use crate::scratch::render::{Detail, Effects, Rect, Renderer, fence};
+use crate::scratch::settings::Settings;
 use crate::scratch::values::{units, utf16, wrap};
-
-const MAX_CLONES: usize = 300;
 
 /// What an original and its clones share.
 pub struct Sprite {
@@ -75,6 +74,8 @@ pub struct Stage {
     /// The kinds of edge-activated hat that there are, in the order in which they are tested.
     pub(super) edge_hats: Vec<Hat>,
     pub renderer: Renderer,
+    /// Those that are in force.
+    pub(crate) settings: Settings,
     /// Deleted clones, whose last script may still be finishing its turn.
     deleted: Vec<usize>,
     vacant: Vec<usize>,
@@ -122,7 +123,13 @@ fn edge_hats(sprites: &[Sprite]) -> Vec<Hat> {
 }
 
 impl Stage {
-    pub(super) fn new(sprites: Vec<Sprite>, stage: usize, layers: Vec<usize>, renderer: Renderer) -> Stage {
+    pub(super) fn new(
+        sprites: Vec<Sprite>,
+        stage: usize,
+        layers: Vec<usize>,
+        renderer: Renderer,
+        settings: Settings,
+    ) -> Stage {
         let named = sprites.iter().enumerate().rev().filter(|&(index, _)| index != stage);
         Stage {
             sprites_by_name: named.map(|(index, sprite)| (utf16(&sprite.name), index)).collect(),
@@ -133,11 +140,17 @@ impl Stage {
             layers,
             edge_hats: edge_hats(&sprites),
             renderer,
+            settings,
             deleted: Vec::new(),
             vacant: Vec::new(),
             redraw: false,
             sprites,
         }
+    }
+
+    #[inline]
+    pub fn edges(&self) -> Rect {
+        self.renderer.edges()
     }
 
     pub fn sprite_count(&self) -> usize {
@@ -206,7 +219,9 @@ impl Stage {
 
     pub fn move_to(&mut self, id: usize, wanted: [f64; 2]) {
         let pose = &self[id].pose;
-        let (from, position) = ([pose.x, pose.y], fence::fenced(pose, self.costume(id), wanted));
+        let from = [pose.x, pose.y];
+        let position =
+            if self.settings.fencing { fence::fenced(pose, self.costume(id), wanted, self.edges()) } else { wanted };
         self.change_sprite(id, |pose| [pose.x, pose.y] = position);
         if self[id].pen.is_down && id != self.stage {
             self.draw_from(id, from);
@@ -220,7 +235,7 @@ impl Stage {
     }
 
     pub fn resize(&mut self, id: usize, wanted: f64) {
-        let size = fence::limited_size(self.costume(id), wanted);
+        let size = fence::limited_size(self.costume(id), wanted, self.settings.fencing.then(|| self.edges()));
         self.change_sprite(id, |pose| pose.size = size);
     }
 
@@ -286,7 +301,7 @@ impl Stage {
 
     /// None for the stage, or if there are too many.
     pub fn add_clone(&mut self, parent: usize, store: &Store) -> Option<usize> {
-        if parent == self.stage || self.clones.len() >= MAX_CLONES {
+        if parent == self.stage || self.clones.len() >= self.settings.max_clones as usize {
             return None;
         }
         let (old, original) = (&self[parent], &self[self[parent].sprite]);
@@ -308,8 +323,11 @@ impl Stage {
             None => self.targets.push(clone),
         }
         self.clones.push(id);
-        self.drawn.insert(self.place_in_drawing(parent).unwrap_or(0), Drawn::Sprite(id));
-        self.insert_layer(id, self.layer(parent).unwrap_or(0) as f64);
+        // A parent's earlier clones are behind it, so it is found sooner from the front.
+        let place = self.drawn.iter().rposition(|&drawn| drawn == Drawn::Sprite(parent));
+        let layer = self.layers.iter().rposition(|&other| other == parent);
+        self.drawn.insert(place.unwrap_or(0), Drawn::Sprite(id));
+        self.insert_layer(id, layer.unwrap_or(0) as f64);
         Some(id)
     }
 
@@ -317,8 +335,12 @@ impl Stage {
     pub fn remove_clone(&mut self, id: usize) -> bool {
         let Some(age) = self.clones.iter().position(|&clone| clone == id) else { return false };
         self.clones.remove(age);
-        self.layers.retain(|&other| other != id);
-        self.drawn.retain(|&drawn| drawn != Drawn::Sprite(id));
+        if let Some(layer) = self.layer(id) {
+            self.layers.remove(layer);
+        }
+        if let Some(place) = self.place_in_drawing(id) {
+            self.drawn.remove(place);
+        }
         self.deleted.push(id);
         self.redraw |= self[id].pose.visible;
         true

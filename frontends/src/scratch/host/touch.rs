@@ -4,7 +4,8 @@ use image::RgbaImage;
 
 use super::stage::Stage;
 use super::talk::Speech;
-use crate::scratch::render::{Bitmap, Figure, HEIGHT, Look, Point, Rect, WIDTH, bubble, colour_below};
+use crate::scratch::render::{Figure, Look, Point, Rect, bubble, colour_below};
+use crate::scratch::settings::MAX_SIDE;
 
 /// What the renderer stacks above the backdrop and the pen.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,6 +21,13 @@ fn is_like(a: &[u8], b: &[u8], bits: [u8; 3]) -> bool {
 
 const TOUCHED_BITS: [u8; 3] = [5, 5, 4];
 const OWN_BITS: [u8; 3] = [6, 6, 6];
+/// Where sprites sense each other without fencing. Further out, single precision cannot tell pixels apart.
+const UNFENCED: Rect = Rect::centred([(1 << 25) as f64; 2]);
+
+/// Without fencing a sprite may have any size, so no more of an area is searched than the largest stage holds.
+fn holds_anywhere(area: Rect, holds: impl FnMut(Point) -> bool) -> bool {
+    area.cropped(MAX_SIDE.into()).any_point(holds)
+}
 
 impl Stage {
     pub fn look(&self, id: usize) -> Look {
@@ -50,7 +58,7 @@ impl Stage {
     }
 
     pub fn touches_edge(&mut self, id: usize) -> bool {
-        let (Rect { left, right, bottom, top }, stage) = (self.tight_bounds(id), Rect::STAGE);
+        let (Rect { left, right, bottom, top }, stage) = (self.tight_bounds(id), self.edges());
         left < stage.left || right > stage.right || bottom < stage.bottom || top > stage.top
     }
 
@@ -61,7 +69,8 @@ impl Stage {
 
     fn sensing_area(&mut self, id: usize) -> Option<Rect> {
         self.renderer.note_size(self.skin(id), 100.0);
-        self.renderer.bounds(&self.look(id)).on_stage()
+        let range = if self.settings.fencing { self.edges() } else { UNFENCED };
+        self.renderer.bounds(&self.look(id)).pixels_within(range)
     }
 
     /// Those of the other visible targets whose boxes meet an area, and the box around where they do.
@@ -87,7 +96,7 @@ impl Stage {
         let (others, shared) = self.meeting(id, area, clones.into_iter().chain([sprite]));
         shared.filter(|_| self[id].pose.visible).is_some_and(|shared| {
             let own = self.renderer.sensed(&self.look(id));
-            shared.any_point(|point| own.touches(point) && others.iter().any(|other| other.touches(point)))
+            holds_anywhere(shared, |point| own.touches(point) && others.iter().any(|other| other.touches(point)))
         })
     }
 
@@ -113,7 +122,7 @@ impl Stage {
             Some(wanted) => matches!(own.colour_at(point), pixel if pixel[3] > 0 && is_like(&pixel, wanted, OWN_BITS)),
             None => own.touches(point),
         };
-        shared.any_point(|point| counts(point) && is_like(&colour_below(&others, point), colour, TOUCHED_BITS))
+        holds_anywhere(shared, |point| counts(point) && is_like(&colour_below(&others, point), colour, TOUCHED_BITS))
     }
 
     /// The target that a click at a point is for. One on a bubble is the stage's.
@@ -137,7 +146,8 @@ impl Stage {
         let (look, outline) = (self.look(id), self.renderer.outline(&self.look(id)));
         let head = bubble::head(outline).unwrap_or(Rect::at([look.pose.x, look.pose.y]));
         let text = self[id].bubble.text.clone().unwrap_or_default().to_string();
-        self.renderer.bubble(text, matches!(self[id].bubble.kind, Speech::Think)).beside(head)
+        let edges = self.edges();
+        self.renderer.bubble(text, matches!(self[id].bubble.kind, Speech::Think)).beside(head, edges)
     }
 
     /// Monitors are not part of it.
@@ -151,8 +161,8 @@ impl Stage {
                 Drawn::Bubble(id) => figures.push(self.bubble_figure(id)),
             }
         }
-        let mut picture = Bitmap::filled(WIDTH, HEIGHT, [255; 4]);
-        figures.iter().for_each(|figure| figure.paint(&mut picture, Rect::STAGE));
+        let mut picture = self.renderer.canvas([255; 4]);
+        figures.iter().for_each(|figure| figure.paint(&mut picture, self.edges()));
         picture.into_image()
     }
 }

@@ -51,6 +51,7 @@ pub fn lower(project: &Project, host: &str) -> Result<Module> {
         messages: project.messages.clone(),
         monitors,
         tempo: project.tempo,
+        settings: project.settings,
         warnings: [project.warnings.clone(), skipped].concat(),
     };
     builder.set_host(HostSection { name: host.to_owned(), text: manifest.to_text() });

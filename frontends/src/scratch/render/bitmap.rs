@@ -5,7 +5,7 @@ use std::io::Cursor;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, RgbaImage, imageops};
 
-use super::Point;
+use super::{Point, Rect};
 
 /// Red, green, blue and alpha, with the first three multiplied by the last.
 pub type Pixel = [u8; 4];
@@ -63,6 +63,12 @@ impl Bitmap {
         }
         let pixels = image.pixels().map(|&image::Rgba([r, g, b, a])| [times(r, a), times(g, a), times(b, a), a]);
         Some(Bitmap { width: image.width() as usize, height: image.height() as usize, pixels: pixels.collect() })
+    }
+
+    /// The edges of the stage, if this is a picture of all of it.
+    #[inline]
+    pub fn edges(&self) -> Rect {
+        Rect::centred([self.width as f64, self.height as f64])
     }
 
     /// It must be opaque.

@@ -89,8 +89,8 @@ impl Bubble {
     }
 
     /// To the right of a head, unless it only fits to the left.
-    pub fn beside(&self, head: Rect) -> Figure {
-        let ([width, height], stage) = (self.whole_size(), Rect::STAGE);
+    pub fn beside(&self, head: Rect, stage: Rect) -> Figure {
+        let [width, height] = self.whole_size();
         let is_left = head.right + width > stage.right && head.left - width > stage.left;
         let left = if is_left { head.left - width } else { head.right }.min(stage.right - width).max(stage.left);
         let picture = self.pictures[usize::from(is_left)].get_or_init(|| self.draw(is_left).into());

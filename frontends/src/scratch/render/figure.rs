@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::bitmap::{Pixel, blend};
 use super::colour::to_byte;
 use super::geometry::single;
-use super::{Bitmap, Effects, Placement, Point, Rect, WIDTH};
+use super::{Bitmap, Effects, Placement, Point, Rect};
 
 #[derive(Clone)]
 pub struct Figure {
@@ -79,13 +79,17 @@ impl Figure {
 
     /// Onto a picture of the whole stage.
     pub fn paint(&self, stage: &mut Bitmap, within: Rect) {
-        let area = within.on_stage().and_then(|within| within.overlap(self.placement.bounds().snapped()));
+        let edges = stage.edges();
+        let area = within.pixels_within(edges).and_then(|within| within.overlap(self.placement.bounds().snapped()));
         let Some(area) = area.filter(|_| !self.effects.is_unseen()) else { return };
-        let columns = (area.left - Rect::STAGE.left) as usize..(area.right - Rect::STAGE.left) as usize;
+        // Along a side of odd length, whole coordinates are the middles of pixels.
+        let span = |from: f64, to: f64, count: usize| from as usize..((to + 0.5) as usize).min(count);
+        let columns = span(area.left - edges.left, area.right - edges.left, stage.width);
+        let rows = span(edges.top - area.top, edges.top - area.bottom, stage.height);
         let inverse = self.placement.inverse();
-        for row in (Rect::STAGE.top - area.top) as usize..(Rect::STAGE.top - area.bottom) as usize {
-            let (mut x, y) = (area.left + 0.5, Rect::STAGE.top - row as f64 - 0.5);
-            for below in &mut stage.pixels[row * WIDTH..][columns.clone()] {
+        for row in rows {
+            let (mut x, y) = (edges.left + columns.start as f64 + 0.5, edges.top - row as f64 - 0.5);
+            for below in &mut stage.pixels[row * stage.width..][columns.clone()] {
                 let inner = locate(&inverse, [x, y]);
                 x += 1.0;
                 if !is_inside(inner) {

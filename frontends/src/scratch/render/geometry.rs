@@ -24,7 +24,13 @@ pub struct Rect {
 }
 
 impl Rect {
-    pub const STAGE: Rect = Rect { left: -240.0, right: 240.0, bottom: -180.0, top: 180.0 };
+    pub const fn centred([width, height]: [f64; 2]) -> Rect {
+        Rect { left: -width / 2.0, right: width / 2.0, bottom: -height / 2.0, top: height / 2.0 }
+    }
+
+    pub fn size(self) -> [f64; 2] {
+        [self.right - self.left, self.top - self.bottom]
+    }
 
     pub fn at([x, y]: Point) -> Rect {
         Rect { left: x, right: x, bottom: y, top: y }
@@ -50,9 +56,16 @@ impl Rect {
         Rect { left: self.left.floor(), right: self.right.ceil(), bottom: self.bottom.floor(), top: self.top.ceil() }
     }
 
-    /// Its whole pixels on the stage, if it has any.
-    pub fn on_stage(self) -> Option<Rect> {
-        self.overlap(Rect::STAGE).map(Rect::snapped).filter(|area| area.left < area.right && area.bottom < area.top)
+    /// Its whole pixels within another, if it has any.
+    pub fn pixels_within(self, other: Rect) -> Option<Rect> {
+        self.overlap(other).map(Rect::snapped).filter(|area| area.left < area.right && area.bottom < area.top)
+    }
+
+    /// Its part nearest to the middle of the stage that is at most `side` wide and high.
+    pub fn cropped(self, side: f64) -> Rect {
+        let start = |low: f64, high: f64| (-side / 2.0).min(high - side).max(low);
+        let (left, bottom) = (start(self.left, self.right), start(self.bottom, self.top));
+        Rect { left, right: self.right.min(left + side), bottom, top: self.top.min(bottom + side) }
     }
 
     /// Whether something holds at any whole point of a snapped rectangle.

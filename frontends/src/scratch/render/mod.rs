@@ -18,6 +18,7 @@ pub mod svg;
 
 use std::rc::Rc;
 
+use bitmap::Pixel;
 pub use bitmap::{Bitmap, MAX_PIXELS, measure as measure_bitmap};
 use bubble::Bubble;
 pub use effects::Effects;
@@ -31,8 +32,6 @@ use skin::Skin;
 use super::manifest::{Costume, Pose};
 use super::sb3::Archive;
 
-pub const WIDTH: usize = 480;
-pub const HEIGHT: usize = 360;
 /// The pen draws its notes once it has this many, so that a project which never clears does not fill the memory.
 const MAX_MARKS: usize = 1 << 18;
 /// Past so many pixels in all, the other costumes' pictures are dropped, and made again if they are needed.
@@ -56,6 +55,8 @@ enum Mark {
 }
 
 pub struct Renderer {
+    /// Of the stage.
+    edges: Rect,
     skins: Vec<Skin>,
     /// In all the skins' pictures.
     pixels: usize,
@@ -70,8 +71,9 @@ pub struct Renderer {
 }
 
 impl Renderer {
-    pub fn new(costumes: impl Iterator<Item = Costume>, assets: Option<Archive>) -> Renderer {
+    pub fn new(costumes: impl Iterator<Item = Costume>, assets: Option<Archive>, stage_size: [u32; 2]) -> Renderer {
         Renderer {
+            edges: Rect::centred(stage_size.map(f64::from)),
             skins: costumes.map(Skin::new).collect(),
             pixels: 0,
             assets,
@@ -80,6 +82,17 @@ impl Renderer {
             bubbles: FxHashMap::default(),
             lacking: None,
         }
+    }
+
+    #[inline]
+    pub fn edges(&self) -> Rect {
+        self.edges
+    }
+
+    /// A picture of the whole stage in one colour.
+    pub fn canvas(&self, colour: Pixel) -> Bitmap {
+        let [width, height] = self.edges.size();
+        Bitmap::filled(width as usize, height as usize, colour)
     }
 
     pub fn costume(&self, skin: usize) -> &Costume {
@@ -175,7 +188,7 @@ impl Renderer {
     /// None if it is clear.
     pub fn pen_layer(&mut self) -> Option<Figure> {
         if !self.marks.is_empty() {
-            let mut layer = self.pen.take().map_or_else(|| Bitmap::blank(WIDTH, HEIGHT), Rc::unwrap_or_clone);
+            let mut layer = self.pen.take().map_or_else(|| self.canvas([0; 4]), Rc::unwrap_or_clone);
             for mark in std::mem::take(&mut self.marks) {
                 match mark {
                     Mark::Line(line) => line.draw(&mut layer),
@@ -184,6 +197,6 @@ impl Renderer {
             }
             self.pen = Some(layer.into());
         }
-        Some(Figure::upright(self.pen.clone()?, [Rect::STAGE.left, Rect::STAGE.top]))
+        Some(Figure::upright(self.pen.clone()?, [self.edges.left, self.edges.top]))
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::bitmap::{Pixel, blend, floor, scaled};
-use super::{Bitmap, HEIGHT, Point, Rect, WIDTH};
+use super::{Bitmap, Point};
 
 #[derive(Clone, Copy)]
 pub struct Line {
@@ -24,17 +24,21 @@ impl Line {
     pub fn draw(&self, layer: &mut Bitmap) {
         // Scratch moves these two widths onto the pixels, where they are sharp.
         let nudge = if self.width == 1.0 || self.width == 3.0 { 0.5 } else { 0.0 };
-        let [start, end] =
-            self.ends.map(|[x, y]| [x + nudge - Rect::STAGE.left - 0.5, Rect::STAGE.top - y - nudge - 0.5]);
+        let (edges, width) = (layer.edges(), layer.width);
+        let [start, end] = self.ends.map(|[x, y]| [x + nudge - edges.left - 0.5, edges.top - y - nudge - 0.5]);
         let (dx, dy) = (end[0] - start[0], end[1] - start[1]);
         let length = (dx * dx + dy * dy).sqrt();
+        // Without fencing, a sprite can stand infinitely far away.
+        if !length.is_finite() {
+            return;
+        }
         let segment =
             Segment { start, along: if length > 0.0 { [dx / length, dy / length] } else { [1.0, 0.0] }, length };
 
         let reach = (f64::from(self.width) + 1.0) / 2.0;
-        for row in between(start[1].min(end[1]) - reach, start[1].max(end[1]) + reach, HEIGHT) {
-            let (pixels, touched) = (&mut layer.pixels[row * WIDTH..][..WIDTH], segment.columns(row, reach));
-            let solid = if reach > 2.0 { segment.columns(row, reach - 1.0) } else { 0..0 };
+        for row in between(start[1].min(end[1]) - reach, start[1].max(end[1]) + reach, layer.height) {
+            let (pixels, touched) = (&mut layer.pixels[row * width..][..width], segment.columns(row, reach, width));
+            let solid = if reach > 2.0 { segment.columns(row, reach - 1.0, width) } else { 0..0 };
             let solid = if solid.is_empty() { touched.end..touched.end } else { solid };
             for column in (touched.start..solid.start).chain(solid.end..touched.end) {
                 let coverage = reach - segment.distance([column as f64, row as f64]);
@@ -66,7 +70,7 @@ impl Segment {
 
     /// Those within a distance of it: from the first to the last place where the row meets an end or a side.
     #[inline]
-    fn columns(&self, row: usize, distance: f64) -> Range<usize> {
+    fn columns(&self, row: usize, distance: f64, width: usize) -> Range<usize> {
         let (y, [cos, sin]) = (row as f64 - self.start[1], self.along);
         let (mut low, mut high) = (f64::INFINITY, f64::NEG_INFINITY);
         let mut meet = |x: f64, half: f64| {
@@ -83,6 +87,6 @@ impl Segment {
                 meet(crossing * cos - side * sin, 0.0);
             }
         }
-        between(self.start[0] + low, self.start[0] + high, WIDTH)
+        between(self.start[0] + low, self.start[0] + high, width)
     }
 }

@@ -49,6 +49,8 @@ pub struct TargetFile<'a> {
     pub costumes: Vec<AssetFile>,
     #[serde(default)]
     pub sounds: Vec<AssetFile>,
+    #[serde(borrow)]
+    pub comments: Option<&'a RawValue>,
     #[serde(default)]
     pub tempo: Member,
     #[serde(default)]

@@ -25,6 +25,7 @@ use super::blocks::Table;
 use super::manifest::{OddMembers, Pose, Rotation};
 use super::project::{Project, Target};
 use super::sb2;
+use super::settings::Settings;
 use super::values::wrap;
 use crate::Source;
 
@@ -115,7 +116,8 @@ fn read_json(text: &str, mut archive: Archive, table: &'static Table) -> Result<
     layers.sort_by(|&a, &b| order(a).total_cmp(&order(b)));
     let (data, messages) = names.finish();
     let tempo = files[stage].tempo.number().unwrap_or(60.0);
-    Ok(Project { table, targets, stage, layers, data, messages, monitors, tempo, warnings })
+    let settings = Settings::stored_in(files[stage].comments);
+    Ok(Project { table, targets, stage, layers, data, messages, monitors, tempo, settings, warnings })
 }
 
 /// As in Scratch, bytes that are not UTF-8 become replacement characters.
