@@ -46,6 +46,34 @@ fn effects_and_the_pen_look_as_in_scratch_but_for_a_few_edges() {
     }
 }
 
+/// A project that has lost its costumes stands on such marks, if it senses black.
+#[test]
+fn the_question_mark_of_a_missing_vector_is_black_where_chromiums_is() {
+    let folder = Folder::with(&[("project.json", with_backdrop("lost.svg").as_bytes())]);
+    assert_eq!(folder.feed("run . --screenshot out.png", b"").status, 0);
+    let stage = picture(&folder, "out.png");
+    // The speech bubble has no black.
+    let black: Vec<_> = stage.enumerate_pixels().filter(|(_, _, pixel)| pixel[0] < 8).map(|(x, y, _)| (x, y)).collect();
+    let extent = |values: Vec<u32>| values.iter().max().unwrap() - values.iter().min().unwrap() + 1;
+    let (columns, rows) = black.iter().copied().unzip();
+    assert_eq!([extent(columns), extent(rows)], [44, 86]);
+    assert_eq!(black.len(), 867);
+}
+
+/// A size just above 100 would otherwise double the resolution at which a vector is drawn and sensed.
+#[test]
+fn a_size_counts_only_to_single_precision() {
+    let [exact, converted, larger] = [100.0, 100.00000002328306, 100.001].map(|size| {
+        let mut project: Value = serde_json::from_str(&with_backdrop("lost.svg")).unwrap();
+        let sprite = json!({"name": "Sprite", "size": size, "costumes": [{"name": "lost", "md5ext": "lost.svg"}]});
+        project["targets"].as_array_mut().unwrap().push(sprite);
+        let folder = Folder::with(&[("project.json", project.to_string().as_bytes())]);
+        assert_eq!(folder.feed("run . --screenshot out.png", b"").status, 0);
+        picture(&folder, "out.png")
+    });
+    assert!(converted == exact && larger != exact);
+}
+
 /// The font is another, and so only the room that each takes with its sprite is compared.
 #[test]
 fn bubbles_stand_where_they_do_in_scratch() {

@@ -23,6 +23,7 @@ pub use bitmap::{Bitmap, MAX_PIXELS, measure as measure_bitmap};
 use bubble::Bubble;
 pub use effects::Effects;
 pub use figure::{Figure, colour_below};
+use geometry::single;
 pub use geometry::{Placement, Point, Rect};
 pub use pen::Line;
 use rustc_hash::FxHashMap;
@@ -130,7 +131,8 @@ impl Renderer {
     fn figure(&mut self, look: &Look, detail: Detail) -> Figure {
         let (bitmap, costume) = (self.bitmap(look.skin, detail), self.costume(look.skin));
         // A vector is taken as it is only where its pixels are the stage's.
-        let is_aligned = look.pose.drawn_direction() % 90.0 == 0.0 && (look.pose.size.abs() - 100.0).abs() < 1.0;
+        let is_aligned =
+            look.pose.drawn_direction() % 90.0 == 0.0 && (single(look.pose.size).abs() - 100.0).abs() < 1.0;
         let smooth = costume.vector && (look.effects.distorts() || !is_aligned);
         Figure::new(bitmap, Placement::of(&look.pose, costume), look.effects, smooth)
     }

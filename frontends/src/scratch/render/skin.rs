@@ -5,6 +5,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::bitmap::MAX_PIXELS;
+use super::geometry::single;
 use super::svg::Drawing;
 use super::{Bitmap, Effects, Point, outline};
 use crate::scratch::manifest::Costume;
@@ -42,7 +43,9 @@ impl Skin {
         let [width, height] = self.costume.size;
         let sharpest = (LONGEST_SIDE / width.max(height).ceil().max(1.0)).log2().floor().max(0.0);
         let affordable = (MAX_PIXELS / (width * height)).sqrt().log2().floor();
-        ((percent.abs() / 100.0).log2().ceil().min(sharpest).max(LEAST_DETAIL.into()).min(affordable)) as Detail
+        // Scratch holds the size in single precision, where the 100.00000002 of a converted project is 100.
+        let scale = single(percent).abs() / 100.0;
+        (scale.log2().ceil().min(sharpest).max(LEAST_DETAIL.into()).min(affordable)) as Detail
     }
 
     #[inline]
