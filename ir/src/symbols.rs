@@ -97,7 +97,8 @@ pub struct Cell {
 }
 
 impl Cell {
-    /// The prefix of the names of instrumentation globals, which measure the program and are no part of its state.
+    /// The prefix of the names of the globals that irtool adds, such as counters and tables. They are no part of the
+    /// program's state.
     pub const INSTRUMENT: &str = "irtool.";
 
     pub fn new(name: &str, access: Access, typ: Type, init: Option<Init>) -> Cell {

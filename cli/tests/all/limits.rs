@@ -218,6 +218,31 @@ fn a_native_function_is_bounded() {
     );
 }
 
+#[test]
+fn a_long_chain_of_borrowing_phis_compiles() {
+    let count = 30_000;
+    let phis: String = (0..count).map(|i| format!("%p{i}: str = phi [entry: \"ab\"], [loop: %p{}]\n", i + 1)).collect();
+    let text = format!(
+        "var @text: str = \"cd\"\nfunc @main() -> unit {{\nentry: %p{count}: str = load @text\njump loop\n\
+         loop:\n{phis}%0: unit = print %p0\njump loop\n}}"
+    );
+    let flat = capped("a.ir", text.as_bytes(), "opt --pass track-garbage a.ir").output;
+    assert_eq!(flat.matches("= borrow ").count(), count);
+}
+
+#[test]
+fn a_long_chain_of_anchored_loads_compiles() {
+    let count = 100_000;
+    let lists: String = (0..count).map(|i| format!("%list{i}: list = call @make()\n")).collect();
+    let items: String = (0..count).map(|i| format!("%item{}: any = list_get %list{i}, 0, %item{i}\n", i + 1)).collect();
+    let text = format!(
+        "func @make() -> list {{\n%0: list = list_new\nreturn %0\n}}\n\
+         entry func @pick(%item0: any) -> any {{\n{lists}{items}return %item{count}\n}}"
+    );
+    let flat = capped("a.ir", text.as_bytes(), "opt --pass track-garbage a.ir").output;
+    assert_eq!(flat.matches("= list_get ").count(), count);
+}
+
 fn change(next: Value) -> Value {
     json!({"opcode": "data_changevariableby", "fields": {"VARIABLE": ["n", "n"]}, "inputs": {"VALUE": [1, [4, "1"]]}, "next": next})
 }

@@ -24,7 +24,9 @@ pub struct References<'a> {
 impl<'a> References<'a> {
     pub fn new(scope: Scope<'a>, cfg: &Cfg) -> References<'a> {
         let function = scope.function;
-        let borrowing_phis = function.find(Op::Borrow).flat_map(|id| function[id].uses()).collect();
+        // Unreachable blocks are removed before any pass runs, and that must not change what a phi owns.
+        let marks = function.find(Op::Borrow).filter(|&id| cfg.is_reachable(function.block_of(id)));
+        let borrowing_phis = marks.flat_map(|id| function[id].uses()).collect();
         let mut references = References { scope, origins: SecondaryMap::new(), borrowing_phis };
         for &param in function.params().iter().filter(|&&param| function.type_of(param).is_counted()) {
             references.origins[param] = Origin { root: Some(param.into()), is_pinned: true };

@@ -35,6 +35,33 @@ struct Holdings {
     borrowed: IndexMap<Atom, Loan, FxBuildHasher>,
 }
 
+/// Which loans are derived from which. A walk carries a support across only one back edge, so a chain of borrowing phis
+/// would need a walk for each phi. Solving this graph between two walks carries it along the whole chain at once.
+#[derive(Default)]
+struct LoanGraph {
+    /// All that each value's loan is known to depend on.
+    loans: FxHashMap<Atom, Loan>,
+    /// For each borrowed value, the values that take over its loan.
+    heirs: FxHashMap<Atom, SmallVec<[Atom; 2]>>,
+}
+
+impl LoanGraph {
+    /// Gives each loan the supports of the loans that it is derived from.
+    fn solve(&mut self) {
+        let heirs = std::mem::take(&mut self.heirs);
+        let mut pending: Vec<(Atom, Loan)> = self.loans.iter().map(|(&value, loan)| (value, loan.clone())).collect();
+        while let Some((value, supports)) = pending.pop() {
+            for &heir in heirs.get(&value).into_iter().flatten() {
+                let loan = self.loans.entry(heir).or_default();
+                let known = loan.len();
+                if add_supports(loan, &supports) {
+                    pending.push((heir, Loan::from_slice(&loan[known..])));
+                }
+            }
+        }
+    }
+}
+
 struct Checker<'a> {
     scope: Scope<'a>,
     modref: &'a ModRef,
@@ -70,7 +97,10 @@ impl Checker<'_> {
         let can_die = |value: SsaId| self.references.root(value).is_some() && !self.references.origin(value).is_pinned;
         let liveness = Liveness::new(self.scope.function, cfg, can_die);
         let mut entering = SecondaryMap::new();
-        while self.walk(cfg, &liveness, &mut entering)? {}
+        let mut graph = LoanGraph::default();
+        while self.walk(cfg, &liveness, &mut entering, &mut graph)? {
+            graph.solve();
+        }
         Ok(())
     }
 
@@ -80,15 +110,16 @@ impl Checker<'_> {
         cfg: &Cfg,
         liveness: &Liveness,
         entering: &mut SecondaryMap<BlockId, Option<Holdings>>,
+        graph: &mut LoanGraph,
     ) -> Result<bool, Violation> {
         let function = self.scope.function;
         let mut is_stale = false;
         for &block in cfg.order() {
             let mut held = entering[block].clone().unwrap_or_default();
-            self.check_block(block, liveness, &mut held)?;
+            self.check_block(block, liveness, &mut held, graph)?;
             for next in function.distinct_successors(block) {
                 let live = liveness.live_in(next).iter().filter_map(|&value| self.references.root(value)).collect();
-                let arriving = self.cross(block, next, held.clone(), &live)?;
+                let arriving = self.cross(block, next, held.clone(), &live, graph)?;
                 if let Some(first) = &mut entering[next] {
                     let has_weakened = self.meet(first, &arriving, function.terminator(block))?;
                     is_stale |= has_weakened && cfg.is_back_edge(block, next);
@@ -101,7 +132,13 @@ impl Checker<'_> {
     }
 
     /// Each loan is forgotten at its value's last use, so that the loans which a write must check stay few.
-    fn check_block(&self, block: BlockId, liveness: &Liveness, held: &mut Holdings) -> Result<(), Violation> {
+    fn check_block(
+        &self,
+        block: BlockId,
+        liveness: &Liveness,
+        held: &mut Holdings,
+        graph: &mut LoanGraph,
+    ) -> Result<(), Violation> {
         let function = self.scope.function;
         let end = function.terminator(block);
         let uses = function.statements(block).flat_map(|id| function[id].uses().map(move |value| (value, id)));
@@ -111,7 +148,7 @@ impl Checker<'_> {
 
         for id in function.statements(block).filter(|&id| !function[id].is_phi()) {
             self.check_operands(id, held)?;
-            self.apply_result(id, held)?;
+            self.apply_result(id, held, graph)?;
             let result = function[id].as_def().map(|def| def.id);
             for root in function[id].uses().chain(result).filter_map(|value| self.references.root(value)) {
                 if id != end && last_uses.get(&root).is_none_or(|&last| last == id) {
@@ -175,7 +212,7 @@ impl Checker<'_> {
     }
 
     /// Records the reference or the loan that a statement gives. A `return` must leave nothing owned.
-    fn apply_result(&self, id: StmtId, held: &mut Holdings) -> Result<(), Violation> {
+    fn apply_result(&self, id: StmtId, held: &mut Holdings, graph: &mut LoanGraph) -> Result<(), Violation> {
         let statement = &self.scope.function[id];
         if let Some((Op::Retain, &[value])) = statement.as_op() {
             if let Some(root) = self.references.root(value) {
@@ -184,7 +221,7 @@ impl Checker<'_> {
         } else if let Some(result) = self.new_reference(statement) {
             if statement.is(Traits::BORROWED) {
                 let memory = self.modref.region_loaded(self.scope, statement).map(Support::Unwritten);
-                let loan = self.loan(memory, statement.operands(), held);
+                let loan = self.loan(result, memory, statement.operands(), held, graph);
                 held.borrowed.insert(result, loan);
             } else {
                 *held.owned.entry(result).or_default() += 1;
@@ -204,16 +241,27 @@ impl Checker<'_> {
         (origin.root == Some(result) && !origin.is_pinned).then_some(result)
     }
 
-    /// A loan that lasts while the memory is unwritten and all the sources, which are alive now, stay so.
-    fn loan(&self, memory: Option<Support>, sources: impl IntoIterator<Item = Atom>, held: &Holdings) -> Loan {
-        let mut loan: Loan = memory.into_iter().collect();
+    /// The loan of `value`. It lasts while the memory is unwritten and every source is alive. Each source is alive now.
+    fn loan(
+        &self,
+        value: Atom,
+        memory: Option<Support>,
+        sources: impl IntoIterator<Item = Atom>,
+        held: &Holdings,
+        graph: &mut LoanGraph,
+    ) -> Loan {
+        let loan = graph.loans.entry(value).or_default();
+        add_supports(loan, memory.as_slice());
         for operand in sources {
             let Origin { root: Some(source), is_pinned: false } = self.references.origin(operand) else { continue };
-            let ownership = [Support::Owned(source)];
-            let supports = if held.owned.contains_key(&source) { &ownership[..] } else { &held.borrowed[&source] };
-            add_supports(&mut loan, supports);
+            if held.owned.contains_key(&source) {
+                add_supports(loan, &[Support::Owned(source)]);
+            } else {
+                add_supports(loan, &held.borrowed[&source]);
+                graph.heirs.entry(source).or_default().push(value);
+            }
         }
-        loan
+        loan.clone()
     }
 
     /// Follows an edge, on which the phis consume or borrow their inputs. Only the loans of `live` values are kept.
@@ -223,6 +271,7 @@ impl Checker<'_> {
         to: BlockId,
         mut held: Holdings,
         live: &FxHashSet<Atom>,
+        graph: &mut LoanGraph,
     ) -> Result<Holdings, Violation> {
         let function = self.scope.function;
         let end = function.terminator(from);
@@ -235,7 +284,7 @@ impl Checker<'_> {
         let mut loans = Vec::new();
         for (phi, input) in borrowing_phis() {
             self.require_alive(input, &held, end)?;
-            loans.push((Atom::from(phi), self.loan(None, [input], &held)));
+            loans.push((Atom::from(phi), self.loan(phi.into(), None, [input], &held, graph)));
         }
         held.borrowed.retain(|root, _| live.contains(root));
         for (phi, loan) in loans {

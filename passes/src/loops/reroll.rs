@@ -116,10 +116,9 @@ impl Finder<'_> {
     fn are_alike(&self, first: &[StmtId], other: &[StmtId]) -> bool {
         let function = self.scope.function;
         let pairs = || first.iter().copied().zip(other.iter().copied());
-        let correspond = |((a, b), expected): ((Atom, Atom), Expected)| match (a, b) {
+        let correspond = |id: StmtId, a: Atom, b: Atom, expected: Expected| match (a, b) {
             _ if a == b => true,
-            // The operand must take an item of the table, whose type covers all the constants.
-            (Atom::Const(_), Atom::Const(_)) => matches!(expected, Expected::Value { typ: Type::ANY, .. }),
+            (Atom::Const(_), Atom::Const(_)) => self.accepts_any_value(id, a, expected),
             (Atom::Value(a), Atom::Value(b)) => {
                 pairs().any(|(one, two)| function.def(one).id == a && function.def(two).id == b)
             }
@@ -131,8 +130,21 @@ impl Finder<'_> {
             let operands = function[one].operands().zip(function[two].operands());
             form(one).is_some()
                 && form(one) == form(two)
-                && operands.zip(self.scope.expected(&function[one])).all(correspond)
+                && operands
+                    .zip(self.scope.expected(&function[one]))
+                    .all(|((a, b), expected)| correspond(one, a, b, expected))
         })
+    }
+
+    /// Whether a statement stays well typed if a value of any type replaces one of its constants. A table's item has
+    /// the joined type of all the constants, which may be wider than the type of each.
+    fn accepts_any_value(&self, id: StmtId, constant: Atom, expected: Expected) -> bool {
+        let function = self.scope.function;
+        let Some((op, operands)) = function[id].as_op() else { return false };
+        let declared = function.def(id).typ;
+        let type_of = |atom: Atom| if atom == constant { Type::ANY } else { function.type_of(atom) };
+        matches!(expected, Expected::Value { typ: Type::ANY, .. })
+            && self.scope.result_type_given(op, operands, declared, type_of).is_within(declared)
     }
 }
 
@@ -173,7 +185,7 @@ fn roll(function: &mut Function, symbols: &mut Symbols, before: BlockId, run: Ru
 /// Declares a table, and reads its item at `index` just before a statement.
 fn look_up(function: &mut Function, symbols: &mut Symbols, user: StmtId, items: Vec<Const>, index: SsaId) -> Atom {
     let typ = items.iter().fold(Type::NEVER, |typ, item| typ.join(item.typ()));
-    let name = format!("{}.table", symbols.funcs[function.id].name);
+    let name = format!("{}{}.table", Cell::INSTRUMENT, symbols.funcs[function.id].name);
     let table = symbols.add_global(Cell::new(&name, Access::Const, Type::LIST, Some(Init::List(items))));
     let list = function.insert_op(Position::Before(user), Type::LIST, Op::Load, &[table.into()]);
     function.insert_op(Position::Before(user), typ, Op::ListAt, &[list, index.into()])

@@ -14,6 +14,8 @@
 //!
 //! A `cast` or an `assume` is only another name for its operand, so each decision is made for a [root](References).
 
+use std::collections::VecDeque;
+
 use cranelift_entity::{EntitySet, SecondaryMap};
 use irtool_ir::analysis::{Cfg, Liveness, ModRef, Origin, References, Region};
 use irtool_ir::{Atom, BlockId, Scope, SsaId, Statement, Traits};
@@ -22,6 +24,8 @@ use smallvec::SmallVec;
 
 /// A value that would borrow from more regions than this is owned, which bounds the cost of checking it.
 const MAX_REGIONS: usize = 12;
+/// A value that would have more anchors than this is owned, since each of its uses counts as a use of every anchor.
+const MAX_ANCHORS: usize = 4;
 
 pub type Values = SmallVec<[SsaId; 2]>;
 
@@ -35,7 +39,6 @@ pub struct Ownership<'a> {
 /// A load or a phi, which may be able to borrow.
 struct Candidate {
     value: SsaId,
-    is_phi: bool,
     /// The roots of its operands, without those that outlive the call.
     sources: Values,
 }
@@ -48,12 +51,14 @@ impl<'a> Ownership<'a> {
             modref,
             ownership: Ownership { references, owned: EntitySet::new(), anchors: SecondaryMap::new() },
             candidates: Vec::new(),
+            dependents: SecondaryMap::new(),
             regions: SecondaryMap::new(),
             live_across_calls: EntitySet::new(),
         };
         for id in cfg.order().iter().flat_map(|&block| scope.function.statements(block)) {
             inference.classify(&scope.function[id]);
         }
+        inference.own_phis_of_owned_values();
         inference.propagate_regions();
         let liveness = Liveness::with_aliases(scope.function, cfg, |value| inference.borrowed_root(value));
         for &block in cfg.order() {
@@ -96,6 +101,8 @@ struct Inference<'a, 'm> {
     ownership: Ownership<'a>,
     /// In reverse postorder, so only a phi can come before one of its sources.
     candidates: Vec<Candidate>,
+    /// For each value, the candidates that have it as a source.
+    dependents: SecondaryMap<SsaId, Values>,
     /// The memory that each candidate would borrow from.
     regions: SecondaryMap<SsaId, SmallVec<[Region; 2]>>,
     live_across_calls: EntitySet<SsaId>,
@@ -109,8 +116,9 @@ impl Inference<'_, '_> {
             return;
         }
         if statement.is_phi() || statement.is(Traits::BORROWED) {
-            let sources = statement.operands().filter_map(|operand| ownership.mortal_root(operand)).collect();
-            self.candidates.push(Candidate { value, is_phi: statement.is_phi(), sources });
+            let sources: Values = statement.operands().filter_map(|operand| ownership.mortal_root(operand)).collect();
+            sources.iter().for_each(|&source| self.dependents[source].push(value));
+            self.candidates.push(Candidate { value, sources });
             self.regions[value].extend(self.modref.region_loaded(self.scope, statement));
         } else {
             self.own(value);
@@ -126,29 +134,48 @@ impl Inference<'_, '_> {
         self.ownership.mortal_root(value.into()).filter(|&root| !self.ownership.owns(root))
     }
 
-    /// Gives each candidate the regions of its borrowed sources.
+    /// Gives each candidate the regions of its borrowed sources. A value is visited again only if it has gained a
+    /// region, so at most [`MAX_REGIONS`] times.
     fn propagate_regions(&mut self) {
-        let candidates = std::mem::take(&mut self.candidates);
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for Candidate { value, is_phi, sources } in &candidates {
-                if self.ownership.owns(*value) {
+        let dependents = std::mem::take(&mut self.dependents);
+        let mut pending: VecDeque<SsaId> = self.candidates.iter().map(|candidate| candidate.value).collect();
+        while let Some(source) = pending.pop_front() {
+            if self.ownership.owns(source) {
+                continue;
+            }
+            for &value in &dependents[source] {
+                if self.ownership.owns(value) {
                     continue;
                 }
-                let mut regions = self.regions[*value].clone();
-                let borrowed = sources.iter().filter(|&&source| !self.ownership.owns(source));
-                regions.extend(borrowed.flat_map(|&source| self.regions[source].iter().copied()));
+                let mut regions = self.regions[value].clone();
+                regions.extend(self.regions[source].iter().copied());
                 regions.sort_unstable();
                 regions.dedup();
-                if regions.len() > MAX_REGIONS || *is_phi && sources.iter().any(|&source| self.ownership.owns(source)) {
-                    self.own(*value);
-                } else if regions.len() > self.regions[*value].len() {
-                    self.regions[*value] = regions;
-                    changed = true;
+                if regions.len() > MAX_REGIONS {
+                    self.own(value);
+                } else if regions.len() > self.regions[value].len() {
+                    self.regions[value] = regions;
+                    pending.push_back(value);
                 }
             }
         }
+        self.dependents = dependents;
+    }
+
+    /// Makes each phi owned that has an owned input, so that the values loaded from the phi inherit no regions.
+    fn own_phis_of_owned_values(&mut self) {
+        let candidates = std::mem::take(&mut self.candidates);
+        for Candidate { value, sources } in &candidates {
+            if self.is_phi(*value) && sources.iter().any(|&source| self.ownership.owns(source)) {
+                self.own(*value);
+            }
+        }
         self.candidates = candidates;
+    }
+
+    fn is_phi(&self, value: SsaId) -> bool {
+        let function = self.scope.function;
+        function.definition(value).is_some_and(|id| function[id].is_phi())
     }
 
     /// Makes each borrowed value owned if a statement of the block may overwrite its memory while it is live.
@@ -182,33 +209,37 @@ impl Inference<'_, '_> {
         }
     }
 
-    /// A phi cannot have an anchor, which need not dominate it. A value that is live across a call should not have one,
-    /// since that could keep a large object alive for long.
+    /// Makes owned the values that would need an anchor and must not have one. A phi must not, because the anchor of
+    /// one input need not dominate the phi. Nor must a value that is live across a call, because its anchor could be a
+    /// large object that would then stay alive for the whole call.
     fn own_unfit_anchored_values(&mut self) {
-        let candidates = std::mem::take(&mut self.candidates);
+        let dependents = std::mem::take(&mut self.dependents);
         let mut anchored = EntitySet::new();
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for Candidate { value, is_phi, sources } in &candidates {
-                let needs_anchor = |&source: &SsaId| self.ownership.owns(source) || anchored.contains(source);
-                if sources.iter().any(needs_anchor) && anchored.insert(*value) {
-                    changed = true;
-                    if *is_phi || self.live_across_calls.contains(*value) {
-                        self.own(*value);
-                    }
+        let mut pending: Vec<SsaId> = self.ownership.owned.iter().collect();
+        while let Some(source) = pending.pop() {
+            for &value in dependents[source].iter().filter(|&&value| anchored.insert(value)) {
+                if self.is_phi(value) || self.live_across_calls.contains(value) {
+                    self.own(value);
                 }
+                pending.push(value);
             }
         }
-        self.candidates = candidates;
     }
 
     fn assign_anchors(&mut self) {
-        let Ownership { owned, anchors, .. } = &mut self.ownership;
-        for Candidate { value, sources, .. } in self.candidates.iter().filter(|it| !owned.contains(it.value)) {
+        for Candidate { value, sources } in std::mem::take(&mut self.candidates) {
+            if self.ownership.owns(value) {
+                continue;
+            }
+            let anchors = &mut self.ownership.anchors;
             let mut inherited: Values = sources.iter().flat_map(|&source| anchors[source].iter().copied()).collect();
             inherited.sort_unstable();
             inherited.dedup();
-            anchors[*value] = inherited;
+            if inherited.len() > MAX_ANCHORS {
+                self.own(value);
+            } else {
+                anchors[value] = inherited;
+            }
         }
     }
 }
