@@ -139,9 +139,9 @@ operations! {
     StrLen "str_len" (Read: Of(STR)) -> Type::SMALL, PURE;
     /// The code unit at an index from 0, as a string. An index out of bounds gives the empty string.
     StrAt "str_at" (Read: Of(STR), Index: Of(INT)) -> STR, PURE;
-    /// An integer for testing strings for equality. It packs a string of at most nine code units from 1 to 127, with
-    /// the first in its low seven bits. It is -1 for a value that is not a string, and -1 minus the length for any other
-    /// string.
+    /// An integer for testing strings for equality. A string of at most nine ASCII characters other than NUL is packed
+    /// at seven bits each, with the first character lowest. Any other string gives -1 minus its length. A value that is
+    /// not a string gives -1.
     StrKey "str_key" (Read: Of(ANY)) -> INT, PURE;
     /// An integer for comparing strings without regard to case. It packs the string's first seven code units in lower
     /// case, so keys sort as those prefixes do. Bit 0 is set if the string has more than seven units, and bit 1 if it
@@ -231,8 +231,8 @@ operations! {
     Retain "retain" (Read: Anything) -> UNIT, COUNTING;
     /// Decrements the value's reference count, and frees the value at zero. Only flat IR may use it.
     Release "release" (Read: AnythingConsumed) -> UNIT, COUNTING;
-    /// Declares that a phi borrows its inputs instead of consuming them. It does nothing when it runs, and nothing for a
-    /// value that is not a phi. Only flat IR may use it.
+    /// Declares that a phi borrows its inputs instead of consuming them. It has no effect at run time, and is ignored
+    /// if its operand is not a phi. Only flat IR may use it.
     Borrow "borrow" (Read: Anything) -> UNIT, COUNTING;
 }
 

@@ -2,8 +2,8 @@
 //!
 //! A variable that no statement stores to becomes `const`. Its loads are then pure, so they can be merged and hoisted
 //! across any call, and what they return needs no reference of its own. If a variable only ever gets one constant, as
-//! the tag field of a syntax tree's node does, each load of it is replaced with that constant. If it gets
-//! one of a few constants, a test that gives the same answer for all of them is folded.
+//! the tag field of a syntax tree's node does, each load of it is replaced with that constant. If a variable
+//! only ever gets a few constants, the pass folds each test of it that has the same result for all those constants.
 
 use irtool_ir::text::Name;
 use irtool_ir::{Access, Atom, Const, Function, Init, Module, Op, Place, Role, SSADef, StmtId, Symbol, Symbols};
@@ -15,7 +15,7 @@ use crate::{Pass, PassContext};
 
 pub const PASS: Pass = Pass::on_module(
     "constants",
-    "Makes `const` each variable that is never written, and folds the loads of one that has a single value",
+    "Turns each unwritten variable into a `const`, and folds each load that can give only one value",
     run,
 )
 .also_called(&["globalopt"])

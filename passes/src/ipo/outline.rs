@@ -1,8 +1,9 @@
 //! Function splitting: moves pieces of a huge function into functions of their own.
 //!
 //! Register allocation and instruction selection take more than linear time in a function's size, and one function
-//! keeps only one core busy. A *piece* is a subtree of the dominator tree, so it has one way in. It may return, and may
-//! go on to one block outside it, its *exit*. The values that it needs become parameters.
+//! keeps only one core busy. A *piece* is a subtree of the dominator tree, so it has one way in. Control may leave a
+//! piece by a `return`, or by edges that all lead to one block, which is the piece's *exit*. The values that a piece
+//! uses but does not define become its parameters.
 //!
 //! ```text
 //! rest:  ... thousands of statements ...       rest:  %returned = call @f.piece(%self)
@@ -69,10 +70,11 @@ fn split_long_blocks(function: &mut Function, length: usize) {
 /// What is left of a subtree of the dominator tree, once its pieces have been moved out.
 struct Subtree {
     root: BlockId,
-    /// Its blocks are the visited ones from this index on.
+    /// The subtree's blocks are `visited[start..]`.
     start: usize,
     size: usize,
-    /// Its size when a part of it last failed to make a piece. Waiting for it to grow keeps the search linear.
+    /// The size of the largest subtree within this one that could not be made a piece. The next attempt waits for a
+    /// subtree that is a sixteenth larger, which keeps the search linear.
     failed_at: usize,
 }
 
@@ -126,7 +128,9 @@ struct Exit {
 }
 
 impl Piece {
-    /// None if the blocks have several exits, or have more to tell their caller than one result can hold.
+    /// None if the blocks cannot be a piece. They must have at most one exit, and need at most [`MAX_PARAMS`] values.
+    /// If they have an exit, the call's result only says which way they left. So they must then return nothing but
+    /// `()`, and every edge to the exit must give its phis the same inputs, all defined outside the piece.
     fn new(function: &Function, blocks: &[BlockId]) -> Option<Piece> {
         let root = *blocks.last()?;
         let inside: FxHashSet<BlockId> = blocks.iter().copied().collect();
@@ -197,7 +201,8 @@ impl Piece {
         (outlined, vec![leave, root])
     }
 
-    /// Clones the piece into its new function. If it has an exit, the function says whether the piece has returned.
+    /// Clones the piece into its new function. If the piece has an exit, that function returns true where the original
+    /// returned, and false where the original went to the exit.
     fn fill(&self, outlined: &mut Function, function: &Function) {
         let mut map = CloneMap::default();
         map.values.extend(self.params.iter().copied().zip(outlined.params().iter().map(|&param| param.into())));

@@ -90,7 +90,7 @@ impl Hoister<'_> {
             return false;
         };
         let items = types.of(types.items_of(function.id, list));
-        // The item type is `never` also for a list value that the inference has not seen, so `never` proves nothing.
+        // Inference reports the item type `never` for a list that it has not seen, so `never` proves nothing.
         !items.is_never() && items.join(function.type_of(default)).is_within(function.def(id).typ)
     }
 

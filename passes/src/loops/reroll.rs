@@ -6,9 +6,10 @@
 //! ... and 5,000 more                        list_push %l, %item
 //! ```
 //!
-//! Programs spell their data out like this, and as code it would cost many times as long to compile as to run. The pass
-//! runs before primitives are inlined, while each step of the run is still one or two statements. All the steps get the
-//! source location of the first, so the pass leaves alone any step that could trap or be seen from outside.
+//! Programs often fill their lists in this way, and such code takes far longer to compile than to run. A *step* is the
+//! group of statements that repeats, and a *run* is a sequence of steps. The pass comes before primitives are inlined,
+//! while each step is still one or two statements. All the steps get the source location of the first, so the pass
+//! leaves alone any step that could trap or do input or output.
 
 use cranelift_entity::EntitySet;
 use irtool_ir::{
@@ -19,11 +20,18 @@ use rustc_hash::FxHashMap;
 
 use crate::{Pass, PassContext, PassOption};
 
-pub const PASS: Pass =
-    Pass::on_module("reroll", "Turns a long run of like statements into a loop over a table of constants", run)
-        .also_called(&["loop-reroll"])
-        .needs(&["ssa"])
-        .with_options(&[PassOption { name: "steps", default: "64", meaning: "The fewest steps that a run must have" }]);
+pub const PASS: Pass = Pass::on_module(
+    "reroll",
+    "Turns repeated statements that differ only in their constants into a loop over a table",
+    run,
+)
+.also_called(&["loop-reroll"])
+.needs(&["ssa"])
+.with_options(&[PassOption {
+    name: "steps",
+    default: "64",
+    meaning: "The fewest repetitions that are turned into a loop",
+}]);
 
 /// The most statements in one step.
 const MAX_PERIOD: usize = 4;
@@ -58,7 +66,7 @@ fn run(module: &mut Module, context: &mut PassContext<'_>) {
             // Going from last to first means that splitting a block moves each statement at most once.
             for run in runs.into_iter().rev() {
                 let location = function.location(run.statements[0]);
-                context.remark(location, || format!("made a loop of {} like steps", run.steps()));
+                context.remark(location, || format!("made a loop of {} repeated steps", run.steps()));
                 roll(function, &mut module.symbols, block, run);
             }
         }
@@ -97,7 +105,7 @@ impl Finder<'_> {
         Run { statements: &statements[..steps * period], period }
     }
 
-    /// Whether these are quiet operations whose results only they use.
+    /// Whether every statement of the step is [quiet](is_quiet), and no result is used outside the step.
     fn can_be_step(&self, step: &[StmtId]) -> bool {
         let function = self.scope.function;
         let is_used_within = |value: SsaId| {

@@ -7,8 +7,8 @@
 //!
 //! A statement either borrows an operand or *consumes* it, as the operation table says. An operand that is consumed
 //! hands over its own reference if it is owned and dies at that statement. Otherwise it is retained first. An owned
-//! phi consumes its inputs on their edges, and any other is marked with `borrow`.
-//! A call borrows its arguments, and `return` consumes the result.
+//! phi consumes each input on that input's edge. A borrowed phi consumes nothing, and the pass marks it with a `borrow`
+//! statement. A call borrows its arguments, and `return` consumes the result.
 //!
 //! ```text
 //! %s = concat %a, %b            retain %a           ; `concat` consumes %a, which is only borrowed
@@ -79,7 +79,8 @@ enum InsertionPoint {
 }
 
 impl InsertionPoint {
-    /// Splits an edge if neither of its ends can hold statements for it alone.
+    /// The position at which to insert. An edge is split if code in the block at either end would also run on other
+    /// edges.
     fn make_position(self, function: &mut Function, cfg: &Cfg) -> Position {
         let next = match self {
             InsertionPoint::Before(id) => id,
@@ -187,7 +188,8 @@ impl Planner<'_> {
             let mut dying = self.ownership.anchors(operand);
             dying.retain(|anchor| live.insert(*anchor));
             let root = self.ownership.owned_root(operand);
-            // If two operands need one value, the one use must not find it changed or freed by the other.
+            // The statement may change or free what it consumes, so it gets the last reference only if no other operand
+            // needs the same value.
             let is_needed_once = || needed.iter().filter(|&&other| Some(other) == root).count() == 1;
             if expected.is_consumed() && root.is_some() && !dying.is_empty() && is_needed_once() {
                 continue;

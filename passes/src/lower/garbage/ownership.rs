@@ -1,8 +1,8 @@
 //! Borrow inference: decides which values need a reference of their own.
 //!
-//! A value that is loaded needs none while two things hold: the memory that it came from is not overwritten, and the
-//! list or record that it came from is alive. A phi needs none while all that holds for each of its inputs. So a loop
-//! that walks a linked list touches no count.
+//! A loaded value can be borrowed while two conditions hold: the memory that it came from is not overwritten, and the
+//! list or record that it came from is alive. A phi can be borrowed while both conditions hold for each of its inputs.
+//! So a loop that walks a linked list changes no reference count.
 //!
 //! ```text
 //! %node = phi [entry: %list], [body: %next]      ; borrows from the caller, and from every `next` field
@@ -39,7 +39,7 @@ pub struct Ownership<'a> {
 /// A load or a phi, which may be able to borrow.
 struct Candidate {
     value: SsaId,
-    /// The roots of its operands, without those that outlive the call.
+    /// The roots of its operands, except for those that stay alive until the function returns.
     sources: Values,
 }
 
@@ -88,7 +88,7 @@ impl<'a> Ownership<'a> {
         self.mortal_root(atom).map(|root| self.anchors[root].clone()).unwrap_or_default()
     }
 
-    /// The root of an operand that could be freed during the call.
+    /// The root of an operand. It is None if the operand is not on the heap, or stays alive until the function returns.
     fn mortal_root(&self, atom: Atom) -> Option<SsaId> {
         let Origin { root, is_pinned } = self.references.origin(atom);
         root?.as_value().filter(|_| !is_pinned)
