@@ -257,9 +257,8 @@ fn counting(mut blocks: Value) -> Vec<u8> {
 
 fn blocks(count: usize, make: impl Fn(usize, Value) -> Vec<(&'static str, Value)>) -> Value {
     let made = |index| {
-        make(index, json!(format!("b{}", index + 1)))
-            .into_iter()
-            .map(move |(name, block)| (format!("{name}{index}"), block))
+        let next = (index + 1 < count).then(|| format!("b{}", index + 1));
+        make(index, json!(next)).into_iter().map(move |(name, block)| (format!("{name}{index}"), block))
     };
     Value::Object((0..count).flat_map(made).collect())
 }
@@ -304,12 +303,9 @@ fn a_chain_of_ten_thousand_calls_runs() {
 #[test]
 fn loops_nest_up_to_their_limit() {
     let nest = |depth: usize| {
-        let repeat = |_, next| {
-            vec![("b", json!({"opcode": "control_repeat", "inputs": {"TIMES": [1, [6, "1"]], "SUBSTACK": [2, next]}}))]
-        };
-        let mut all = blocks(depth - 1, repeat);
-        all[format!("b{}", depth - 1)] = change(Value::Null);
-        counting(all)
+        let repeat =
+            |next| json!({"opcode": "control_repeat", "inputs": {"TIMES": [1, [6, "1"]], "SUBSTACK": [2, next]}});
+        counting(blocks(depth, |index, next| vec![("b", if index + 1 < depth { repeat(next) } else { change(next) })]))
     };
     assert_prints("a.sb3", &nest(100), "1\n");
     assert_refused("a.sb3", &nest(101), "", "block \"b99\") is a loop in more loops than the limit of 100");

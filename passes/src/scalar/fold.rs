@@ -4,6 +4,7 @@
 //! [rewrite rules](crate::rules), and turns a branch on a constant into a jump. An operation that would trap is left to
 //! do so at run time.
 
+use irtool_ir::analysis::{Analyses, Cfg};
 use irtool_ir::{Atom, BlockId, Function, Op, Statement, Symbols};
 
 use crate::utils::{Simplifier, remove_unreachable};
@@ -18,6 +19,7 @@ pub const PASS: Pass = Pass::on_function("fold", "Folds constants and branches, 
 const MAX_ITERATIONS: usize = 8;
 
 fn run(function: &mut Function, symbols: &mut Symbols, context: &mut PassContext<'_>) {
+    fold_needless_stops(function, context.analyses);
     for _ in 0..MAX_ITERATIONS {
         context.simplify(&Simplifier::new(context.externs), function, symbols);
         let mut has_lost_edge = false;
@@ -28,6 +30,25 @@ fn run(function: &mut Function, symbols: &mut Symbols, context: &mut PassContext
             return;
         }
         remove_unreachable(function, context.analyses);
+    }
+}
+
+/// A test of `stopping` that only ends the run is needless outside a loop, where unrolling may have left it.
+fn fold_needless_stops(function: &mut Function, analyses: &mut Analyses) {
+    if !function.uses(Op::Stopping) {
+        return;
+    }
+    let cyclic = analyses.get::<Cfg>(function).cyclic_blocks();
+    for block in function.blocks().filter(|&block| !cyclic.contains(block)).collect::<Vec<_>>() {
+        let id = function.terminator(block);
+        if let Statement::Branch(test, targets @ [stop, _]) = function[id]
+            && let Some((Op::Stopping, _)) = function.made_by(test)
+            && let Statement::Trap(_) = function[function.terminator(stop)]
+        {
+            function.replace(id, Statement::Branch(false.into(), targets));
+            let unused = test.as_value().filter(|&test| function.use_count(test) == 0);
+            unused.and_then(|test| function.definition(test)).inspect(|&test| function.remove(test));
+        }
     }
 }
 

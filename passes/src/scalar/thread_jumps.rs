@@ -20,25 +20,30 @@ use rustc_hash::FxHashMap;
 use crate::utils::{clone_blocks, decide, evaluate, growth_budget, repair_ssa};
 use crate::{Pass, PassContext, PassOption};
 
-pub const PASS: Pass =
-    Pass::on_module("thread-jumps", "Gives an edge a path of its own through the branches that it decides", run)
-        .also_called(&["jump-threading"])
-        .needs(&["ssa"])
-        .with_options(&[
-            PassOption {
-                name: "path",
-                default: "8",
-                meaning: "The most statements that may remain of one path once its branches have been folded",
-            },
-            PassOption {
-                name: "total",
-                default: "1000",
-                meaning: "This many statements may be cloned, plus an eighth of the module's size",
-            },
-        ]);
+pub const PASS: Pass = Pass::on_module(
+    "thread-jumps",
+    "Bypasses the branches whose outcome is known on one incoming edge, by cloning blocks",
+    run,
+)
+.also_called(&["jump-threading"])
+.needs(&["ssa"])
+.with_options(&[
+    PassOption {
+        name: "path",
+        default: "8",
+        meaning: "The most operations that are cloned for one edge, not counting those that fold away",
+    },
+    PassOption {
+        name: "total",
+        default: "1000",
+        meaning: "The module may grow by this many statements, plus an eighth of its size",
+    },
+]);
 
 /// The most blocks on one path.
 const MAX_BLOCKS: usize = 32;
+/// Finding a phi's input for one edge takes time in proportion to all its inputs, so a larger join is left alone.
+const MAX_PREDECESSORS: usize = 256;
 
 /// The blocks that control is sure to go through after an edge, and whose branches that edge decides.
 struct Path {
@@ -107,7 +112,8 @@ impl Walk<'_> {
         let function = self.function;
         let mut blocks = Vec::new();
         let mut decided = 0;
-        while !cfg.heads_cycle(block) && !function.is_cold(block) && blocks.len() < MAX_BLOCKS {
+        let can_enter = |block| !cfg.heads_cycle(block) && cfg.predecessors(block).len() <= MAX_PREDECESSORS;
+        while can_enter(block) && !function.is_cold(block) && blocks.len() < MAX_BLOCKS {
             let inputs: Vec<_> = function.phi_inputs(from, block).map(|(phi, input)| (phi, self.atom(input))).collect();
             self.known.extend(inputs);
             let Some(remaining) = self.visit(block, allowance) else { break };
