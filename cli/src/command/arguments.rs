@@ -4,6 +4,7 @@ use clap::{Parser, Subcommand};
 
 use super::check::Check;
 use super::opt::Opt;
+use super::test::Test;
 use crate::options::{Input, Run};
 use crate::workbench::{Eval, Explain, Reduce, Report, Trial};
 
@@ -29,6 +30,9 @@ pub enum Command {
     /// Find miscompilations: run a program after every pass and on every back end, and name the first step that changes its behaviour
     #[command(after_help = "Example: irtool check project.sb3 --frames 100")]
     Check(Check),
+    /// Run golden tests: files that say what a pass must make of them, and programs with their expected output
+    #[command(after_help = "Example: irtool test tests/ --bless")]
+    Test(Test),
     /// Reduce a failing program to a few lines of IR and the fewest passes that still fail, and write that as a golden test
     #[command(after_help = "Example: irtool reduce project.sb3 --pass my-pass -o bug.ir")]
     Reduce(Reduce),

@@ -16,7 +16,7 @@ use clap::builder::{PathBufValueParser, TypedValueParser, ValueParser, ValuePars
 pub use identity::FileId;
 use irtool_frontends::Source;
 use irtool_passes::PassFailure;
-pub use output::{Destination, OutputPath};
+pub use output::{Destination, OutputPath, write_golden_file};
 
 /// A file or folder that a command reads.
 #[derive(Clone, PartialEq)]

@@ -117,6 +117,13 @@ impl OutputPath {
     }
 }
 
+/// Writes a file whose name follows from a test's, such as its snapshot, as any other output is written.
+pub fn write_golden_file(path: &Path, text: &str) -> Result<()> {
+    let output = OutputPath(path.to_owned());
+    output.probe()?;
+    output.write(text)
+}
+
 impl Destination {
     fn of(path: &Path) -> io::Result<Destination> {
         if is_standard(path) {

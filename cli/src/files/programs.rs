@@ -42,10 +42,14 @@ pub fn is_collection(path: &Path) -> bool {
 /// The programs at or below a path, in the order of their names. Hidden files are passed over.
 pub fn search(toolchain: &Toolchain, root: &Path) -> Result<Vec<PathBuf>> {
     // Programs have many other .json files beside them.
-    let is_program = |path: &Path| match toolchain.frontend_for(path) {
+    search_for(root, |path| match toolchain.frontend_for(path) {
         Some(frontend) if frontend.extensions().contains(&"json") => path.ends_with(PROJECT),
         found => found.is_some(),
-    };
+    })
+}
+
+/// As [`search`], with another idea of which files are programs.
+pub fn search_for(root: &Path, is_program: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
     let is_visible =
         |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
     let mut found = Vec::new();

@@ -2,11 +2,13 @@
 //! same result.
 
 use std::fmt;
+use std::io::{self, Write};
 
+use anyhow::{Result, ensure};
 use irtool_frontends::RunOptions;
 use irtool_passes::Step;
 
-use crate::{Compiled, Pipeline, Program, Toolchain};
+use crate::{Compiled, Finished, Pipeline, Program, Toolchain};
 
 #[derive(Clone)]
 pub struct Way<'t> {
@@ -38,21 +40,51 @@ impl Way<'_> {
     }
 
     pub fn compile(&self, program: &Program) -> Compiled {
-        let backend = self.toolchain.backend(self.backend);
-        let compiled = backend.and_then(|backend| self.toolchain.compile(program.clone(), &self.pipeline, backend));
-        compiled.unwrap_or_else(|error| panic!("{self}: {error:#}\n{}", program.module))
+        self.try_compile(program).unwrap_or_else(|error| panic!("{self}: {error:#}\n{}", program.module))
     }
 
     /// What the program prints, and how it ends. It must leak nothing, even if it traps.
     pub fn run(&self, program: &Program, options: &RunOptions) -> (String, Ending) {
-        let mut output = Vec::new();
-        let finished = self.compile(program).run(options, &mut output).unwrap_or_else(|error| panic!("{error:#}"));
-        assert!(finished.leaked == 0, "{self} leaks\n{}", program.module);
-        let trap = finished.trap.map(|trap| trap.to_string());
-        (
-            String::from_utf8_lossy(&output).into(),
-            Ending { trap, state: finished.state, picture: finished.picture, allocations: finished.allocations },
-        )
+        self.try_run(program, options).unwrap_or_else(|error| panic!("{self}: {error:#}\n{}", program.module))
+    }
+
+    pub(super) fn try_compile(&self, program: &Program) -> Result<Compiled> {
+        self.toolchain.compile(program.clone(), &self.pipeline, self.toolchain.backend(self.backend)?)
+    }
+
+    pub(super) fn try_run(&self, program: &Program, options: &RunOptions) -> Result<(String, Ending)> {
+        let mut output = Capture::default();
+        let Finished { trap, state, picture, allocations, leaked, .. } =
+            self.try_compile(program)?.run(options, &mut output)?;
+        ensure!(leaked == 0, "it leaks {leaked} object(s)");
+        Ok((output.into_text()?, Ending { trap: trap.map(|trap| trap.to_string()), state, picture, allocations }))
+    }
+}
+
+/// Collects a program's output up to a limit, since a wrong pass may make it print without end.
+#[derive(Default)]
+pub(super) struct Capture {
+    bytes: Vec<u8>,
+    has_overflowed: bool,
+}
+
+impl Capture {
+    const LIMIT: usize = 64 << 20;
+
+    pub fn into_text(self) -> Result<String> {
+        ensure!(!self.has_overflowed, "it prints more than {} MiB", Capture::LIMIT >> 20);
+        Ok(String::from_utf8_lossy(&self.bytes).into())
+    }
+}
+
+impl Write for Capture {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.has_overflowed |= self.bytes.len() + bytes.len() > Capture::LIMIT;
+        if self.has_overflowed { Err(io::ErrorKind::StorageFull.into()) } else { self.bytes.write(bytes) }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

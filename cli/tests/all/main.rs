@@ -40,5 +40,6 @@ mod staging;
 mod stored;
 mod support;
 mod terminal;
+mod test_command;
 mod tiny;
 mod traps;

@@ -13,7 +13,10 @@ fn every_command_has_an_example_in_its_help() {
     let help = folder.output("--help");
     let listed = help.split_once("Commands:\n").unwrap().1.lines().map_while(|line| line.split_whitespace().next());
     let commands: Vec<&str> = listed.filter(|&name| name != "help").collect();
-    assert_eq!(commands, ["opt", "verify", "run", "check", "reduce", "explain", "report", "eval", "completions"]);
+    assert_eq!(
+        commands,
+        ["opt", "verify", "run", "check", "test", "reduce", "explain", "report", "eval", "completions"]
+    );
     for name in commands {
         assert!(folder.output(&format!("{name} --help")).contains(&format!("Example: irtool {name} ")), "{name}");
     }
@@ -41,7 +44,7 @@ fn colour_is_only_for_a_terminal_that_has_not_declined_it() {
 fn bash_completes_commands_options_and_passes() {
     let script = Folder::with(&[]).output("completions bash");
     for (words, expected) in
-        [("t", ""), ("red", "reduce"), ("eval --leave", "--leave-one-out"), ("run --pass pev", "peval")]
+        [("tr", ""), ("red", "reduce"), ("eval --leave", "--leave-one-out"), ("run --pass pev", "peval")]
     {
         let ask = "COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _irtool irtool ${COMP_WORDS[-1]} ${COMP_WORDS[-2]}; echo ${COMPREPLY[*]}";
         let done = Command::new("bash")
