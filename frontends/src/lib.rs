@@ -111,6 +111,9 @@ pub trait Frontend {
     /// For `reduce`: drops from it what most programs can do without.
     fn strip_host(&self, _module: &mut Module) {}
 
+    /// For `run`, before the passes: removes from a module whatever a run with these options cannot need.
+    fn tailor(&self, _module: &mut Module, _options: &RunOptions) {}
+
     /// What its host offers.
     fn externs(&self) -> &[Extern] {
         &[]

@@ -2,6 +2,7 @@
 
 use irtool_ir::{GlobalId, Op, ShapeId};
 
+use crate::preemption::Turn;
 use crate::store::global_word;
 use crate::value::{Owner, is_any_list_borrowed};
 use crate::{Host, List, Machine, Record, Trap, Value, ops};
@@ -13,12 +14,14 @@ pub struct Context<'a> {
     pub host: &'a mut dyn Host,
     /// The trap that native code is on its way out with.
     pub(crate) trap: Option<Trap>,
+    /// None unless the task may be preempted.
+    pub(crate) turn: Option<&'a Turn<'a>>,
 }
 
 impl<'a> Context<'a> {
     #[inline]
     pub(crate) fn new(machine: &'a Machine, host: &'a mut dyn Host) -> Context<'a> {
-        Context { machine, host, trap: None }
+        Context { machine, host, trap: None, turn: None }
     }
 
     #[inline]

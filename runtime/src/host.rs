@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use crate::{Trap, Value};
+use crate::{Expiry, Trap, Value};
 
 pub trait Host {
     /// Writes one line of the program's output.
@@ -10,6 +10,9 @@ pub trait Host {
 
     /// Runs an extern that has no body of its own. `index` is its position among the externs that were offered.
     fn call(&mut self, index: usize, arguments: &[Value]) -> Result<Value, Trap>;
+
+    /// Is called just before a `preempt` suspends a [preemptible](crate::Machine::start_preemptible) task.
+    fn preempting(&mut self, _expiry: Expiry) {}
 }
 
 /// A host that only prints.

@@ -2,7 +2,7 @@
 //!
 //! A [`Machine`] joins a compiled module to its globals and its [`Extern`]s. A [`Host`] drives the machine by calling
 //! entry points and resuming [`Task`]s. The [`Store`] checks every value that a host gives to the program. `unsafe` is
-//! confined to [`value`], [`heap`], [`store`], [`native`] and the entries through which native code calls externs.
+//! confined to [`value`], [`heap`], [`store`], [`native`], preemption, and the entries through which native code calls externs.
 
 mod boundary;
 pub mod cast;
@@ -14,6 +14,7 @@ mod machine;
 mod memo;
 pub mod native;
 pub mod ops;
+mod preemption;
 mod print_log;
 mod stack;
 pub mod store;
@@ -27,6 +28,7 @@ pub use externs::{Extern, ExternBody, MAX_DIRECT_PARAMS, TypedFunction, link};
 pub use heap::HeapCounts;
 pub use host::{Host, Plain};
 pub use machine::{CodeRange, Continuation, Executable, Executed, MAX_DEPTH, Machine, Outcome};
+pub use preemption::{Expiry, TIME_SLICE};
 pub use print_log::PrintLog;
 pub use stack::{address_space_limit, on_large_stack};
 pub use store::{Interrupter, Store};

@@ -10,7 +10,8 @@ use irtool_ir::{ExternId, FuncId, Module};
 use crate::boundary::Writable;
 use crate::externs::Linked;
 use crate::heap::{self, Budget};
-use crate::stack::{Extent, on_large_stack};
+use crate::preemption::Preemption;
+use crate::stack::{Extent, StackUse, on_large_stack};
 use crate::value::Owner;
 use crate::{Context, Extern, Host, PrintLog, Step, Store, Task, Trap, Value, link};
 
@@ -93,6 +94,7 @@ pub struct Machine {
     stack: Cell<Extent>,
     budget: Cell<Budget>,
     print_log: PrintLog,
+    pub(crate) preemption: Preemption,
 }
 
 impl Machine {
@@ -114,6 +116,7 @@ impl Machine {
             stack: Cell::default(),
             budget,
             print_log: PrintLog::default(),
+            preemption: Preemption::default(),
         })
     }
 
@@ -155,16 +158,28 @@ impl Machine {
             return Ok(work());
         }
         on_large_stack(|| {
-            let outer_stack = self.stack.replace(Extent::current());
-            let outer_limit = self.store.set_stack_limit(Extent::current().limit(self.memory_limit()));
+            let outer_stack = self.stack_in_use();
+            let stack = Extent::current();
+            self.use_stack(StackUse { of_thread: stack, of_machine: stack, limit: stack.limit(self.memory_limit()) });
             let outer_budget = heap::set_budget(Some(self.budget.get()));
             scopeguard::defer! {
                 heap::set_budget(outer_budget);
-                self.store.set_stack_limit(outer_limit);
-                self.stack.set(outer_stack);
+                self.use_stack(outer_stack);
             }
             work()
         })
+    }
+
+    #[inline]
+    pub(crate) fn stack_in_use(&self) -> StackUse {
+        StackUse { of_thread: Extent::current(), of_machine: self.stack.get(), limit: self.store.stack_limit() }
+    }
+
+    #[inline]
+    pub(crate) fn use_stack(&self, stack: StackUse) {
+        stack.of_thread.make_current();
+        self.stack.set(stack.of_machine);
+        self.store.set_stack_limit(stack.limit);
     }
 
     /// A task that will call an entry point when it is first resumed.

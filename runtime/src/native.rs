@@ -234,6 +234,7 @@ helpers! {
         // SAFETY: native code has laid out that many boxes.
         context.call_extern(ExternId::new(id), unsafe { std::slice::from_raw_parts(arguments, count) })
     }
+    Preempt preempt(context) { context.preempt(0).map(Value::from) }
     Print print(context, value: Borrowed) { context.print(&value).map(Value::from) }
 
     Trap trap(_, message: Borrowed) { Err(Trap::new(message.to_string())) }

@@ -209,7 +209,8 @@ pub(crate) fn apply(op: Op, operands: &mut [Value], context: Option<&Context<'_>
         Op::Call | Op::Frame | Op::FrameFor | Op::NewFrame | Op::Adopt | Op::Closure => return None,
         Op::Apply | Op::ApplyIn | Op::Yield | Op::Spawn | Op::Resume | Op::Done | Op::Run => return None,
         // and these need the host or the interpreter's ledger of references.
-        Op::Poll | Op::Stopping | Op::Print | Op::Retain | Op::Release | Op::Borrow => return None,
+        Op::Poll | Op::Stopping | Op::Overdue | Op::Preempt => return None,
+        Op::Print | Op::Retain | Op::Release | Op::Borrow => return None,
     }))
 }
 

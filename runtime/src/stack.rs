@@ -25,7 +25,31 @@ thread_local! {
     static CURRENT: Cell<Extent> = const { Cell::new(Extent { lowest: 0, bytes: 0 }) };
 }
 
+/// A stack that a machine runs on, with the lowest address that its calls may reach.
+#[derive(Clone, Copy)]
+pub(crate) struct StackUse {
+    /// The large stack of the thread, which differs from the machine's while no program runs.
+    pub of_thread: Extent,
+    pub of_machine: Extent,
+    pub limit: usize,
+}
+
 impl Extent {
+    pub fn of(stack: &DefaultStack) -> Extent {
+        let lowest = stack.limit().get();
+        Extent { lowest, bytes: stack.base().get() - lowest }
+    }
+
+    pub fn make_current(self) {
+        CURRENT.set(self);
+    }
+
+    /// For calls that start at the stack's base, and may take at most so many bytes.
+    pub fn whole(self, most: usize) -> StackUse {
+        let limit = (self.lowest + self.bytes).saturating_sub(most).max(self.lowest + RESERVE);
+        StackUse { of_thread: self, of_machine: self, limit }
+    }
+
     /// Of the large stack that this thread has switched to last.
     pub fn current() -> Extent {
         CURRENT.get()
@@ -54,13 +78,12 @@ pub fn on_large_stack<R>(work: impl FnOnce() -> R) -> Result<R, Trap> {
         return Ok(work());
     }
     let stack = allocate()?;
-    let lowest = stack.limit().get();
-    let outer = CURRENT.replace(Extent { lowest, bytes: stack.base().get() - lowest });
+    let outer = CURRENT.replace(Extent::of(&stack));
     let _restore = scopeguard::guard(outer, |outer| CURRENT.set(outer));
     Ok(corosensei::on_stack(stack, work))
 }
 
-fn allocate() -> Result<DefaultStack, Trap> {
+pub(crate) fn allocate() -> Result<DefaultStack, Trap> {
     // Under a limit, most of the address space is left for the heap.
     let mut bytes = address_space_limit().map_or(MOST_BYTES, |limit| (limit / 4).clamp(LEAST_BYTES, MOST_BYTES));
     loop {

@@ -35,9 +35,13 @@ pub const SPARE: usize = 3;
 pub const ADDRESS_BITS: usize = 4;
 /// The address of the thread's [heap](crate::heap).
 pub const HEAP: usize = 5;
-const FIRST_VALUE: usize = 6;
+/// The address below which the stack makes the turn `overdue`, or [`INTERRUPTED`]. It is 0 unless the task is preemptible.
+pub const TURN_LIMIT: usize = 6;
+const FIRST_VALUE: usize = 7;
 
 pub const INTERRUPTED: u64 = u64::MAX;
+/// A turn limit that is above any stack pointer.
+const EXPIRED: u64 = INTERRUPTED - 1;
 
 pub fn global_word(id: GlobalId) -> usize {
     FIRST_VALUE + id.index()
@@ -80,7 +84,7 @@ pub struct Store {
     pub(crate) given_lists: RefCell<Vec<u64>>,
     /// What the stack limit's word holds unless the run is interrupted.
     stack_limit: Cell<usize>,
-    /// The word of each global and string constant owns a box. Other threads touch only the stack limit.
+    /// The word of each global and string constant owns a box. Other threads touch only the two limits.
     words: Arc<[AtomicU64]>,
     values: PhantomData<Value>,
     cyclic: Cyclic,
@@ -95,7 +99,18 @@ pub struct Interrupter(Arc<[AtomicU64]>);
 impl Interrupter {
     pub fn interrupt(&self) {
         self.0[STACK_LIMIT].store(INTERRUPTED, Relaxed);
+        self.0[TURN_LIMIT].store(INTERRUPTED, Relaxed);
     }
+
+    pub(crate) fn expire_turn(&self) {
+        set_limit(&self.0[TURN_LIMIT], EXPIRED);
+    }
+}
+
+/// Does not undo an interruption.
+#[inline]
+fn set_limit(word: &AtomicU64, limit: u64) {
+    let _ = word.fetch_update(Relaxed, Relaxed, |old| (old != INTERRUPTED).then_some(limit));
 }
 
 impl Store {
@@ -235,13 +250,28 @@ impl Store {
     /// Lets code run again after an interruption, for a host to read the final state with.
     pub fn clear_interruption(&self) {
         self.words[STACK_LIMIT].store(self.stack_limit.get() as u64, Relaxed);
+        self.words[TURN_LIMIT].store(0, Relaxed);
     }
 
-    /// Gives the one that it replaces.
-    pub(crate) fn set_stack_limit(&self, address: usize) -> usize {
-        let _ = self.words[STACK_LIMIT]
-            .fetch_update(Relaxed, Relaxed, |old| (old != INTERRUPTED).then_some(address as u64));
-        self.stack_limit.replace(address)
+    #[inline]
+    pub(crate) fn stack_limit(&self) -> usize {
+        self.stack_limit.get()
+    }
+
+    #[inline]
+    pub(crate) fn set_stack_limit(&self, address: usize) {
+        set_limit(&self.words[STACK_LIMIT], address as u64);
+        self.stack_limit.set(address);
+    }
+
+    #[inline]
+    pub(crate) fn turn_limit(&self) -> usize {
+        self.words[TURN_LIMIT].load(Relaxed) as usize
+    }
+
+    #[inline]
+    pub(crate) fn set_turn_limit(&self, address: usize) {
+        set_limit(&self.words[TURN_LIMIT], address as u64);
     }
 
     pub(crate) fn words(&self) -> &[AtomicU64] {

@@ -5,6 +5,7 @@
 
 use irtool_ir::{FuncId, Symbols, frame};
 
+use crate::preemption::BYTES_PER_STATE;
 use crate::value::Owner;
 use crate::{Context, Continuation, List, MAX_DEPTH, Outcome, Trap, Value};
 
@@ -30,6 +31,10 @@ pub enum Step {
 impl Task {
     pub(crate) fn new(owner: Owner, function: FuncId, arguments: Vec<Value>) -> Task {
         Task { owner, pending: Some(Pending::Call(function, arguments)), frames: Vec::new() }
+    }
+
+    pub(crate) fn continuing(owner: Owner, continuation: Box<dyn Continuation>) -> Task {
+        Task { owner, pending: Some(Pending::Continue(continuation)), frames: Vec::new() }
     }
 
     #[inline]
@@ -109,8 +114,12 @@ fn step(frames: &mut Vec<Value>, context: &mut Context<'_>) -> Result<Step, Trap
         match signal {
             frame::YIELDED => return Ok(Step::Yielded(mail)),
             frame::CALLED if frames.len() >= MAX_DEPTH => return Err(Trap::too_deep()),
-            frame::CALLED => frames.push(mail),
+            frame::CALLED => {
+                context.count_state(BYTES_PER_STATE);
+                frames.push(mail);
+            }
             _ => {
+                context.count_state(-BYTES_PER_STATE);
                 frames.pop();
                 result = Some(mail);
             }

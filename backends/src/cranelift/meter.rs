@@ -133,8 +133,9 @@ impl Meter {
             let cost: u64 = parts.iter().map(|part| part.operations + part.calls * Metered::CALL_COST).sum();
             let charge = cursor.ins().iconst(types::I64, -(cost as i64));
             let fuel = add_to(&mut cursor, self.fuel.as_ptr(), charge);
-            let is_safepoint =
-                |part: &Part| matches!(function[part.statement].as_op(), Some((Op::Poll | Op::Stopping, _)));
+            let is_safepoint = |part: &Part| {
+                matches!(function[part.statement].as_op(), Some((Op::Poll | Op::Stopping | Op::Overdue, _)))
+            };
             if block == blocks[0] || parts.iter().any(is_safepoint) {
                 self.interrupt_if_negative(&mut cursor, fuel, store);
             }
@@ -146,12 +147,14 @@ impl Meter {
     fn interrupt_if_negative(&self, cursor: &mut FuncCursor<'_>, fuel: ir::Value, store: ir::Value) {
         let zero = cursor.ins().iconst(types::I64, 0);
         let is_spent = cursor.ins().icmp(IntCC::SignedLessThan, fuel, zero);
-        let offset = cursor.ins().iconst(types::I64, 8 * store::STACK_LIMIT as i64);
-        let limit = cursor.ins().iadd(store, offset);
         let sink = address_of(cursor, self.sink.as_ptr());
-        let target = cursor.ins().select(is_spent, limit, sink);
         let interrupted = cursor.ins().iconst(types::I64, store::INTERRUPTED as i64);
-        cursor.ins().store(MemFlagsData::trusted(), interrupted, target, 0);
+        for word in [store::STACK_LIMIT, store::TURN_LIMIT] {
+            let offset = cursor.ins().iconst(types::I64, 8 * word as i64);
+            let limit = cursor.ins().iadd(store, offset);
+            let target = cursor.ins().select(is_spent, limit, sink);
+            cursor.ins().store(MemFlagsData::trusted(), interrupted, target, 0);
+        }
     }
 }
 

@@ -165,6 +165,8 @@ impl State {
             Op::Poll if store.is_interrupted() => return Err(Trap::interrupted()),
             Op::Poll => Value::UNIT,
             Op::Stopping => store.is_interrupted().into(),
+            Op::Overdue => context.is_overdue(self.stack_growth()).into(),
+            Op::Preempt => context.preempt(self.stack_growth())?.into(),
             Op::Print => context.print(&self.operands[0])?.into(),
             // The ledger has counted these.
             Op::Retain | Op::Release | Op::Borrow => Value::UNIT,

@@ -32,6 +32,8 @@ pub struct State {
     /// The values among the current statement's operands.
     pub operands: Vec<Value>,
     pub executed: Executed,
+    /// The size of the call stack when the host last resumed the thread.
+    bytes_at_resume: usize,
     /// In flat IR, the boxes of the `locals` of all the calls. In other forms, `stack` may yet run again and move them.
     pub on_stack: FxHashSet<u64>,
 }
@@ -70,6 +72,7 @@ impl Thread {
 impl Continuation for Thread {
     fn resume(mut self: Box<Self>, context: &mut Context<'_>) -> Result<Outcome, Trap> {
         let Thread { program, state } = &mut *self;
+        state.bytes_at_resume = state.stack_bytes();
         let pause = loop {
             if let Some(pause) = state.step(program, context).transpose() {
                 break pause;
@@ -89,6 +92,15 @@ impl State {
         self.calls.last_mut().expect("a call is under way")
     }
 
+    fn stack_bytes(&self) -> usize {
+        size_of_val(&self.calls[..]) + size_of_val(&self.registers[..])
+    }
+
+    /// By how many bytes the call stack has grown since the host resumed the thread.
+    pub fn stack_growth(&self) -> usize {
+        self.stack_bytes().saturating_sub(self.bytes_at_resume)
+    }
+
     /// Traps unless the run may go on, and the stack has room for another call.
     #[inline]
     pub fn check_stack(&self, context: &Context<'_>) -> Result<(), Trap> {
@@ -96,8 +108,7 @@ impl State {
             return Err(Trap::interrupted());
         }
         let depth = self.calls.len() + self.tasks.last().map_or(0, |task| task.saved_calls);
-        let bytes = size_of_val(&self.calls[..]) + size_of_val(&self.registers[..]);
-        if depth >= MAX_DEPTH || bytes > context.machine().memory_limit().min(MAX_STACK) {
+        if depth >= MAX_DEPTH || self.stack_bytes() > context.machine().memory_limit().min(MAX_STACK) {
             return Err(Trap::too_deep());
         }
         Ok(())

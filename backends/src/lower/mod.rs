@@ -207,10 +207,16 @@ impl<E: Emitter> Lowering<'_, E> {
         self.stack = boxes.max().map(|words| self.e.reserve_stack(words.max(1)));
         self.reserve_locals();
         if function.all_statements().any(|id| function[id].as_call().is_some()) {
-            let (pointer, limit) = (self.e.stack_pointer(), self.e.load_shared(self.store, offset(store::STACK_LIMIT)));
-            let too_deep = self.e.compare(Comparison::Below, pointer, limit);
+            let too_deep = self.is_stack_below(store::STACK_LIMIT);
             self.trap_if(too_deep, |this| this.helper(Helper::OverLimit, &[]));
         }
+    }
+
+    /// Compares the stack pointer with the limit that a word of the store holds.
+    fn is_stack_below(&mut self, word: usize) -> E::Value {
+        let pointer = self.e.stack_pointer();
+        let limit = self.e.load_shared(self.store, offset(word));
+        self.e.compare(Comparison::Below, pointer, limit)
     }
 
     fn word(&mut self, bits: u64) -> E::Value {

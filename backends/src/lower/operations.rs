@@ -77,6 +77,8 @@ impl<E: Emitter> Lowering<'_, E> {
             }
             Op::Poll => self.unit(Self::poll),
             Op::Stopping => self.is_stopping(),
+            Op::Overdue => self.is_stack_below(store::TURN_LIMIT),
+            Op::Preempt => self.unit(|this| _ = this.helper_that_can_trap(Helper::Preempt, &[])),
             Op::Print => self.unit(|this| this.print(at(0))),
             Op::Retain if self.current.is_some_and(|retain| self.takes_reference(retain)) => self.zero(Repr::Unit),
             Op::Borrow => self.unit(|_| {}),

@@ -66,6 +66,9 @@ pub fn run(toolchain: &Toolchain, arguments: &Run) -> Result<()> {
         recording: arguments.record.as_ref().map(OutputPath::spool).transpose()?.map(Arc::new),
         ..arguments.play.run_options(&arguments.input, &program.module, pace, own_assets)?
     };
+    if let Ok(host) = toolchain.host_of(&program.module) {
+        host.tailor(&mut program.module, &options);
+    }
     let code_map = arguments.perf_map || arguments.stats.is_some();
     let (settings, mut tally) = (Settings { code_map, trace: arguments.trace, ..pipeline.settings() }, None);
     watcher.show_progress();

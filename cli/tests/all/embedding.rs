@@ -2,26 +2,26 @@
 
 use irtool::frontends::{Pace, Source};
 use irtool::runtime::Value;
-use irtool::scratch::testing::{Test, TestBlock};
+use irtool::scratch::testing::Test;
 use irtool::scratch::{Embedding, Event, Player, Speech, Voice};
 use irtool::{Toolchain, blocks};
 use serde_json::json;
 
-fn source(test: &Test) -> Source {
+pub fn source(test: &Test) -> Source {
     let mut project = test.project();
     project["monitors"] = json!([{"id": "x", "opcode": "motion_xposition", "spriteName": "Sprite", "visible": true}]);
     Source::new("project.json", project.to_string())
 }
 
 /// One for each back end, with the flag clicked.
-fn players(test: &Test, writes: &[(&str, &str)], pace: Pace) -> Vec<Player> {
+pub fn players(test: &Test, writes: &[(&str, &str)], pace: Pace) -> Vec<Player> {
     let load = |backend| Embedding { writes, pace, backend, ..Embedding::default() }.load(source(test)).unwrap().0;
     let mut players: Vec<Player> = Toolchain::default().backends.iter().map(|backend| load(backend.name())).collect();
     players.iter_mut().for_each(Player::click_flag);
     players
 }
 
-fn said(events: Vec<Event>) -> Vec<String> {
+pub fn said(events: Vec<Event>) -> Vec<String> {
     events
         .into_iter()
         .filter_map(|event| if let Event::Spoke { text, .. } = event { Some(text) } else { None })
@@ -100,111 +100,4 @@ fn sounds_and_notes_are_events() {
     for mut player in players(&test, &[], Pace::Deterministic) {
         assert_eq!((0..3).flat_map(|_| player.step().unwrap()).collect::<Vec<_>>(), expected);
     }
-}
-
-fn without_refresh(body: Vec<TestBlock>) -> Test {
-    let definition = [blocks!(procedures_definition(proccode: "fast %s", warp: "true")), body].concat();
-    Test::new(blocks! { procedures_call(proccode: "fast %s", x: 0); looks_say(MESSAGE: "out") }).script(definition)
-}
-
-#[test]
-fn a_loop_without_refresh_that_waits_for_another_script_is_cut_off() {
-    let test = without_refresh(blocks!(control_repeat_until(CONDITION: data_variable(VARIABLE: "flag"))))
-        .script(blocks! { event_whenflagclicked(); data_setvariableto(VARIABLE: "flag", VALUE: 1) });
-    for mut player in players(&test, &[], Pace::RealTime) {
-        assert_eq!([player.step(), player.step()].map(|events| said(events.unwrap())).concat(), ["out"]);
-    }
-}
-
-/// Runs frames until something is said.
-fn first_words(player: &mut Player) -> Vec<String> {
-    (0..200).map(|_| said(player.step().unwrap())).find(|words| !words.is_empty()).unwrap_or_default()
-}
-
-#[test]
-fn an_outermost_loop_is_cut_off_whatever_it_waits_for() {
-    let waiting = [
-        blocks!(control_repeat(TIMES: 999_999_999_999.0, SUBSTACK: {
-            control_if(CONDITION: data_variable(VARIABLE: "flag"), SUBSTACK: { control_stop(STOP_OPTION: "this script") })
-        })),
-        // The other script also turns the counter from a number into text.
-        blocks!(control_repeat_until(CONDITION: operator_equals(OPERAND1: data_variable(VARIABLE: "flag"), OPERAND2: "go"), SUBSTACK: {
-            control_if(CONDITION: operator_lt(OPERAND1: data_variable(VARIABLE: "flag"), OPERAND2: 1e300), SUBSTACK: {
-                data_setvariableto(VARIABLE: "flag", VALUE: operator_multiply(NUM1: data_variable(VARIABLE: "flag"), NUM2: 1))
-            })
-        })),
-    ];
-    for body in waiting {
-        let other = blocks! { event_whenflagclicked(); data_setvariableto(VARIABLE: "flag", VALUE: "go") };
-        for mut player in players(&without_refresh(body).script(other), &[], Pace::RealTime) {
-            assert_eq!(first_words(&mut player), ["out"]);
-        }
-    }
-}
-
-#[test]
-fn two_loops_without_refresh_can_wait_for_each_other() {
-    let wait_for = |turn: f64| {
-        blocks!(control_repeat(TIMES: 999_999_999_999.0, SUBSTACK: {
-            control_if(CONDITION: operator_equals(OPERAND1: data_variable(VARIABLE: "turn"), OPERAND2: turn), SUBSTACK: {
-                data_changevariableby(VARIABLE: "turn", VALUE: 1)
-            });
-            control_if(CONDITION: operator_gt(OPERAND1: data_variable(VARIABLE: "turn"), OPERAND2: 1), SUBSTACK: {
-                control_stop(STOP_OPTION: "this script")
-            })
-        }))
-    };
-    let definition = [blocks!(procedures_definition(proccode: "other", warp: "true")), wait_for(1.0)].concat();
-    let test = without_refresh(wait_for(0.0))
-        .script(definition)
-        .script(blocks! { event_whenflagclicked(); procedures_call(proccode: "other") });
-    for mut player in players(&test, &[], Pace::RealTime) {
-        assert_eq!(first_words(&mut player), ["out"]);
-    }
-}
-
-#[test]
-fn a_recursion_without_refresh_that_waits_for_another_script_is_cut_off() {
-    let waiting = blocks!(control_if(CONDITION: operator_not(OPERAND: data_variable(VARIABLE: "flag")), SUBSTACK: {
-        procedures_call(proccode: "fast %s", x: 0)
-    }));
-    let test = without_refresh(waiting)
-        .script(blocks! { event_whenflagclicked(); data_setvariableto(VARIABLE: "flag", VALUE: 1) });
-    for mut player in players(&test, &[], Pace::RealTime) {
-        assert!(said(player.step().unwrap()).is_empty());
-        std::thread::sleep(std::time::Duration::from_millis(510));
-        assert_eq!(first_words(&mut player), ["out"]);
-    }
-}
-
-#[test]
-fn in_a_lone_script_only_loops_that_may_not_end_by_themselves_look_at_the_time() {
-    let looks = |body| {
-        let module = Toolchain::default().load(&source(&without_refresh(body)), None).unwrap().module;
-        module.symbols.lookup("scratch_is_overdue").is_some()
-    };
-    let waiting = [
-        blocks!(control_forever(SUBSTACK: { data_changevariableby(VARIABLE: "i", VALUE: 1) })),
-        blocks!(control_repeat(TIMES: "Infinity")),
-        blocks!(control_repeat(TIMES: operator_divide(NUM1: 1, NUM2: 0))),
-        blocks!(control_while(CONDITION: operator_gt(OPERAND1: operator_random(FROM: 1, TO: 9), OPERAND2: data_variable(VARIABLE: "n")))),
-        blocks!(control_while(CONDITION: data_itemoflist(LIST: "l", INDEX: 1), SUBSTACK: { data_replaceitemoflist(LIST: "l", INDEX: 2, ITEM: 1) })),
-        blocks!(control_while(CONDITION: sensing_touchingobject(TOUCHINGOBJECTMENU: "Other"), SUBSTACK: { motion_changeyby(DY: 1) })),
-        blocks!(control_forever(SUBSTACK: { control_if(CONDITION: data_variable(VARIABLE: "flag"), SUBSTACK: { control_stop(STOP_OPTION: "this script") }) })),
-        blocks!(control_repeat_until(CONDITION: data_variable(VARIABLE: "done"), SUBSTACK: {
-            control_if(CONDITION: data_variable(VARIABLE: "flag"), SUBSTACK: { data_setvariableto(VARIABLE: "done", VALUE: 1) })
-        })),
-        blocks!(control_repeat_until(CONDITION: operator_and(OPERAND1: data_variable(VARIABLE: "i"), OPERAND2: data_variable(VARIABLE: "flag")),
-            SUBSTACK: { data_changevariableby(VARIABLE: "i", VALUE: 1) })),
-    ];
-    let ending = [
-        blocks!(control_repeat(TIMES: data_variable(VARIABLE: "n"))),
-        blocks!(control_repeat_until(CONDITION: operator_gt(OPERAND1: data_variable(VARIABLE: "i"), OPERAND2: data_variable(VARIABLE: "n")),
-            SUBSTACK: { data_changevariableby(VARIABLE: "i", VALUE: 1) })),
-        blocks!(control_forever(SUBSTACK: {
-            data_deleteoflist(LIST: "l", INDEX: 1);
-            control_if(CONDITION: data_lengthoflist(LIST: "l"), SUBSTACK: { control_stop(STOP_OPTION: "this script") })
-        })),
-    ];
-    assert_eq!((waiting.map(looks), ending.map(looks)), ([true; 9], [false; 3]));
 }

@@ -30,6 +30,7 @@ mod operations;
 mod pictures;
 mod pipeline;
 mod plugins;
+mod preemption;
 mod random;
 mod running;
 mod sb2;

@@ -161,6 +161,9 @@ pub struct ScriptSpec {
     /// For an edge-activated hat, the function whose turning true starts the script.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub test: Option<String>,
+    /// Whether the script may reach a `preempt`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_preemptible: bool,
 }
 
 /// Names are in upper case, which is how Scratch matches them.

@@ -109,6 +109,12 @@ impl Frontend for Scratch {
         edit_manifest(module, |manifest, _| manifest.strip());
     }
 
+    fn tailor(&self, module: &mut Module, options: &RunOptions) {
+        if !host::may_cut_off(module, options) {
+            lower::remove_checkpoints(module);
+        }
+    }
+
     fn externs(&self) -> &[Extern] {
         &self.table().externs
     }

@@ -27,11 +27,6 @@ pub struct Project {
 }
 
 impl Project {
-    /// A script that runs alone keeps no other waiting.
-    pub fn has_several_scripts(&self) -> bool {
-        self.targets.iter().flat_map(|target| &target.scripts).nth(1).is_some()
-    }
-
     /// The first variable of this name that is the target's own.
     pub fn variable_named(&self, owner: usize, name: &str) -> Option<DatumId> {
         self.data.iter().position(|datum| datum.owner == owner && !datum.is_list() && datum.name == name)
@@ -129,6 +124,16 @@ pub enum Input {
     Stack(Vec<Node>),
 }
 
+impl Input {
+    pub fn blocks(&self) -> &[Node] {
+        match self {
+            Input::Literal(_) => &[],
+            Input::Reporter(node) => std::slice::from_ref(node),
+            Input::Stack(stack) => stack,
+        }
+    }
+}
+
 /// The choice of the `stop` block that the reader puts where a link leads to a lost block. It ends the script, even from
 /// within a custom block.
 pub const STOP_AT_LOST_BLOCK: &str = "at a lost block";
@@ -157,11 +162,7 @@ impl Node {
     }
 
     pub fn children(&self) -> impl Iterator<Item = &Node> {
-        self.inputs.iter().flat_map(|(_, input)| match input {
-            Input::Literal(_) => &[],
-            Input::Reporter(node) => std::slice::from_ref(node),
-            Input::Stack(stack) => stack.as_slice(),
-        })
+        self.inputs.iter().flat_map(|(_, input)| input.blocks())
     }
 }
 

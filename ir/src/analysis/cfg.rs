@@ -111,14 +111,25 @@ impl Cfg {
         graph
     }
 
-    /// The heads of the cycles that have no `poll` or `stopping` of their own. A run must be interruptible at each of
-    /// them.
+    /// The heads of the cycles that have no safepoint of their own. A run must be interruptible at each of them.
     pub fn unpolled_heads(&self, function: &Function) -> impl Iterator<Item = BlockId> {
-        let polls = |id| matches!(function[id].as_op(), Some((Op::Poll | Op::Stopping, _)));
-        self.order
-            .iter()
-            .copied()
-            .filter(move |&block| self.heads_cycle(block) && !function.statements(block).any(polls))
+        self.order.iter().copied().filter(|&block| self.heads_cycle(block) && !self.is_polled(function, block))
+    }
+
+    /// Whether the head of a cycle has a `poll` or `stopping`, or each way back to it has just passed an `overdue`.
+    pub fn is_polled(&self, function: &Function, head: BlockId) -> bool {
+        let mut latches = self.predecessors(head).iter().filter(|&&from| self.is_back_edge(from, head));
+        has_any(function, head, &[Op::Poll, Op::Stopping])
+            || latches.all(|&latch| self.follows_overdue(function, latch, head, LOOKBACK))
+    }
+
+    fn follows_overdue(&self, function: &Function, block: BlockId, head: BlockId, steps: usize) -> bool {
+        let before = self.predecessors(block);
+        has_any(function, block, &[Op::Overdue, Op::Preempt])
+            || (block != head
+                && steps > 0
+                && matches!(before.len(), 1 | 2)
+                && before.iter().all(|&from| self.follows_overdue(function, from, head, steps - 1)))
     }
 
     /// The blocks that lie on a cycle.
@@ -130,4 +141,11 @@ impl Cfg {
         blocks.extend(cycles.flatten().map(|&node| graph[node]));
         blocks
     }
+}
+
+/// How many blocks before a back edge are searched for an `overdue`.
+const LOOKBACK: usize = 4;
+
+fn has_any(function: &Function, block: BlockId, ops: &[Op]) -> bool {
+    function.statements(block).any(|id| function[id].as_op().is_some_and(|(op, _)| ops.contains(&op)))
 }

@@ -59,6 +59,8 @@ bitflags::bitflags! {
         const TASKS = 1 << 9;
         /// The operation counts references, and may stand only in flat form.
         const COUNTING = 1 << 10;
+        /// The operation only reads a request of the host's, so the run goes on and the host sees nothing.
+        const QUERY = 1 << 11;
     }
 }
 
@@ -122,8 +124,8 @@ impl Facts {
 
     /// Whether the run may end or be suspended at the statement. The host then sees all of memory.
     pub fn may_leave(self) -> bool {
-        self.effects.intersects(Effects::IO | Effects::TRAPS | Effects::YIELDS)
-            || self.traits.contains(Traits::ALLOCATES)
+        let reaches_host = self.effects.intersects(Effects::IO | Effects::TRAPS | Effects::YIELDS);
+        (reaches_host && !self.traits.contains(Traits::QUERY)) || self.traits.contains(Traits::ALLOCATES)
     }
 
     /// Whether the statement may also run where the program would not have run it, if memory is the same there.

@@ -56,6 +56,7 @@ const COMMUTATIVE: Facts = PURE.with(Traits::COMMUTES);
 const CLAIM: Facts = PURE.with(Traits::CLAIM).with(Traits::PINNED);
 const ALLOCATION: Facts = PURE.may(Effects::CREATES).with(Traits::ALLOCATES);
 const RESIZE: Facts = PURE.reads(Regions::LIST).writes(Regions::LIST);
+const QUERY: Facts = PURE.may(Effects::IO).with(Traits::QUERY);
 const COUNTING: Facts = PURE.may(Effects::IO).with(Traits::COUNTING);
 /// The facts of running code that the statement does not name.
 const ANY_CALL: Facts = ALLOCATION.reads(Regions::ALL).writes(Regions::ALL).may(Effects::IO).may(Effects::TRAPS);
@@ -224,7 +225,12 @@ operations! {
     /// A safepoint. It ends the run if the host has asked for that.
     Poll "poll" () -> UNIT, PURE.may(Effects::TRAPS);
     /// Tests whether a `poll` would end the run.
-    Stopping "stopping" () -> BOOL, PURE.may(Effects::IO);
+    Stopping "stopping" () -> BOOL, QUERY;
+    /// Tests whether a `preempt` may have anything to do. A loop that branches on it to a `preempt` needs no `poll`.
+    Overdue "overdue" () -> BOOL, QUERY;
+    /// As `poll`, but it also suspends a preemptible task whose turn has expired. Any memory may be written meanwhile.
+    /// Unlike `yield`, it does not make its function a coroutine.
+    Preempt "preempt" () -> UNIT, PURE.reads(Regions::ALL).writes(Regions::ALL).may(Effects::IO).may(Effects::TRAPS);
     /// Prints the value as one line. A list is printed as its items between commas.
     Print "print" (Container: Anything) -> UNIT, PURE.reads(Regions::LIST).may(Effects::IO);
     /// Increments the value's reference count. Only flat IR may use it.

@@ -42,7 +42,7 @@ pub const PASS: Pass = Pass::on_module(
     },
     PassOption {
         name: "unroll",
-        default: "200",
+        default: "300",
         meaning: "The most statements that a recursive function may gain by being inlined into itself",
     },
     PassOption { name: "caller", default: "3000", meaning: "The most statements that a caller may grow to" },

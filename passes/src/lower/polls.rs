@@ -43,21 +43,24 @@ fn run(function: &mut Function, _: &mut Symbols, context: &mut PassContext<'_>) 
     }
 }
 
-/// A loop that keeps variables in registers polls by branching on `stopping`. A short loop needs that no more than a
-/// `poll`.
+/// A loop may also poll by branching on `stopping` or `overdue`. A short loop needs that no more than a `poll`.
 fn remove_needless_tests(function: &mut Function, analyses: &mut Analyses) {
-    let blocks: Vec<BlockId> = function.find(Op::Stopping).map(|test| function.block_of(test)).collect();
-    let is_needless = |&head: &BlockId| branches_on_stopping(function, head) && is_short(function, head, analyses);
-    let heads: Vec<BlockId> = blocks.into_iter().filter(is_needless).collect();
-    for &head in &heads {
-        if let Statement::Branch(Atom::Value(test), [_, goes_on]) = function[function.terminator(head)]
-            && let Some(definition) = function.definition(test)
+    let tests: Vec<StmtId> = function.find(Op::Stopping).chain(function.find(Op::Overdue)).collect();
+    let is_needless = |&test: &StmtId| {
+        let head = analyses.get::<Loops>(function).innermost(function.block_of(test));
+        head.is_some_and(|head| is_short(function, head, analyses))
+    };
+    let needless: Vec<StmtId> = tests.into_iter().filter(is_needless).collect();
+    for &test in &needless {
+        let block = function.block_of(test);
+        if let Statement::Branch(condition, [_, goes_on]) = function[function.terminator(block)]
+            && condition == function.def(test).id.into()
         {
-            function.set_terminator(head, Statement::Jump(goes_on));
-            function.replace_def(definition, false.into());
+            function.set_terminator(block, Statement::Jump(goes_on));
         }
+        function.replace_def(test, false.into());
     }
-    if !heads.is_empty() {
+    if !needless.is_empty() {
         remove_unreachable(function, analyses);
     }
 }

@@ -59,11 +59,15 @@ fn run(module: &mut Module, context: &mut PassContext<'_>) {
                 let name = Name('@', &symbols.cell(variable.place).name);
                 context.remark(location, || format!("stores {name} after the loop"));
             }
+            // A loop with a `poll` has no candidates, so this is one that `overdue` or `stopping` leads out of.
+            let can_stop = cfg.is_polled(function, header);
             let edges = loops.exit_edges(&cfg, header);
             let mut exits: Vec<BlockId> = edges.into_iter().map(|(from, to)| function.split_edge(from, to)).collect();
             let slots: Vec<SlotId> =
                 candidates.iter().map(|candidate| move_to_slot(function, symbols, candidate, preheader)).collect();
-            exits.push(add_exit_to_stop(function, symbols, header));
+            if !can_stop {
+                exits.push(add_exit_to_stop(function, symbols, header));
+            }
             for (candidate, slot) in candidates.iter().zip(slots) {
                 exits.iter().for_each(|&exit| write_back(function, candidate.variable, slot, exit));
             }

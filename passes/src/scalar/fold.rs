@@ -4,10 +4,10 @@
 //! [rewrite rules](crate::rules), and turns a branch on a constant into a jump. An operation that would trap is left to
 //! do so at run time.
 
-use irtool_ir::analysis::{Analyses, Cfg};
-use irtool_ir::{Atom, BlockId, Function, Op, Statement, Symbols};
+use irtool_ir::analysis::{Analyses, Cfg, Dominators, Loops};
+use irtool_ir::{Atom, BlockId, Function, Op, Statement, StmtId, Symbols};
 
-use crate::utils::{Simplifier, remove_unreachable};
+use crate::utils::{ScopedTable, Simplifier, remove_unreachable};
 use crate::{Pass, PassContext};
 
 pub const PASS: Pass = Pass::on_function("fold", "Folds constants and branches, and applies the rewrite rules", run)
@@ -20,6 +20,7 @@ const MAX_ITERATIONS: usize = 8;
 
 fn run(function: &mut Function, symbols: &mut Symbols, context: &mut PassContext<'_>) {
     fold_needless_stops(function, context.analyses);
+    fold_repeated_overdue(function, context.analyses);
     for _ in 0..MAX_ITERATIONS {
         context.simplify(&Simplifier::new(context.externs), function, symbols);
         let mut has_lost_edge = false;
@@ -48,6 +49,31 @@ fn fold_needless_stops(function: &mut Function, analyses: &mut Analyses) {
             function.replace(id, Statement::Branch(false.into(), targets));
             let unused = test.as_value().filter(|&test| function.use_count(test) == 0);
             unused.and_then(|test| function.definition(test)).inspect(|&test| function.remove(test));
+        }
+    }
+}
+
+/// One `overdue` serves a whole call or iteration, so another that it dominates there is needless.
+fn fold_repeated_overdue(function: &mut Function, analyses: &mut Analyses) {
+    if function.find(Op::Overdue).nth(1).is_none() {
+        return;
+    }
+    let cfg = analyses.get::<Cfg>(function);
+    let dominators = analyses.get::<Dominators>(function);
+    let loops = analyses.get::<Loops>(function);
+    // A cycle that is not a loop would pass the second test again without passing the first.
+    if cfg.order().iter().any(|&block| loops.heads_irreducible_cycle(&cfg, block)) {
+        return;
+    }
+    let mut tested = ScopedTable::new(&dominators);
+    for &block in dominators.preorder() {
+        let scope = loops.innermost(block).unwrap_or(function.entry());
+        let is_test = |&id: &StmtId| matches!(function[id].as_op(), Some((Op::Overdue, _)));
+        for test in function.statements(block).filter(is_test).collect::<Vec<_>>() {
+            match tested.get(scope, block) {
+                Some(()) => function.replace_def(test, false.into()),
+                None => tested.insert(scope, block, ()),
+            }
         }
     }
 }

@@ -33,8 +33,8 @@ pub fn all() -> Vec<Block> {
         Block::host("scratch_stop_others", &[], |world, _| world.stop_others()),
         Block::host("scratch_redraw", &[], |world, _| world.stage.request_redraw()),
         Block::host("scratch_polled_enough", &[], |world, _| world.has_polled_enough()),
+        // Only projects that version 0.1.0 has lowered and stored call this.
         Block::host("scratch_is_overdue", &[], |world, _| world.clock.is_turn_overdue()),
-        Block::host("scratch_has_recurred_enough", &[], |world, _| world.has_recurred_enough()),
         Block::host("scratch_is_parked", &[], |world, _| world.is_parked()),
         Block::new("control_start_as_clone", &[], Body::Hat(|_| Hat::Cloned)),
         Block::host("control_create_clone_of", &[Text("CLONE_OPTION")], |world, a| {

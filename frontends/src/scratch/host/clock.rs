@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use irtool_runtime::TIME_SLICE;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
@@ -12,12 +13,6 @@ use crate::scratch::values::int32;
 
 /// The share of a frame that scripts get.
 const WORK_SHARE: f64 = 0.75;
-/// How long Scratch lets a script run without screen refresh.
-const LONGEST_TURN: Duration = Duration::from_millis(500);
-/// About as many calls of a custom block as Scratch makes in that time.
-const CALLS_PER_TURN: u32 = 250_000;
-/// Reading the time costs more than a call.
-const CALLS_PER_READING: u32 = 16;
 const DETERMINISTIC_PASSES: u32 = 1000;
 // In milliseconds since 1970.
 const YEAR_2000: f64 = 946_684_800_000.0;
@@ -41,21 +36,8 @@ pub struct Clock {
     /// What the timer and `wait` see: when the scripts of the latest frame began to run.
     pub frame_time: f64,
     timer_zero: f64,
-    turn: Turn,
-}
-
-/// The turn of the running script.
-#[derive(Default)]
-struct Turn {
-    /// Most turns never look at the clock, so they are timed from their first look.
+    /// When the running script first asked whether its turn is overdue.
     first_look: Option<Instant>,
-    calls: u32,
-}
-
-impl Turn {
-    fn time_left(&mut self) -> Duration {
-        LONGEST_TURN.saturating_sub(self.first_look.get_or_insert_with(Instant::now).elapsed())
-    }
 }
 
 impl Clock {
@@ -79,7 +61,7 @@ impl Clock {
             next_frame: origin,
             frame_time: flag,
             timer_zero: flag,
-            turn: Turn::default(),
+            first_look: None,
         }
     }
 
@@ -105,19 +87,11 @@ impl Clock {
     }
 
     pub(super) fn start_turn(&mut self) {
-        self.turn = Turn::default();
+        self.first_look = None;
     }
 
     pub(crate) fn is_turn_overdue(&mut self) -> bool {
-        self.pace != Pace::Deterministic && self.turn.time_left().is_zero()
-    }
-
-    /// Returns what is left of the turn's time, if the turn has used up its calls or its time.
-    pub(super) fn count_call(&mut self) -> Option<Duration> {
-        self.turn.calls = self.turn.calls.wrapping_add(1);
-        let looks = self.pace != Pace::Deterministic && self.turn.calls.is_multiple_of(CALLS_PER_READING);
-        let left = looks.then(|| self.turn.time_left())?;
-        (left.is_zero() || self.turn.calls >= CALLS_PER_TURN).then_some(left)
+        !self.is_virtual() && self.first_look.get_or_insert_with(Instant::now).elapsed() >= TIME_SLICE
     }
 
     pub fn start_frame(&mut self) {

@@ -108,7 +108,7 @@ fn sprite(machine: &Machine, spec: TargetSpec, first_skin: usize) -> Result<Spri
     let mut scripts_by_hat: FxHashMap<Hat, Vec<usize>> = FxHashMap::default();
     for (index, script) in spec.scripts.into_iter().enumerate() {
         let test = script.test.map(|test| function(module, &test)).transpose()?;
-        scripts.push(Script { entry: function(module, &script.entry)?, test });
+        scripts.push(Script { entry: function(module, &script.entry)?, test, is_preemptible: script.is_preemptible });
         scripts_by_hat.entry(script.hat).or_default().push(index);
     }
     let costume_names: Vec<Value> =

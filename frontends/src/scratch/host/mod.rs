@@ -29,12 +29,12 @@ use devices::Devices;
 pub use event::Event;
 use image::RgbaImage;
 use irtool_ir::Place;
-use irtool_runtime::{Host, Machine, Plain, Trap, Value};
+use irtool_runtime::{Expiry, Host, Machine, Plain, Trap, Value};
 use link::{Linked, Messages, Monitor};
 pub use link::{manifest, stored_settings};
 pub use pen::Pen;
 pub use player::{Player, declare_written};
-pub use run::run;
+pub use run::{may_cut_off, run};
 use rustc_hash::FxHashMap;
 use sound::Playback;
 pub use sound::Voice;
@@ -222,5 +222,9 @@ impl Host for World<'_> {
         let result = self.table.act(index, self, arguments);
         self.check_pictures()?;
         self.failure.take().map_or(Ok(result), Err)
+    }
+
+    fn preempting(&mut self, expiry: Expiry) {
+        self.cut_off(expiry);
     }
 }

@@ -5,16 +5,32 @@ use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 use image::ImageFormat;
+use irtool_ir::Module;
 use irtool_runtime::{Cause, Machine, Trap};
 
 use super::World;
 use super::input::User;
+use super::link::manifest;
 use super::recording::Recording;
 use crate::scratch::blocks::Table;
+use crate::scratch::manifest::Hat;
 use crate::{Pace, RunOptions, RunReport};
 
 /// How many frames a deterministic run has unless it is told.
 const DEFAULT_FRAMES: u64 = 1800;
+
+/// Whether a script that runs without screen refresh could keep anything waiting: another script, input, the frames of a
+/// recording, or the count of frames that ends the run.
+pub fn may_cut_off(module: &Module, options: &RunOptions) -> bool {
+    if options.pace == Pace::Deterministic {
+        return false;
+    }
+    let Ok(manifest) = manifest(module) else { return true };
+    let hats: Vec<&Hat> =
+        manifest.targets.iter().flat_map(|target| &target.scripts).map(|script| &script.hat).collect();
+    let is_watched = options.input.is_some() || options.recording.is_some() || options.frames.is_some();
+    is_watched || hats != [&Hat::Flag]
+}
 
 pub fn run(
     table: &'static Table,

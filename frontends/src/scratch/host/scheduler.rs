@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use irtool_runtime::{Machine, Step, Trap};
+use irtool_runtime::{Machine, Step, Task, Trap};
 
 use super::World;
 use super::threads::{Status, Thread, Wait};
@@ -98,7 +98,7 @@ impl World<'_> {
         let mut task = thread.task.borrow_mut();
         let task = match &mut *task {
             Some(task) => task,
-            none => none.insert(machine.start(thread.entry, vec![self.stage[thread.target].instance.clone()])?),
+            none => none.insert(self.start_task(thread)?),
         };
         let step = machine.resume(task, self);
         self.threads.running = None;
@@ -110,6 +110,15 @@ impl World<'_> {
             thread.wait.take();
         }
         Ok(())
+    }
+
+    fn start_task(&self, thread: &Thread) -> Result<Task, Trap> {
+        let arguments = vec![self.stage[thread.target].instance.clone()];
+        if thread.script.is_preemptible && !self.clock.is_virtual() {
+            self.machine.start_preemptible(thread.script.entry, arguments)
+        } else {
+            self.machine.start(thread.script.entry, arguments)
+        }
     }
 
     pub(super) fn keeps_waiting(&mut self, thread: &Thread) -> bool {

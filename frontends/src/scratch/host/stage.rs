@@ -37,6 +37,7 @@ pub struct Sprite {
 
 #[derive(Clone, Copy)]
 pub struct Script {
+    pub is_preemptible: bool,
     pub entry: FuncId,
     pub test: Option<FuncId>,
 }

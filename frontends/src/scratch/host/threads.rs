@@ -6,10 +6,10 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use irtool_ir::FuncId;
-use irtool_runtime::{Task, Value, text};
+use irtool_runtime::{Expiry, TIME_SLICE, Task, Value, text};
 
 use super::World;
+use super::stage::Script;
 use crate::scratch::manifest::Hat;
 use crate::scratch::values::{name_of, units};
 
@@ -36,7 +36,7 @@ pub enum Wait {
 
 pub struct Thread {
     pub target: usize,
-    pub entry: FuncId,
+    pub script: Script,
     pub status: Cell<Status>,
     /// Its place in the list, while it has one.
     pub position: Cell<Option<usize>>,
@@ -130,11 +130,10 @@ impl World<'_> {
                 }
                 let place = old.filter(|_| hat.restarts()).and_then(|old| old.position.get());
                 let position = Cell::new(Some(place.unwrap_or(self.threads.list.len())));
-                let (status, entry) = (Cell::new(Status::Runnable), sprite.scripts[script].entry);
                 let thread = Rc::new(Thread {
                     target,
-                    entry,
-                    status,
+                    script: sprite.scripts[script],
+                    status: Cell::new(Status::Runnable),
                     position,
                     task: None.into(),
                     wait: None.into(),
@@ -230,11 +229,16 @@ impl World<'_> {
         self.polls >= POLLS_PER_TURN
     }
 
-    /// Counts a call in a recursion that may be waiting. If that has gone on for long enough, this parks the script for
-    /// the rest of the time that Scratch would have given it, so that its stack grows no faster than there.
-    pub(crate) fn has_recurred_enough(&mut self) -> bool {
-        let rest = self.clock.count_call();
-        rest.inspect(|rest| self.sleep(rest.as_millis() as f64)).is_some()
+    /// Is called when the running script is cut off.
+    ///
+    /// A recursion gets very deep far sooner here. If it may be waiting for another script or for input, it is parked
+    /// for the time that Scratch would have taken, so that its stack grows no faster than there.
+    pub(super) fn cut_off(&mut self, expiry: Expiry) {
+        self.stage.request_redraw();
+        let has_company = self.threads.list.len() > 1 || !self.stage.edge_hats.is_empty() || self.polls > 0;
+        if expiry == Expiry::Depth && has_company {
+            self.sleep(TIME_SLICE.as_millis() as f64);
+        }
     }
 
     fn stop_target(&mut self, target: usize, spared: Option<&Rc<Thread>>) {

@@ -3,12 +3,12 @@
 //! The stage's variables and lists are globals, and a sprite's are the fields of a record, which its clones copy.
 //! Each script and custom block is a function that takes that record as `self`.
 
+mod durations;
 mod literals;
 mod loops;
 mod numbers;
 mod procedures;
 mod script;
-mod stalls;
 mod unknown;
 
 use anyhow::Result;
@@ -59,6 +59,17 @@ pub fn lower(project: &Project, host: &str) -> Result<Module> {
 }
 
 const PRELUDE: &str = include_str!("prelude.ir");
+/// The function of the prelude at which a script can be cut off.
+const CHECKPOINT: &str = "scratch_checkpoint";
+
+/// Makes the checkpoints of a module that has not been optimised yet do nothing.
+pub fn remove_checkpoints(module: &mut Module) {
+    let Some(id) = module.symbols.function_named(CHECKPOINT) else { return };
+    let checkpoint = &mut module.bodies[id];
+    for test in checkpoint.find(Op::Overdue).collect::<Vec<_>>() {
+        checkpoint.replace_def(test, false.into());
+    }
+}
 
 /// What the lowering of every script shares.
 pub struct Lowering<'p> {
@@ -158,7 +169,8 @@ impl<'p> Lowering<'p> {
         };
         let entry =
             self.entry(builder, (target, name, Type::UNIT), |script| script.stack(body, None).map(|()| Arg::Unit))?;
-        Ok(ScriptSpec { hat, entry, test })
+        let is_preemptible = self.procedures.durations(target).may_be_cut_off(body);
+        Ok(ScriptSpec { hat, entry, test, is_preemptible })
     }
 
     fn monitor(&mut self, builder: &mut Builder, monitor: &Monitor) -> Result<MonitorSpec> {

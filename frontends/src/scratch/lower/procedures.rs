@@ -10,10 +10,10 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
+use super::durations::Durations;
 use super::literals::{Holder, Sink};
 use super::script::{Script, Tail, Warp};
-use super::stalls::recursion_may_stall;
-use crate::scratch::blocks::{Body as BlockBody, Table, Waits};
+use crate::scratch::blocks::{Table, Waits};
 use crate::scratch::project::{Node, Project, Target, walk};
 
 /// How many enclosing blocks Scratch looks at for a recursive call.
@@ -27,10 +27,6 @@ bitflags::bitflags! {
     pub struct Traits: u8 {
         const POLLS = 1;
         const PARKS = 2;
-        /// There is a loop or a recursion.
-        const LOOPS = 4;
-        /// Some block is run by the host, and so may be slow.
-        const ACTS = 8;
     }
 }
 
@@ -38,10 +34,6 @@ bitflags::bitflags! {
 struct Facts {
     traits: Traits,
     is_called: bool,
-    /// Whether a loop or a recursion without screen refresh may call it.
-    is_repeated: bool,
-    /// Whether it is part of a recursion that may not end by itself.
-    may_stall: bool,
     /// Which group of blocks that call each other it is in, if there are others in it.
     circle: Option<usize>,
 }
@@ -65,6 +57,8 @@ pub struct Procedures {
     table: &'static Table,
     /// By target, then by custom block.
     facts: Vec<Vec<Facts>>,
+    /// By target.
+    durations: Vec<Durations>,
     declared: FxHashMap<Variant, Id>,
     wanted: Vec<(Variant, Id)>,
 }
@@ -72,20 +66,10 @@ pub struct Procedures {
 fn own_traits(table: &Table, node: &Node, facts: &[Facts]) -> Traits {
     let mut traits = node.callee.map(|callee| facts[callee].traits).unwrap_or_default();
     if let Some(block) = table.get(&node.opcode) {
-        let own = [
-            (Traits::POLLS, block.polls),
-            (Traits::PARKS, block.waits == Waits::Parked),
-            (Traits::LOOPS, is_loop(node)),
-            (Traits::ACTS, matches!(block.body, BlockBody::Host(_))),
-        ];
-        traits.extend(own.into_iter().filter_map(|(flag, holds)| holds.then_some(flag)));
+        traits.set(Traits::POLLS, block.polls || traits.contains(Traits::POLLS));
+        traits.set(Traits::PARKS, block.waits == Waits::Parked || traits.contains(Traits::PARKS));
     }
     traits
-}
-
-fn is_loop(node: &Node) -> bool {
-    let name = node.opcode.strip_prefix("control_");
-    matches!(name, Some("forever" | "repeat" | "repeat_until" | "while" | "for_each"))
 }
 
 /// Marks each custom block that these are, or call at any depth.
@@ -100,18 +84,7 @@ fn reachable(graph: &DiGraph<(), ()>, starts: impl IntoIterator<Item = usize>) -
     reached
 }
 
-/// The custom blocks that are called from within the loops of a stack.
-fn called_in_loops(stack: &[Node], callees: &mut Vec<usize>) {
-    for node in stack {
-        if is_loop(node) {
-            callees.extend(walk(std::slice::from_ref(node)).filter_map(|node| node.callee));
-        } else {
-            ["SUBSTACK", "SUBSTACK2"].into_iter().for_each(|name| called_in_loops(node.stack(name), callees));
-        }
-    }
-}
-
-fn study(table: &Table, target: &Target) -> Vec<Facts> {
+fn study(table: &'static Table, target: &Target) -> (Vec<Facts>, Durations) {
     let callees = |stack| walk(stack).filter_map(|node| node.callee);
     let mut graph = DiGraph::<(), ()>::new();
     let nodes: Vec<NodeIndex> = target.procedures.iter().map(|_| graph.add_node(())).collect();
@@ -120,44 +93,27 @@ fn study(table: &Table, target: &Target) -> Vec<Facts> {
     }
 
     let mut facts = vec![Facts::default(); nodes.len()];
-    let mut repeated = Vec::new();
+    let mut durations = Durations::new(table, nodes.len());
     // Callees come first.
     for (index, members) in petgraph::algo::kosaraju_scc(&graph).into_iter().enumerate() {
         let is_recursive = members.len() > 1 || graph.contains_edge(members[0], members[0]);
         let members: Vec<usize> = members.into_iter().map(NodeIndex::index).collect();
         let blocks = members.iter().flat_map(|&member| walk(&target.procedures[member].body));
-        let mut traits: Traits = blocks.map(|node| own_traits(table, node, &facts)).collect();
-        if is_recursive {
-            traits |= Traits::LOOPS;
-            repeated.extend(&members);
-        }
-        let may_stall = is_recursive && recursion_may_stall(&target.procedures, &members);
+        let traits: Traits = blocks.map(|node| own_traits(table, node, &facts)).collect();
         let circle = (members.len() > 1).then_some(index);
-        members.iter().for_each(|&member| facts[member] = Facts { traits, may_stall, circle, ..Facts::default() });
+        members.iter().for_each(|&member| facts[member] = Facts { traits, circle, is_called: false });
+        durations.measure(&target.procedures, &members, is_recursive);
     }
 
-    let procedures = || target.procedures.iter().enumerate();
-    let in_warp = reachable(&graph, procedures().filter_map(|(index, procedure)| procedure.warp.then_some(index)));
-    for (_, procedure) in procedures().filter(|&(index, _)| in_warp[index]) {
-        called_in_loops(&procedure.body, &mut repeated);
-    }
-    let repeated = reachable(&graph, repeated);
     let called = reachable(&graph, target.scripts.iter().flat_map(|script| callees(script)));
-    for (index, facts) in facts.iter_mut().enumerate() {
-        facts.is_called = called[index];
-        facts.is_repeated = repeated[index];
-    }
-    facts
+    facts.iter_mut().zip(called).for_each(|(facts, is_called)| facts.is_called = is_called);
+    (facts, durations)
 }
 
 impl Procedures {
     pub fn new(project: &Project) -> Procedures {
-        Procedures {
-            table: project.table,
-            facts: project.targets.iter().map(|target| study(project.table, target)).collect(),
-            declared: FxHashMap::default(),
-            wanted: Vec::new(),
-        }
+        let (facts, durations) = project.targets.iter().map(|target| study(project.table, target)).unzip();
+        Procedures { table: project.table, facts, durations, declared: FxHashMap::default(), wanted: Vec::new() }
     }
 
     /// The custom blocks of a target that some script can reach.
@@ -165,8 +121,8 @@ impl Procedures {
         (0..self.facts[target].len()).filter(move |&procedure| self.facts[target][procedure].is_called)
     }
 
-    pub fn is_repeated(&self, target: usize, procedure: usize) -> bool {
-        self.facts[target][procedure].is_repeated
+    pub fn durations(&self, target: usize) -> &Durations {
+        &self.durations[target]
     }
 
     pub fn traits(&self, target: usize, nodes: &[Node]) -> Traits {
@@ -218,9 +174,6 @@ impl<'m, 'p> Script<'m, 'p> {
                 Warp::While(slot)
             }
         };
-        if mode != Mode::Refresh && script.shared.procedures.facts[target][procedure].may_stall {
-            script.cut_off_if("scratch_has_recurred_enough");
-        }
         let woken = script.watch(&definition.body, |script, tail| script.stack(&definition.body, tail))?;
         script.finish(if reports_waking { woken } else { Arg::Unit });
         Ok(())
@@ -265,6 +218,9 @@ impl<'m, 'p> Script<'m, 'p> {
     pub(super) fn call_with(&mut self, procedure: usize, arguments: &[Arg], tail: Tail) -> Result<()> {
         let (target, definition) = (self.target, &self.project().targets[self.target].procedures[procedure]);
         let parks = self.shared.procedures.facts[target][procedure].traits.contains(Traits::PARKS);
+        if !self.shared.procedures.durations[target].is_brief_call(procedure) {
+            self.checkpoint();
+        }
         let call = |script: &mut Self, in_warp: bool| {
             let mode = match (in_warp, definition.warp) {
                 (false, false) => Mode::Refresh,
