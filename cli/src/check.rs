@@ -9,13 +9,15 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use indexmap::IndexMap;
 use irtool_backends::{Backend, Cranelift, Interpreter, Settings};
 use irtool_frontends::{Pace, RunOptions};
 use irtool_ir::Module;
+use irtool_ir::binary::uncompressed;
 use irtool_passes::{Observer, Pass, Remark, distrust};
 use irtool_runtime::Cause;
 
-use crate::{Form, Pipeline, Program, Toolchain};
+use crate::{Pipeline, Program, Toolchain};
 
 /// Native code has no fuel, so it gets this long, and ten times what the interpreter took.
 const NATIVE_TIME: Duration = Duration::from_secs(5);
@@ -51,6 +53,8 @@ pub struct Verdict {
     pub culprit: Option<Culprit>,
     /// How many statements the input executes.
     pub executed: u64,
+    /// Each pass that has run, and whether any of its runs changed the module.
+    pub changes: IndexMap<&'static str, bool>,
 }
 
 /// The first step that changed what a program does.
@@ -124,6 +128,9 @@ impl Behaviour {
 }
 
 fn first_difference(what: &str, before: &[u8], after: &[u8]) -> Option<String> {
+    if before == after {
+        return None;
+    }
     let lines = |text| <[u8]>::split_inclusive(text, |&byte| byte == b'\n').map(Some).chain([None]);
     let (number, (old, new)) = (1..).zip(lines(before).zip(lines(after))).find(|(_, (old, new))| old != new)?;
     // Indentation is noise, unless it is the difference.
@@ -144,6 +151,8 @@ struct Checker<'a> {
     expected: Option<Behaviour>,
     /// The module that was last run, so that a pass that changes nothing costs no run.
     last_run: Vec<u8>,
+    /// The module that the first pass is given, which has lost its unreachable blocks to the pass manager.
+    first_input: Option<Vec<u8>>,
     passes: usize,
     is_strict: bool,
     verdict: Verdict,
@@ -186,7 +195,8 @@ impl Toolchain {
             settings: Settings { fuel: Some(options.fuel), ..pipeline.settings() },
             time_limit: Duration::MAX,
             expected: None,
-            last_run: Form::Binary.write(&program.module),
+            last_run: uncompressed(&program.module),
+            first_input: None,
             passes: 0,
             is_strict: false,
             verdict: Verdict::default(),
@@ -203,7 +213,7 @@ impl Toolchain {
         checker.is_strict = options.strict && checker.verdict.executed <= options.fuel / SPARE_FUEL;
         checker.time_limit = NATIVE_TIME + 10 * start.elapsed();
         // The interpreter is safe whatever a file claims, so here alone the file is taken at its word.
-        if let Some(as_written) = as_written.filter(|module| Form::Binary.write(module) != checker.last_run) {
+        if let Some(as_written) = as_written.filter(|module| uncompressed(module) != checker.last_run) {
             checker.compare("trusting the input's claims".into(), Rc::new(as_written), &Interpreter);
         }
 
@@ -240,9 +250,11 @@ impl Checker<'_> {
         let compiled = self.toolchain.generate(module, backend, &self.settings)?;
         let (interrupter, (_running, watchdog)) = (compiled.machine().store().interrupter(), channel::<()>());
         let limit = if backend.needs_flat() { self.time_limit } else { Duration::MAX };
-        std::thread::spawn(move || {
-            (watchdog.recv_timeout(limit) == Err(RecvTimeoutError::Timeout)).then(|| interrupter.interrupt())
-        });
+        if limit < Duration::MAX {
+            std::thread::spawn(move || {
+                (watchdog.recv_timeout(limit) == Err(RecvTimeoutError::Timeout)).then(|| interrupter.interrupt())
+            });
+        }
 
         let mut output = Vec::new();
         let mut printed_values = String::new();
@@ -289,13 +301,16 @@ impl Observer for Checker<'_> {
         self.verdict.culprit.is_none()
     }
 
-    fn before(&mut self, pass: &Pass, _: &Module) {
+    fn before(&mut self, pass: &Pass, module: &Module) {
+        self.first_input = (self.passes == 0).then(|| uncompressed(module));
         self.begin(pass.name);
     }
 
     fn after(&mut self, pass: &Pass, module: &Module, _: Duration, _: &[Remark]) {
         self.passes += 1;
-        let bytes = Form::Binary.write(module);
+        let bytes = uncompressed(module);
+        let has_changed = bytes != *self.first_input.as_ref().unwrap_or(&self.last_run);
+        *self.verdict.changes.entry(pass.name).or_default() |= has_changed;
         if bytes != self.last_run {
             self.last_run = bytes;
             self.compare(

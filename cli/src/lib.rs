@@ -29,6 +29,7 @@ mod failure;
 mod files;
 mod options;
 pub mod profile;
+pub mod random;
 pub mod scratch;
 pub mod testing;
 mod workbench;

@@ -1,6 +1,7 @@
 //! Bytes as a series of choices. Once they run out, each is the first.
 
 use irtool::ir::{Kinds, Type};
+use irtool::random::edge_values::{DOUBLES, INTEGERS};
 
 pub struct Choices<'a>(pub &'a [u8]);
 
@@ -30,11 +31,11 @@ impl Choices<'_> {
     }
 
     pub fn int(&mut self) -> i64 {
-        self.pick(&[0, 1, 2, -1, 3, 64, (1 << 47) - 1, 1 << 47, i64::MIN, i64::MAX])
+        self.pick(&INTEGERS)
     }
 
     pub fn num(&mut self) -> f64 {
-        self.pick(&[0.0, 1.0, -0.0, 0.5, -2.0, f64::NAN, f64::INFINITY, Type::WHOLE_LIMIT, 1e300])
+        self.pick(&DOUBLES)
     }
 }
 

@@ -6,7 +6,7 @@ use super::check::Check;
 use super::opt::Opt;
 use super::test::Test;
 use crate::options::{Input, Run};
-use crate::workbench::{Eval, Explain, Reduce, Report, Trial};
+use crate::workbench::{Eval, Explain, Fuzz, Reduce, Report, Trial};
 
 /// A compiler research toolkit around one linear SSA IR, and a fast Scratch.
 #[derive(Parser)]
@@ -33,6 +33,9 @@ pub enum Command {
     /// Run golden tests: files that say what a pass must make of them, and programs with their expected output
     #[command(after_help = "Example: irtool test tests/ --bless")]
     Test(Test),
+    /// Check a pipeline on random programs, and reduce the first fault to a golden test
+    #[command(after_help = "Example: irtool fuzz --pass 'rewrite<file=my.rules>' --count 500 -o bug.ir")]
+    Fuzz(Fuzz),
     /// Reduce a failing program to a few lines of IR and the fewest passes that still fail, and write that as a golden test
     #[command(after_help = "Example: irtool reduce project.sb3 --pass my-pass -o bug.ir")]
     Reduce(Reduce),

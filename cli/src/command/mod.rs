@@ -27,7 +27,7 @@ use crate::{Toolchain, files, workbench};
 
 /// The whole command line, for a binary of your own with more in its toolchain.
 ///
-/// `test`, `reduce`, `eval` and `check` on a folder start the same binary again, with other arguments.
+/// `test`, `fuzz`, `reduce`, `eval` and `check` on a folder start the same binary again, with other arguments.
 pub fn main(toolchain: &Toolchain) -> ExitCode {
     crate::allocator::within_address_space_limit(|| run_command(toolchain))
 }
@@ -56,6 +56,7 @@ fn execute(toolchain: &Toolchain, matches: &ArgMatches) -> Result<()> {
         Command::Run(arguments) => run::run(toolchain, &arguments),
         Command::Check(arguments) => check::check(toolchain, arguments),
         Command::Test(arguments) => test::test(toolchain, &arguments),
+        Command::Fuzz(arguments) => workbench::fuzz(toolchain, &arguments),
         Command::Reduce(arguments) => workbench::reduce(toolchain, &arguments),
         Command::Explain(arguments) => workbench::explain(toolchain, &arguments),
         Command::Report(arguments) => workbench::report(toolchain, &arguments),

@@ -3,6 +3,7 @@
 //! Every path among a command's arguments is an [`InputPath`] or an [`OutputPath`]. The guard in `command/guard.rs`
 //! finds them by their types before the command starts, so a new command or option is guarded without asking for it.
 
+mod folder;
 mod identity;
 mod output;
 pub mod programs;
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::builder::{PathBufValueParser, TypedValueParser, ValueParser, ValueParserFactory};
+pub use folder::OutputFolder;
 pub use identity::FileId;
 use irtool_frontends::Source;
 use irtool_passes::PassFailure;

@@ -8,7 +8,7 @@ use crate::files::InputPath;
 
 #[derive(Args)]
 pub struct Passes {
-    /// Run the passes of this optimisation level, from 0 to 2 [default: 0 for opt, otherwise 2]
+    /// Run the passes of this optimisation level, from 0 to 2 [default: 0 for opt and for fuzz --pass, otherwise 2]
     #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(0..=2), overrides_with = "level")]
     level: Option<u8>,
     /// Set the back end's own optimisation level [default: the same as -O]

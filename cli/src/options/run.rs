@@ -70,7 +70,7 @@ pub struct Run {
     pub watch: Watch,
 }
 
-#[derive(Args, Clone, PartialEq)]
+#[derive(Args, Clone, Default, PartialEq)]
 pub struct Play {
     /// Seed the random number generator [default: 1 if deterministic]
     #[arg(long, help_heading = "Scratch")]

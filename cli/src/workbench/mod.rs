@@ -1,13 +1,15 @@
-//! The commands for studying a compiler: `reduce`, `explain`, `report` and `eval`. `docs/workbench.md` describes them.
+//! The commands for studying a compiler: `fuzz`, `reduce`, `explain`, `report` and `eval`.
 
 mod eval;
 mod explain;
+mod fuzz;
 mod reduce;
 mod report;
 
 use anyhow::{Context, Result};
 pub use eval::{Eval, eval};
 pub use explain::{Explain, explain};
+pub use fuzz::{Fuzz, fuzz};
 use irtool_frontends::{Outline, Source};
 pub use reduce::{Reduce, Trial, reduce, trial};
 pub use report::{Report, report};

@@ -20,6 +20,7 @@ mod faults;
 mod faulty;
 mod files;
 mod forms;
+mod fuzz;
 mod garbage;
 mod golden;
 mod input;

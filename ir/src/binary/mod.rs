@@ -10,7 +10,7 @@ mod reader;
 mod writer;
 
 pub use reader::read;
-pub use writer::write;
+pub use writer::{uncompressed, write};
 
 pub const MAGIC: &[u8] = b"\0irb";
 /// The version is raised whenever an older reader could not read the output. A file names its operations, so adding an

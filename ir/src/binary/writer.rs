@@ -16,6 +16,12 @@ use crate::{
 
 /// Encodes a module, which must have been verified.
 pub fn write(module: &Module) -> Vec<u8> {
+    let mut encoder = ZlibEncoder::new([MAGIC, &[VERSION]].concat(), Compression::default());
+    encoder.write_all(&uncompressed(module)).and_then(|()| encoder.finish()).expect("writing to memory does not fail")
+}
+
+/// The bytes that [`write()`] compresses. They are a quick way to tell whether two modules are the same.
+pub fn uncompressed(module: &Module) -> Vec<u8> {
     let symbols = &module.symbols;
     let with_fields = |(id, shape): (_, &crate::Shape)| {
         [Symbol::Shape(id)]
@@ -32,9 +38,7 @@ pub fn write(module: &Module) -> Vec<u8> {
     let mut writer =
         Writer { module, bytes, numbers, texts, strings, locations, values, blocks, next_value: 0, block: 0, line: 0 };
     writer.module();
-
-    let mut encoder = ZlibEncoder::new([MAGIC, &[VERSION]].concat(), Compression::default());
-    encoder.write_all(&writer.bytes).and_then(|()| encoder.finish()).expect("writing to memory does not fail")
+    writer.bytes
 }
 
 struct Writer<'a> {

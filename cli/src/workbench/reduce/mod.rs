@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use case::Case;
+pub use case::Case;
 use clap::Args;
 use irtool_frontends::Pace;
 use judge::Judge;
@@ -49,10 +49,7 @@ pub struct Reduce {
 
 pub fn reduce(toolchain: &Toolchain, arguments: &Reduce) -> Result<()> {
     let (input, output) = (&arguments.input, &arguments.output);
-    let names_known_format = Form::named(&output.format()).is_some() || toolchain.frontend_for(output).is_some();
-    if names_known_format && output.format() != "ir" {
-        return Err(Failure::Usage(anyhow!("a golden test is text: give -o an .ir file")).into());
-    }
+    refuse_other_formats(toolchain, output)?;
     let script = arguments.test.as_deref().map(|text| shlex::split(text).filter(|words| !words.is_empty()));
     let script = script.map(|words| words.context("--test is empty, or a quote in it is not closed")).transpose();
     let script = script.map_err(Failure::Usage)?;
@@ -68,22 +65,50 @@ pub fn reduce(toolchain: &Toolchain, arguments: &Reduce) -> Result<()> {
         ),
         ..given.clone()
     };
-    let mut case = Case::new(toolchain, program, pipeline, options.backend, play);
+    let case = Case::new(toolchain, program, pipeline, options.backend, play);
 
     child::listen_for_signals()?;
-    let (name, progress) = (files::name_of(&input.file), Progress::on_terminal());
-    progress.tell(format_args!("looking for the failure"));
-    let judge = Judge::new(&mut case, script, arguments.time_limit, options.fuel).with_context(|| name.clone())?;
-    let (first, draft) = (case.size(), Some(output).filter(|path| path.is_regular_file()));
-    let mut search = Search { toolchain, best: case, judge, progress, draft, attempts: 0 };
-    let ending = search.save().and_then(|()| search.run());
+    let name = files::name_of(&input.file);
+    Reduction { name, script, time_limit: arguments.time_limit, fuel: options.fuel, output }.run(toolchain, case)
+}
 
-    let Search { best, judge, attempts, progress, .. } = search;
-    drop(progress);
-    output.write(judge.golden_test(&best, output))?;
-    tell(format_args!("{name}: from {first} to {}, in {attempts} attempts", best.size()));
-    if let Some(command) = judge.command_that_shows(&best, draft.map_or("FILE".as_ref(), |path| path)) {
-        tell(format_args!("note: to see it fail, run: {command}"));
+pub fn refuse_other_formats(toolchain: &Toolchain, output: &OutputPath) -> Result<()> {
+    let names_known_format = Form::named(&output.format()).is_some() || toolchain.frontend_for(output).is_some();
+    if names_known_format && output.format() != "ir" {
+        return Err(Failure::Usage(anyhow!("a golden test is text: give -o an .ir file")).into());
     }
-    ending
+    Ok(())
+}
+
+/// How to judge the smaller cases, and where to write the smallest.
+pub struct Reduction<'a> {
+    /// What messages call the input.
+    pub name: String,
+    /// The words of the interestingness test, if that is not `check`.
+    pub script: Option<Vec<String>>,
+    pub time_limit: Option<Duration>,
+    pub fuel: u64,
+    pub output: &'a OutputPath,
+}
+
+impl Reduction<'_> {
+    /// Writes the golden test, and says on standard error how to see it fail.
+    pub fn run(self, toolchain: &Toolchain, mut case: Case) -> Result<()> {
+        let Reduction { name, script, time_limit, fuel, output } = self;
+        let progress = Progress::on_terminal();
+        progress.tell(format_args!("looking for the failure"));
+        let judge = Judge::new(&mut case, script, time_limit, fuel).with_context(|| name.clone())?;
+        let (first, draft) = (case.size(), Some(output).filter(|path| path.is_regular_file()));
+        let mut search = Search { toolchain, best: case, judge, progress, draft, attempts: 0 };
+        let ending = search.save().and_then(|()| search.run());
+
+        let Search { best, judge, attempts, progress, .. } = search;
+        drop(progress);
+        output.write(judge.golden_test(&best, output))?;
+        tell(format_args!("{name}: from {first} to {}, in {attempts} attempts", best.size()));
+        if let Some(command) = judge.command_that_shows(&best, draft.map_or("FILE".as_ref(), |path| path)) {
+            tell(format_args!("note: to see it fail, run: {command}"));
+        }
+        ending
+    }
 }

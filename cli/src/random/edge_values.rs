@@ -1,0 +1,27 @@
+//! Values at the edges of the operations' definitions and of irtool's representations.
+
+use irtool_ir::Type;
+
+/// The limits are those of shift counts, 32-bit integers, `small`, exact doubles and `int`.
+#[rustfmt::skip]
+pub const INTEGERS: [i64; 27] = [
+    0, 1, -1, 2, -2, 3, -3, 4, 7, -7, 8, 10, 63, 64, 255,
+    (1 << 31) - 1, 1 << 32, (1 << 47) - 1, 1 << 47, -(1 << 47), -(1 << 47) - 1, (1 << 53) + 1, 1 << 62,
+    i64::MAX - 1, i64::MAX, i64::MIN, i64::MIN + 1,
+];
+
+/// Each kind of double in the lattice of types has at least one of these.
+#[rustfmt::skip]
+pub const DOUBLES: [f64; 32] = [
+    0.0, -0.0, 1.0, -1.0, 2.0, -2.0, 3.0, -3.0, 4.0, 10.0, 0.5, -0.5, 1.5, -2.5, 0.1, 0.499_999_999_999_999_94,
+    4_294_967_296.0, Type::WHOLE_LIMIT - 1.0, Type::WHOLE_LIMIT, 1.0 - Type::WHOLE_LIMIT,
+    4_503_599_627_370_497.0, 9_007_199_254_740_992.0, i64::MAX as f64, i64::MIN as f64, 1e21,
+    f64::MAX, f64::MIN, 5e-324, -5e-324, f64::INFINITY, f64::NEG_INFINITY, f64::NAN,
+];
+
+/// Their lengths lie around the seven and nine units that fit a key.
+#[rustfmt::skip]
+pub const STRINGS: [&str; 20] = [
+    "", " ", "a", "A", "ab", "0", "-0", "12", " 1.50 ", "1e3", "0x10", "Infinity", "NaN", "true",
+    "Seven77", "nine99999", "longer than a key", "é", "a\0", "😀",
+];
