@@ -107,9 +107,10 @@ impl Captures {
             if op.info().roles.contains(&Role::Stored) {
                 self.store_counts[variable] += 1;
             }
-            // A slot cannot start as a new list, so such a variable stays in the environment.
+            // A slot cannot start as a new list, so such a variable stays in the environment. So does every variable
+            // of an exposed environment, which is marked as captured before its function's statements are seen.
             let starts_as_list = matches!(scope.symbols.fields[variable].cell.init, Some(Init::List(_)));
-            if owner == Some(id) && !starts_as_list {
+            if owner == Some(id) && !starts_as_list && !self.captured.contains(variable) {
                 return;
             }
             self.captured.insert(variable);
