@@ -140,7 +140,8 @@ impl Fiber {
         let (machine, coroutine) = (&*self.machine, self.coroutine.as_mut()?);
         let words = machine.store().words();
         let outer_context = words[CONTEXT].load(Relaxed);
-        let outer_trapped = words[TRAPPED].swap(0, Relaxed);
+        let outer_trapped = words[TRAPPED].load(Relaxed);
+        words[TRAPPED].store(0, Relaxed);
         let outer_stack = machine.stack_in_use();
         let restore = scopeguard::guard((), |()| {
             words[CONTEXT].store(outer_context, Relaxed);
