@@ -1,4 +1,4 @@
-//! `irtool eval`. Its failures are in `planted.rs`.
+//! `irtool eval`. Its failures are in `tests/planted`.
 
 use crate::command::Folder;
 use crate::support::{files, ways};

@@ -1,4 +1,4 @@
-//! What faults are planted with, here and in `planted.rs`.
+//! What faults are planted with, here and in `tests/planted`.
 
 use std::rc::Rc;
 

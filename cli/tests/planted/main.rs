@@ -1,8 +1,9 @@
-//! `reduce`, `eval` and `report` on faulty passes and a faulty back end.
+//! `fuzz`, `reduce`, `eval` and `report` on faulty passes and a faulty back end.
 //!
 //! They start their own binary again, so this test is also a plug-in: with `PLANTED` set, it is irtool with the faults.
 
-#[path = "all/faults.rs"]
+mod classic;
+#[path = "../all/faults.rs"]
 mod faults;
 
 use std::path::Path;
@@ -184,7 +185,41 @@ fn a_report_is_written_up_to_the_pass_that_fails() {
     assert!(std::fs::read_to_string(page).unwrap().ends_with("</html>\n"));
 }
 
+/// Gives the golden test of the fault that must be found. `toolchain` is the variable that chooses the faults.
+fn fuzz(toolchain: &str, options: &str) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("bug.ir");
+    let done = command(&format!("fuzz {options} -o {}", path.display())).env(toolchain, "1").output().unwrap();
+    let said = String::from_utf8(done.stderr).unwrap();
+    assert!(done.status.code() == Some(1) && said.contains("to see it fail, run: "), "{options}: {said}");
+    std::fs::read_to_string(path).unwrap()
+}
+
+/// The only option is the pass, so at most 2,000 programs are tried.
+fn assert_fuzz_finds(pass: &str, most_statements: usize) {
+    let golden = fuzz("CLASSIC", &format!("--pass {pass}"));
+    assert!(golden.starts_with(&format!("; | the pass `{pass}`")), "{golden}");
+    assert!(statements(&golden) <= most_statements, "{golden}");
+}
+
+fn fuzz_survives_a_panic_a_crash_and_a_hang_and_blames_a_back_end() {
+    for (options, failure) in [
+        ("--pass panic --backend interp", "the pass `panic` panicked"),
+        ("--pass abort --backend interp", "`abort` ends the process (signal: 6"),
+        ("--pass hang --time-limit 0.5 --backend interp --scalar --acyclic", "still running"),
+        ("-O0 --backend sloppy", "the back end `sloppy` changes"),
+    ] {
+        let golden = fuzz("PLANTED", options);
+        assert!(golden.contains(failure) && statements(&golden) <= 10, "{options}:\n{golden}");
+    }
+}
+
 fn main() -> ExitCode {
+    if std::env::var_os("CLASSIC").is_some() {
+        // This toolchain lacks the faulty back end, which `fuzz` would find first.
+        let passes = classic::LOCAL.into_iter().chain(classic::GLOBAL);
+        return irtool::main(&passes.fold(Toolchain::default(), Toolchain::with_pass));
+    }
     if std::env::var_os("PLANTED").is_some() {
         return irtool::main(&planted().with_backend(&Sloppy(|function| swap(function, Op::Sub))));
     }
@@ -205,7 +240,8 @@ fn main() -> ExitCode {
         what_does_not_fail_is_refused,
         ctrl_c_or_kill_leaves_the_best_so_far,
         eval_carries_on_past_each_kind_of_failure,
-        a_report_is_written_up_to_the_pass_that_fails
+        a_report_is_written_up_to_the_pass_that_fails,
+        fuzz_survives_a_panic_a_crash_and_a_hang_and_blames_a_back_end
     ];
     let trial = |(name, test): (&str, fn())| {
         libtest_mimic::Trial::test(name, move || {
@@ -213,5 +249,14 @@ fn main() -> ExitCode {
             Ok(())
         })
     };
-    libtest_mimic::run(&libtest_mimic::Arguments::from_args(), tests.map(trial).into()).exit_code()
+    let finds = |pass: Pass, most_statements| {
+        libtest_mimic::Trial::test(format!("fuzz_finds_{}", pass.name.replace('-', "_")), move || {
+            assert_fuzz_finds(pass.name, most_statements);
+            Ok(())
+        })
+    };
+    let mut trials = Vec::from(tests.map(trial));
+    trials.extend(classic::LOCAL.map(|pass| finds(pass, 10)));
+    trials.extend(classic::GLOBAL.map(|pass| finds(pass, 25)));
+    libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).exit_code()
 }
