@@ -23,10 +23,14 @@ pub enum Edit {
     Leave,
     /// Drops a statement. What uses its value gets one of the [`constant`]s.
     Constant(usize),
+    /// Replaces a read of a global with its initial value, and a read of a global's list with this initial item.
+    Initial(usize),
     /// Replaces a definition with one of its operands.
     Operand(usize),
     /// Prints a value and returns, so that a wrong one shows without all that it leads to.
     Observe,
+    /// Prints a value in place of all that its function prints, for one that is wrong only in a later iteration.
+    Trace,
     /// Prints a statement's last operand in its place.
     Print,
     /// Drops a parameter, whose uses get one of the [`constant`]s.
@@ -41,7 +45,16 @@ pub const FINE: &[Edit] = &[
     Edit::Constant(0),
     Edit::Constant(1),
     Edit::Constant(2),
+    Edit::Initial(0),
+    Edit::Initial(1),
+    Edit::Initial(2),
+    Edit::Initial(3),
+    Edit::Initial(4),
+    Edit::Initial(5),
+    Edit::Initial(6),
+    Edit::Initial(7),
     Edit::Observe,
+    Edit::Trace,
     Edit::Print,
     Edit::Operand(0),
     Edit::Operand(1),
@@ -75,6 +88,23 @@ fn operand(function: &Function, id: StmtId, index: usize) -> Option<Atom> {
         is_there && function.type_of(atom).is_within(typ)
     };
     function[id].operands().filter(fits).nth(index)
+}
+
+fn initial_value(function: &Function, symbols: &Symbols, id: StmtId, item: usize) -> Option<Const> {
+    let init = |read: (Op, &[Atom])| match read {
+        (Op::Load, &[Atom::Symbol(Symbol::Global(global))]) => symbols.globals[global].init.as_ref(),
+        _ => None,
+    };
+    match function[id].as_op()? {
+        (Op::ListGet, &[list, ..]) => {
+            let Init::List(items) = init(function.made_by(list)?)? else { return None };
+            items.get(item).copied()
+        }
+        read => match init(read)? {
+            &Init::Const(constant) => Some(constant),
+            _ => None,
+        },
+    }
 }
 
 fn drop_statement(function: &mut Function, symbols: &mut Symbols, id: StmtId, choice: usize) {
@@ -122,7 +152,13 @@ impl Edit {
             Edit::Constant(0) => !statement.is_terminator(),
             Edit::Constant(choice) => is_used && def.and_then(|def| constant(def.typ, choice)).is_some(),
             Edit::Operand(index) => is_used && operand(function, id, index).is_some(),
+            Edit::Initial(item) => match statement.as_op() {
+                Some((Op::Load, _)) => is_used && item == 0,
+                Some((Op::ListGet, _)) => is_used,
+                _ => false,
+            },
             Edit::Observe => is_used,
+            Edit::Trace => is_used && function.uses(Op::Print),
             _ => def.is_some() && !is_used && !statement.is_phi() && statement.uses().next().is_some(),
         }
     }
@@ -156,6 +192,7 @@ impl Edit {
             }
             Edit::Leave => _ = leave(function, symbols, id),
             Edit::Constant(choice) => drop_statement(function, symbols, id, choice),
+            Edit::Initial(item) => function.replace_def(id, initial_value(function, symbols, id, item)?.into()),
             Edit::Operand(index) => function.replace_def(id, operand(function, id, index)?),
             Edit::Observe => {
                 let next = if function[id].is_phi() {
@@ -165,6 +202,19 @@ impl Edit {
                 };
                 let end = leave(function, symbols, next)?;
                 function.insert_op(end, Type::UNIT, Op::Print, &[function.def(id).id.into()]);
+            }
+            Edit::Trace => {
+                let value = function.def(id).id;
+                let others: Vec<StmtId> = function.find(Op::Print).collect();
+                function.insert_op(function.just_after(id), Type::UNIT, Op::Print, &[value.into()]);
+                for print in others {
+                    let printed = function[print].uses().next();
+                    function.replace_def(print, Atom::UNIT);
+                    let unused = printed.filter(|&printed| function.use_count(printed) == 0);
+                    if let Some(definition) = unused.and_then(|unused| function.definition(unused)) {
+                        function.remove(definition);
+                    }
+                }
             }
             _ => {
                 let value = function[id].uses().last()?;
