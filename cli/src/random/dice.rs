@@ -39,4 +39,19 @@ impl Dice {
         let mut choices: Vec<T> = choices.into_iter().collect();
         (!choices.is_empty()).then(|| choices.swap_remove(self.below(choices.len())))
     }
+
+    /// Picks `count` times, and may pick one choice again.
+    pub fn picks<T: Clone>(&self, choices: &[T], count: usize) -> Vec<T> {
+        (0..count).map(|_| self.pick(choices)).collect()
+    }
+
+    /// Up to `count` choices from different positions, in a random order.
+    pub fn sample<T: Clone>(&self, choices: &[T], count: usize) -> Vec<T> {
+        let mut left = choices.to_vec();
+        (0..count.min(choices.len())).map(|_| left.swap_remove(self.below(left.len()))).collect()
+    }
+
+    pub fn shuffled<T: Clone>(&self, items: &[T]) -> Vec<T> {
+        self.sample(items, items.len())
+    }
 }

@@ -2,6 +2,7 @@
 
 use irtool_ir::{Atom, BlockId, Op, Repr, Statement, Type};
 
+use super::style::Family;
 use super::{Generator, Sort};
 
 /// No loop starts at a place that one call reaches more often than this.
@@ -51,6 +52,9 @@ impl Generator<'_> {
     }
 
     fn statement(&mut self) {
+        if self.style.is_algebraic || self.dice.chance(0.03) {
+            return self.algebra();
+        }
         if self.body.has_room() && self.dice.chance(self.style.control_flow) {
             return self.control_flow();
         }
@@ -62,6 +66,7 @@ impl Generator<'_> {
             7..=10 if self.body.is_task => _ = self.operation(Op::Yield, Type::ANY),
             11..=12 => self.update(),
             13..=15 if !self.body.loops.is_empty() => _ = self.scale_counter(),
+            16..=17 if self.style.has(Family::Records) || self.style.has(Family::Lists) => _ = self.access_aliases(),
             _ => match self.style.pick_operation(&self.dice) {
                 Some(op) => _ = self.operation(op, Type::ANY),
                 None => _ = self.condition(),
@@ -72,14 +77,6 @@ impl Generator<'_> {
     fn assign(&mut self) {
         let Some(&variable) = self.dice.pick_any(&self.body.variables) else { return };
         let value = self.value_of(variable.sort);
-        let alike = self.body.variables.iter().filter(|other| other.sort == variable.sort);
-        // An exchange gives phis that read each other.
-        if let Some(&other) = self.dice.pick_any(alike).filter(|_| self.dice.chance(0.2)) {
-            let typ = self.type_of_sort(variable.sort);
-            let [old, others] = [variable, other].map(|each| self.define_as(typ, Op::Load, &[each.slot.into()]));
-            self.append(Statement::Assign(other.slot, old));
-            return self.append(Statement::Assign(variable.slot, others));
-        }
         self.append(Statement::Assign(variable.slot, value));
     }
 

@@ -72,7 +72,7 @@ impl Generator<'_> {
 
     pub(super) fn finish_main(mut self) -> Module {
         let tested = self.new_function(Purpose::UnderTest, Type::ANY);
-        if self.options.scalar || self.options.acyclic || self.dice.chance(0.25) {
+        if self.options.scalar || self.options.acyclic || (!self.style.is_algebraic && self.dice.chance(0.25)) {
             self.call_in_sequence(&tested);
         } else {
             self.call_in_a_loop(&tested);
@@ -110,7 +110,7 @@ impl Generator<'_> {
             if !typ.overlaps(CONSTANT) {
                 return None;
             }
-            let inputs = Some(this.list_of(typ, CALLS));
+            let inputs = Some(Init::List(this.inputs(typ, CALLS)));
             let global = this.module.symbols.add_global(Cell::new("inputs", Access::Shared, Type::LIST, inputs));
             let list = this.define(Op::Load, &[global.into()]);
             let item = this.define(Op::ListGet, &[list, number, Atom::UNIT]);

@@ -4,7 +4,7 @@
 //! have its [`Sort`], and never through memory that another function reads, so it cannot come to call itself.
 
 use irtool_ir::analysis::Analyses;
-use irtool_ir::{Access, Atom, Cell, FuncId, Op, Signature, Statement, Type};
+use irtool_ir::{Access, Atom, Cell, FuncId, Op, Place, Signature, Statement, Symbol, Type};
 use irtool_passes::utils::{promote_slots, remove_unreachable};
 
 use super::style::Family;
@@ -158,7 +158,9 @@ impl Generator<'_> {
     }
 
     fn declare_variable(&mut self) {
-        let sort = self.any_sort();
+        // Variables of one sort can be exchanged.
+        let alike = self.body.variables.last().map(|last| last.sort).filter(|_| self.dice.chance(0.4));
+        let sort = alike.unwrap_or_else(|| self.any_sort());
         let first = match sort {
             Sort::Plain(typ) if self.dice.chance(0.3) => self.constant(typ).map_or_else(|| self.leaf(typ), Atom::from),
             Sort::Plain(typ) => self.leaf(typ),
@@ -244,7 +246,16 @@ impl Generator<'_> {
             None => self.new_function(Purpose::Helper, wanted),
         };
         let operands = self.invocation(&callee);
+        // A pass must know whether the callee reads or writes a variable that is in use around the call.
+        let variable = self.symbol(Op::Store, Type::ANY).filter(|_| self.dice.chance(0.3)).and_then(Place::named_by);
+        if let Some(place) = variable {
+            let value = self.leaf(self.module.symbols.cell(place).typ);
+            self.define(Op::Store, &[Symbol::from(place).into(), value]);
+        }
         let result = self.define_as(self.type_of_sort(callee.result), Op::Call, &operands);
+        if let Some(place) = variable {
+            self.apply(Op::Load, &[Symbol::from(place).into()]);
+        }
         Some(self.offer_as(result, callee.result))
     }
 
@@ -307,7 +318,7 @@ impl Generator<'_> {
     }
 
     /// The same value, which an analysis can follow only through memory.
-    fn through_a_list(&mut self, value: Atom) -> Atom {
+    pub(super) fn through_a_list(&mut self, value: Atom) -> Atom {
         let list = self.define(Op::ListNew, &[]);
         self.define(Op::ListPush, &[list, value]);
         let item = self.define(Op::ListGet, &[list, 0.into(), Atom::UNIT]);

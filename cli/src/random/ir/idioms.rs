@@ -1,6 +1,6 @@
 //! Writes the groups of statements that real programs are full of, and that many passes look for.
 
-use irtool_ir::{Atom, Op, Place, Statement, Type};
+use irtool_ir::{Atom, Expected, Op, Operand, Place, Role, Statement, Symbol, Type};
 
 use super::Generator;
 
@@ -26,7 +26,16 @@ impl Generator<'_> {
         let variable = *self.dice.pick_any(&self.body.variables)?;
         let typ = Some(self.type_of_sort(variable.sort)).filter(|&typ| typ != Type::RECORD)?;
         let old = self.define_as(typ, Op::Load, &[variable.slot.into()]);
-        let new = self.successor_of(old);
+        let mut new = self.successor_of(old);
+        // If another variable takes the old value, a loop gets phis that read each other.
+        let alike =
+            self.body.variables.iter().filter(|other| other.sort == variable.sort && other.slot != variable.slot);
+        if let Some(&other) = self.dice.pick_any(alike).filter(|_| self.dice.chance(0.6)) {
+            if self.dice.chance(0.5) {
+                new = self.define_as(typ, Op::Load, &[other.slot.into()]);
+            }
+            self.append(Statement::Assign(other.slot, old));
+        }
         self.append(Statement::Assign(variable.slot, new));
         Some(())
     }
@@ -57,6 +66,52 @@ impl Generator<'_> {
                 self.define(arithmetic, &[number, amount])
             }
             _ => self.leaf(typ),
+        }
+    }
+
+    /// Reads and writes one field, or the first items of a list, through two values that may be the same object.
+    pub(super) fn access_aliases(&mut self) -> Option<()> {
+        let typ = self
+            .dice
+            .pick_any(self.style.types.iter().copied().filter(|typ| typ.is_within(Type::LIST.or(Type::RECORD))))?;
+        let field = typ.shape().map(|shape| Symbol::Field(self.module.symbols.shapes[shape].fields[0]));
+        let container = if field.is_some() { Operand::Holder } else { Operand::Of(Type::LIST) };
+        let accesses =
+            self.style.operations.iter().copied().filter(|op| op.info().operands.first() == Some(&container));
+        let accesses: Vec<Op> =
+            accesses.filter(|op| field.is_some() || !op.info().roles.contains(&Role::Name)).collect();
+
+        let first = self.leaf(typ);
+        let objects = [first, self.possible_alias(first)];
+        for _ in 0..self.dice.between(3..=5) {
+            let op = *self.dice.pick_any(&accesses)?;
+            let mut operands = vec![self.dice.pick(&objects)];
+            for (position, expected) in self.expected(op, field, Type::INT).into_iter().enumerate().skip(1) {
+                operands.push(match expected {
+                    Expected::Symbol(_) => field?.into(),
+                    Expected::Value { .. } if op.role(position) == Role::Index => self.dice.pick(&[0, 0, 1]).into(),
+                    Expected::Value { typ, .. } => self.constant(typ).map_or_else(|| self.leaf(typ), Atom::from),
+                });
+            }
+            self.apply(op, &operands);
+        }
+        Some(())
+    }
+
+    /// The same object under another name, or else another object of its type.
+    fn possible_alias(&mut self, object: Atom) -> Atom {
+        let typ = self.type_of(object);
+        let other = self.leaf(typ);
+        match self.dice.below(3) {
+            0 => other,
+            1 => self.through_a_list(object),
+            _ => {
+                let slot = self.body.function.add_slot("alias", typ);
+                self.append(Statement::Assign(slot, other));
+                let condition = self.condition();
+                self.when(condition, |this| this.append(Statement::Assign(slot, object)));
+                self.define_as(typ, Op::Load, &[slot.into()])
+            }
         }
     }
 

@@ -10,7 +10,8 @@
 //! | `values` | Operands, and the statements that show a result |
 //! | `operations` | Any operation of the table, behind a guard if it needs one |
 //! | `patterns` | Chains of operations that a rewrite rule matches |
-//! | `idioms` | Updates of variables, and arithmetic on counters |
+//! | `algebra` | Many small expressions over a few operands |
+//! | `idioms` | Updates of variables, accesses through aliases, and arithmetic on counters |
 //! | `control` | Branches, loops and irreducible regions |
 //! | `functions` | Functions, calls, closures and tasks |
 //! | `declarations` | Shapes, globals and `@main` |
@@ -18,6 +19,7 @@
 //! Every program ends: loops count, a function calls only itself or those that were finished before it, and a
 //! recursion has a depth. Every claim is true, since it stands behind a test.
 
+mod algebra;
 mod control;
 mod declarations;
 mod functions;

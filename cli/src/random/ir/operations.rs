@@ -172,7 +172,7 @@ impl Generator<'_> {
     pub(super) fn guarded(&mut self, condition: Option<Atom>, typ: Type, op: Op, operands: &[Atom]) -> Atom {
         let result = match condition {
             None => self.define_as(typ, op, operands),
-            Some(condition) if self.dice.chance(0.25) => {
+            Some(condition) if !self.style.is_algebraic && self.dice.chance(0.25) => {
                 self.leave_unless(condition);
                 self.define_as(typ, op, operands)
             }

@@ -82,6 +82,8 @@ pub struct Style {
     pub size: usize,
     /// The most functions that it calls, directly or not.
     pub functions: usize,
+    /// Whether the program consists of small expressions alone. It then runs each on many inputs, and never traps.
+    pub is_algebraic: bool,
     /// How often a statement is a branch or a loop.
     pub control_flow: f64,
     /// How often an operation that may trap has no guard. A trap hides all that would follow, so it is mostly 0.
@@ -96,7 +98,12 @@ pub struct Style {
 impl Style {
     pub fn new(dice: &Dice, options: &Options) -> Style {
         let allowed = WEIGHTS.iter().filter(|(family, _)| !options.scalar || SCALAR_FAMILIES.contains(family));
-        let families: Vec<Family> = allowed.flat_map(|&(family, weights)| vec![family; dice.pick(weights)]).collect();
+        let mut families: Vec<Family> =
+            allowed.flat_map(|&(family, weights)| vec![family; dice.pick(weights)]).collect();
+        let is_algebraic = dice.chance(0.3);
+        if is_algebraic {
+            families = vec![Family::Arithmetic];
+        }
 
         // Leaving out an operation of a small family would mostly make the others pointless.
         let share = dice.pick(&[0.25, 0.5, 1.0]);
@@ -109,7 +116,10 @@ impl Style {
         let operations = Op::ALL.iter().copied().filter(is_wanted).collect();
 
         let numbers = dice.pick::<&[Type]>(&[&[Type::INT], &[Type::NUM], &[Type::INT, Type::NUM]]);
-        let types = choose_types(dice, options, numbers, &families);
+        let types = match is_algebraic && dice.chance(0.8) {
+            true => numbers.to_vec(),
+            false => choose_types(dice, options, numbers, &families),
+        };
         Style {
             closure_params: (0..dice.below(3)).map(|_| dice.pick(&types)).collect(),
             closure_result: dice.pick(&types),
@@ -117,10 +127,12 @@ impl Style {
             operations,
             types,
             numbers,
-            size: dice.pick(&[12, 20, 30, 45, 70]),
+            // Code without branches is quick to check, so there can be more of it.
+            size: if is_algebraic { 130 } else { dice.pick(&[12, 20, 30, 45, 70]) },
+            is_algebraic,
             functions: dice.between(1..=4),
-            control_flow: dice.pick(&[0.0, 0.15, 0.25, 0.35]),
-            carelessness: dice.pick(&[0.0, 0.0, 0.0, 0.3, 0.8]),
+            control_flow: dice.pick(&[0.0, 0.15, 0.25, 0.25, 0.35]),
+            carelessness: if is_algebraic { 0.0 } else { dice.pick(&[0.0, 0.0, 0.0, 0.3, 0.8]) },
             quietness: dice.pick(&[0.0, 0.6, 1.0]),
             declares_narrow_types: dice.chance(0.5),
             has_phis: dice.chance(0.8),

@@ -56,6 +56,16 @@ impl Generator<'_> {
         Some(constant)
     }
 
+    /// The inputs of one parameter. Most of the notorious values are among them.
+    pub(super) fn inputs(&mut self, typ: Type, count: usize) -> Vec<Const> {
+        let notorious = NOTORIOUS_INTEGERS.map(Const::Int).into_iter().chain(NOTORIOUS_DOUBLES.map(Const::num));
+        let fitting: Vec<Const> = notorious.filter(|constant| constant.typ().is_within(typ)).collect();
+        let is_number = typ.is_within(Type::INT.or(Type::NUM));
+        let mut inputs = self.dice.sample(&fitting, if is_number { count / 2 + 1 } else { 1 });
+        inputs.extend((inputs.len()..count).filter_map(|_| self.constant(typ)));
+        self.dice.shuffled(&inputs)
+    }
+
     fn near(&self, constant: Const) -> Const {
         let step = self.dice.pick(&[0, 0, 1, -1]);
         match constant {
