@@ -107,9 +107,10 @@ fn facts_flow_backward_around_loops() {
 #[test]
 fn the_verifier_never_panics_whatever_is_edited() {
     let mut seen = Vec::new();
+    let modules: Vec<Module> = (0..64).map(|seed| parse(&program(seed)).module).collect();
     for seed in seeds(1500) {
         let mut rng = Rng::with_seed(seed);
-        let (mut module, other) = (parse(&program(seed % 32)).module, parse(&program(32 + seed % 32)).module);
+        let (mut module, other) = (modules[seed as usize % 32].clone(), &modules[32 + seed as usize % 32]);
         let strange: Vec<Statement> =
             other.bodies.iter().flat_map(|body| body.all_statements().map(|id| body[id].clone())).collect();
         if seed % 8 == 0 {

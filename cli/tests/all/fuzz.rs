@@ -1,8 +1,9 @@
 //! The generators of random programs, and `irtool fuzz` on passes that need no plug-in.
 
+use irtool::Toolchain;
 use irtool::ir::analysis::{Analyses, Cfg, Dominators};
 use irtool::ir::{Function, Module, Op, Type, verify};
-use irtool::random::{Options, is_generated, module};
+use irtool::random::{Language, Options, is_generated, module, source};
 
 use crate::command::Folder;
 use crate::random::seeds;
@@ -90,6 +91,7 @@ fn what_cannot_be_fuzzed_is_refused() {
     for (options, status, words) in [
         ("--pass fodl", 2, "did you mean `fold`?"),
         ("--backend none", 2, "there is no back end"),
+        ("--language tiny --scalar", 2, "apply only to --language ir"),
         ("--count 0", 2, "--count"),
         ("--seed 18446744073709551615", 2, "does not fit"),
         ("-o bug.irb", 2, "a golden test is text"),
@@ -103,6 +105,30 @@ fn what_cannot_be_fuzzed_is_refused() {
         assert_eq!(outcome.output, "", "{options}");
     }
     assert_eq!(folder.read("seed0.ir"), "mine");
+}
+
+#[test]
+fn source_programs_are_repeatable_and_are_accepted_without_a_warning() {
+    let toolchain = Toolchain::default();
+    for language in [Language::Tiny, Language::Scratch] {
+        for seed in seeds(60) {
+            let [first, second] = [(); 2].map(|()| source(language, seed, &Options::default()));
+            assert!(first.bytes == second.bytes, "{}", first.name);
+            let program = toolchain.load(&first, None).unwrap_or_else(|error| panic!("{}: {error:#}", first.name));
+            assert_eq!(toolchain.warnings(&program.module), [""; 0], "{}", first.name);
+        }
+    }
+}
+
+#[test]
+fn a_wrong_rule_is_found_in_each_source_language() {
+    let folder = Folder::with(&[("a.rules", b"wrong: add(x: num, y) => sub(x, y)")]);
+    for language in ["tiny", "scratch"] {
+        let line =
+            format!("fuzz --language {language} --backend interp --pass inline-primitives,rewrite<file=a.rules>");
+        let outcome = folder.feed(&line, b"");
+        assert!(outcome.status == 1 && outcome.output.starts_with("; | the pass `rewrite`"), "{outcome:?}");
+    }
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::io::Write;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use irtool_backends::{Backend, Cranelift};
+use irtool_backends::{Backend, Cranelift, Interpreter};
 use irtool_frontends::{RunOptions, Source};
 use irtool_passes::PassError;
 use serde::{Deserialize, Serialize};
@@ -18,10 +18,13 @@ use crate::console::child;
 use crate::console::watchdog::deadline;
 use crate::files::OutputPath;
 use crate::random::{self, Language};
-use crate::{CheckOptions, Program, Verdict};
+use crate::{CheckOptions, Program};
 
 /// Every back end checks the programs whose seeds are multiples of this. LLVM would take most of the time otherwise.
 const ALL_BACKENDS_PERIOD: u64 = 10;
+
+/// How long a Scratch project runs.
+const FRAMES: u64 = 40;
 
 /// What the check of a program has shown, if not a fault.
 #[derive(Serialize, Deserialize)]
@@ -130,7 +133,10 @@ impl Plan<'_> {
     pub(super) fn check_options(&self, seed: u64) -> CheckOptions {
         let usual = (!seed.is_multiple_of(ALL_BACKENDS_PERIOD)).then(|| Cranelift.name().to_owned());
         CheckOptions {
-            run: RunOptions::default(),
+            run: RunOptions {
+                frames: (self.arguments.language == Language::Scratch).then_some(FRAMES),
+                ..RunOptions::default()
+            },
             fuel: if self.arguments.language == Language::Ir { 1_000_000 } else { 20_000_000 },
             backend: self.arguments.backend.clone().or(usual),
             // The programs are short, so a step after which one runs out of fuel has made it endless.
@@ -139,9 +145,12 @@ impl Plan<'_> {
     }
 
     fn check_one(&self, seed: u64) -> Result<Outcome> {
-        let verdict: Verdict = self.toolchain.check(self.program(seed)?, &self.pipeline, &self.check_options(seed))?;
+        let verdict = self.toolchain.check(self.program(seed)?, &self.pipeline, &self.check_options(seed))?;
         if verdict.culprit.is_some() {
             bail!("{verdict}");
+        }
+        if let Some(trap) = verdict.trap.as_ref().filter(|trap| trap.contains(random::WRONG_RESULT)) {
+            bail!("the program is wrong before any pass: {trap}");
         }
         Ok(Outcome {
             traps: verdict.trap.is_some(),
@@ -154,7 +163,8 @@ impl Plan<'_> {
     fn refuse_unusable_pass(&self) -> Result<()> {
         let empty = Source::new("empty.ir", "func @main() -> unit {\n return\n}");
         let program = self.toolchain.load(&empty, None)?;
-        match self.toolchain.check(program, &self.pipeline, &self.check_options(1)) {
+        let options = CheckOptions { backend: Some(Interpreter.name().to_owned()), ..CheckOptions::default() };
+        match self.toolchain.check(program, &self.pipeline, &options) {
             Err(error) if matches!(error.downcast_ref(), Some(PassError::Refused(..) | PassError::Usage(_))) => {
                 Err(error)
             }

@@ -108,7 +108,7 @@ pub fn fuzz(toolchain: &Toolchain, arguments: &Fuzz) -> Result<()> {
             return Err(error);
         }
     };
-    tell(format_args!("a fault after {summary}"));
+    tell(format_args!("before the fault: {summary}"));
     plan.reduce(&fault)?;
     bail!("seed {}: {}", fault.seed, fault.details)
 }
