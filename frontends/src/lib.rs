@@ -22,7 +22,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context, Result, anyhow, ensure};
-pub use bril::{Bril, BrilJson};
+pub use bril::{Bril, BrilJson, Brili};
 pub use ir_files::{BinaryIr, JsonIr, TextIr};
 use irtool_ir::Module;
 use irtool_runtime::{Extern, Machine};

@@ -2,6 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
+use super::brili::Interpret;
 use super::check::Check;
 use super::opt::Opt;
 use super::test::Test;
@@ -48,6 +49,9 @@ pub enum Command {
     /// Benchmark pass pipelines on a set of programs, and compare them with a baseline
     #[command(after_help = "Example: irtool eval benchmarks/ --leave-one-out --csv worth.csv")]
     Eval(Eval),
+    /// Run the Bril program on standard input, as JSON or text, in place of Bril's reference interpreter
+    #[command(after_help = "Example: irtool brili -p 37 5 < add.json")]
+    Brili(Interpret),
     /// Print a shell script that completes commands, options and the names of passes
     #[command(after_help = "Example: irtool completions bash > ~/.local/share/bash-completion/completions/irtool")]
     Completions {

@@ -4,6 +4,7 @@
 //! signal to stop. This module is the top of the crate: nothing else imports it.
 
 mod arguments;
+mod brili;
 mod check;
 mod completions;
 mod guard;
@@ -61,6 +62,7 @@ fn execute(toolchain: &Toolchain, matches: &ArgMatches) -> Result<()> {
         Command::Explain(arguments) => workbench::explain(toolchain, &arguments),
         Command::Report(arguments) => workbench::report(toolchain, &arguments),
         Command::Eval(arguments) => workbench::eval(toolchain, &arguments),
+        Command::Brili(arguments) => brili::brili(toolchain, arguments),
         Command::Completions { shell } => completions::print(toolchain, shell),
         Command::Trial(arguments) => workbench::trial(toolchain, &arguments),
     }

@@ -146,13 +146,13 @@ fn write_perf_map(ranges: &[CodeRange]) -> Result<()> {
         .with_context(|| format!("cannot write {path}"))
 }
 
-enum Stop {
+pub(super) enum Stop {
     TimeLimit(Duration),
     Signal,
 }
 
 /// Lets a signal or the time limit stop the run. The result will hold whichever comes first.
-fn listen(interrupter: Interrupter, limit: Option<Duration>) -> Result<Arc<OnceLock<Stop>>> {
+pub(super) fn listen(interrupter: Interrupter, limit: Option<Duration>) -> Result<Arc<OnceLock<Stop>>> {
     let reason = Arc::new(OnceLock::new());
     let noted = reason.clone();
     let stop = move |why: Stop| {

@@ -5,6 +5,7 @@ mod appending;
 mod blocks;
 mod boundary;
 mod bril;
+mod brili;
 mod builder;
 mod check;
 mod command;

@@ -15,7 +15,20 @@ fn every_command_has_an_example_in_its_help() {
     let commands: Vec<&str> = listed.filter(|&name| name != "help").collect();
     assert_eq!(
         commands,
-        ["opt", "verify", "run", "check", "test", "fuzz", "reduce", "explain", "report", "eval", "completions"]
+        [
+            "opt",
+            "verify",
+            "run",
+            "check",
+            "test",
+            "fuzz",
+            "reduce",
+            "explain",
+            "report",
+            "eval",
+            "brili",
+            "completions"
+        ]
     );
     for name in commands {
         assert!(folder.output(&format!("{name} --help")).contains(&format!("Example: irtool {name} ")), "{name}");

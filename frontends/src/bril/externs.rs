@@ -11,6 +11,7 @@ pub static EXTERNS: LazyLock<Vec<Extern>> = LazyLock::new(|| {
         Extern::typed("bril.code", code),
         Extern::typed("bril.letter", letter).returning(Type::STR),
         Extern::typed("bril.region", region).returning(Type::LIST).with_effects(Effects::CREATES),
+        Extern::typed("bril.show_as_reference", show_as_reference).returning(Type::STR),
     ]
 });
 
@@ -20,6 +21,11 @@ fn show(value: &Value) -> Value {
         View::Record(_) => "<pointer>".into(),
         _ => cast::to_str(value.clone()),
     }
+}
+
+/// The reference interpreter prints a pointer as JavaScript prints any object.
+fn show_as_reference(value: &Value) -> Value {
+    if let View::Record(_) = value.view() { "[object Object]".into() } else { show(value) }
 }
 
 /// The code point of a character, or -1 if the text is not one character.

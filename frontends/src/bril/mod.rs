@@ -1,21 +1,31 @@
-//! Bril, the teaching IR, with its float, memory, character and SSA extensions. `docs/bril.md` has the details.
+//! Bril, the teaching IR, with its float, memory, character, SSA, speculation and dynamic extensions. `docs/bril.md` has
+//! the details.
 //!
-//! [`text`] and [`json`] each read a [`program`]. [`blocks`] cuts a function into blocks, [`variables`] finds the type
-//! of each variable, and [`lower`] makes IR, with `prelude.ir` and [`externs`] for memory and printing.
+//! [`text`] and [`json`] each read a [`program`]. [`blocks`] cuts a function into blocks, [`inference`] finds the
+//! [`values`] that each variable may hold, and [`lower`] makes IR, with `prelude.ir` and [`externs`] for memory and
+//! printing. [`Brili`] is the interface for a command that stands in for the reference interpreter.
 
 mod blocks;
 mod externs;
+mod inference;
 mod json;
 mod lower;
+mod operations;
 mod program;
+mod reference;
 mod text;
-mod variables;
+mod values;
 
 use anyhow::Result;
 use irtool_ir::Module;
 use irtool_runtime::Extern;
+use lower::Settings;
+use program::Dialect;
+pub use reference::Brili;
 
 use crate::{Frontend, Source};
+
+const CHECKED: Settings = Settings { dialect: Dialect::Checked, counts: false };
 
 pub struct Bril;
 
@@ -28,8 +38,14 @@ impl Frontend for Bril {
         &["bril"]
     }
 
+    /// No other language starts with a function's name, after comments of this form.
+    fn recognises(&self, bytes: &[u8]) -> bool {
+        let mut lines = start_of(bytes).split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+        lines.find(|line| !line.is_empty() && !line.starts_with(b"#")).is_some_and(|line| line.starts_with(b"@"))
+    }
+
     fn lower(&self, source: &Source) -> Result<Module> {
-        Ok(lower::lower(text::parse(source.text()?)?, self.name())?)
+        Ok(lower::lower(text::parse(source.text()?, Dialect::Checked)?, CHECKED)?)
     }
 
     fn externs(&self) -> &[Extern] {
@@ -37,7 +53,7 @@ impl Frontend for Bril {
     }
 }
 
-/// Bril's JSON form. A `.json` file is irtool's own, so this one is only ever asked for by name.
+/// Bril's JSON form. It shares the extension `.json` with irtool's own, so it is recognised by its keys.
 pub struct BrilJson;
 
 impl Frontend for BrilJson {
@@ -49,7 +65,20 @@ impl Frontend for BrilJson {
         &[]
     }
 
-    fn lower(&self, source: &Source) -> Result<Module> {
-        Ok(lower::lower(json::read(source.text()?)?, Bril.name())?)
+    fn recognises(&self, bytes: &[u8]) -> bool {
+        let has_key = |key: &str| {
+            let is_key = |at: usize| bytes[at + key.len()..].trim_ascii_start().starts_with(b":");
+            memchr::memmem::find_iter(bytes, key).any(is_key)
+        };
+        start_of(bytes).starts_with(b"{") && !has_key("\"irtool\"") && has_key("\"instrs\"")
     }
+
+    fn lower(&self, source: &Source) -> Result<Module> {
+        Ok(lower::lower(json::read(source.text()?, Dialect::Checked)?, CHECKED)?)
+    }
+}
+
+/// The bytes after any byte order mark and white space.
+fn start_of(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start()
 }

@@ -1,9 +1,9 @@
 //! Reads Bril's text form. After an error it skips the rest of the instruction, and reads on.
 
-use irtool_ir::{Diagnostic, Diagnostics, Type};
+use irtool_ir::{Diagnostic, Diagnostics};
 use logos::Logos;
 
-use super::program::{Function, Instruction, Item, Literal, NO_IMPORTS, POINTER, type_named};
+use super::program::{Base, Declared, Dialect, Function, Instruction, Item, Literal, NO_IMPORTS, Param};
 use crate::tokens::Parsed;
 
 #[derive(Logos, Clone, Copy, PartialEq)]
@@ -27,11 +27,11 @@ enum Kind {
 
 type Tokens<'s> = crate::tokens::Tokens<'s, Kind>;
 
-pub fn parse(source: &str) -> Result<Vec<Function>, Diagnostics> {
+pub fn parse(source: &str, dialect: Dialect) -> Result<Vec<Function>, Diagnostics> {
     let (mut tokens, mut functions, mut errors) = (Tokens::of(source)?, Vec::new(), Vec::new());
     while !tokens.look(0).is_empty() {
         let start = tokens.position();
-        match function(&mut tokens, &mut errors) {
+        match function(&mut tokens, dialect, &mut errors) {
             Ok(function) => functions.push(function),
             Err(error) => {
                 errors.push(error);
@@ -42,7 +42,7 @@ pub fn parse(source: &str) -> Result<Vec<Function>, Diagnostics> {
     Diagnostics::check(errors).map(|()| functions)
 }
 
-fn function(tokens: &mut Tokens<'_>, errors: &mut Vec<Diagnostic>) -> Parsed<Function> {
+fn function(tokens: &mut Tokens<'_>, dialect: Dialect, errors: &mut Vec<Diagnostic>) -> Parsed<Function> {
     if tokens.look(0) == "from" {
         return Err(Diagnostic::at(tokens.span(), NO_IMPORTS));
     }
@@ -53,15 +53,16 @@ fn function(tokens: &mut Tokens<'_>, errors: &mut Vec<Diagnostic>) -> Parsed<Fun
             tokens.expect(",")?;
         }
         let name = tokens.expect_kind(Kind::Name, "a parameter")?;
-        params.push((name.to_owned(), tokens.expect(":").and_then(|()| typ(tokens))?));
+        tokens.expect(":")?;
+        params.push(Param { name: name.to_owned(), typ: typ(tokens, dialect)? });
     }
-    let result = tokens.eat(":").then(|| typ(tokens)).transpose()?;
+    let result = tokens.eat(":").then(|| typ(tokens, dialect)).transpose()?;
     tokens.expect("{")?;
 
     let mut items = Vec::new();
     while !["}", ""].contains(&tokens.look(0)) {
         let start = tokens.position();
-        match item(tokens) {
+        match item(tokens, dialect) {
             Ok(item) => items.push(item),
             Err(error) => {
                 errors.push(error);
@@ -72,19 +73,20 @@ fn function(tokens: &mut Tokens<'_>, errors: &mut Vec<Diagnostic>) -> Parsed<Fun
     tokens.expect("}").map(|()| Function { name: name.to_owned(), at, params, result, items })
 }
 
-fn typ(tokens: &mut Tokens<'_>) -> Parsed<Type> {
+fn typ(tokens: &mut Tokens<'_>, dialect: Dialect) -> Parsed<Declared> {
     let mut pointers = 0;
     while tokens.eat("ptr") {
         tokens.expect("<")?;
         pointers += 1;
     }
     let at = tokens.span();
-    let innermost = type_named(tokens.expect_kind(Kind::Name, "a type")?).map_err(|why| Diagnostic::at(at, why))?;
+    let base =
+        Base::named(tokens.expect_kind(Kind::Name, "a type")?, dialect).map_err(|why| Diagnostic::at(at, why))?;
     (0..pointers).try_for_each(|_| tokens.expect(">"))?;
-    Ok(if pointers > 0 { POINTER } else { innermost })
+    Ok(Declared { pointers, base })
 }
 
-fn item(tokens: &mut Tokens<'_>) -> Parsed<Item> {
+fn item(tokens: &mut Tokens<'_>, dialect: Dialect) -> Parsed<Item> {
     let mut instruction = Instruction::new(tokens.span(), "");
     if tokens.kind() == Some(Kind::Label) {
         let label = tokens.take()[1..].to_owned();
@@ -92,12 +94,12 @@ fn item(tokens: &mut Tokens<'_>) -> Parsed<Item> {
     }
     if let ":" | "=" = tokens.look(1) {
         instruction.dest = Some(tokens.expect_kind(Kind::Name, "a variable")?.to_owned());
-        instruction.typ = tokens.eat(":").then(|| typ(tokens)).transpose()?;
+        instruction.typ = tokens.eat(":").then(|| typ(tokens, dialect)).transpose()?;
         tokens.expect("=")?;
     }
     instruction.op = tokens.expect_kind(Kind::Name, "an operation")?.to_owned();
     if instruction.op == "const" {
-        instruction.value = Some(literal(tokens, instruction.typ)?);
+        instruction.value = Some(literal(tokens, instruction.typ, dialect)?);
     }
     // What stands before a `:` or `=` starts the next item, and this one lacks its `;`.
     while ![":", "="].contains(&tokens.look(1)) {
@@ -112,10 +114,10 @@ fn item(tokens: &mut Tokens<'_>) -> Parsed<Item> {
     tokens.expect(";").map(|()| Item::Instruction(instruction))
 }
 
-fn literal(tokens: &mut Tokens<'_>, typ: Option<Type>) -> Parsed<Literal> {
+fn literal(tokens: &mut Tokens<'_>, typ: Option<Declared>, dialect: Dialect) -> Parsed<Literal> {
     let at = tokens.span();
     match tokens.kind() {
-        Some(Kind::Number) => Literal::number(tokens.take(), typ).map_err(|why| Diagnostic::at(at, why)),
+        Some(Kind::Number) => Literal::number(tokens.take(), typ, dialect).map_err(|why| Diagnostic::at(at, why)),
         Some(Kind::Char) => Ok(Literal::Char(match tokens.take() {
             r"'\0'" => '\0',
             r"'\a'" => '\x07',
