@@ -167,7 +167,11 @@ fn report(path: &Path, ended: &Ended, time_limit: Duration) -> Result<()> {
     let cause = match ended.status {
         Some(status) if status.code() == Some(1) => said.to_owned(),
         Some(status) => format!("{step}: it crashes ({status})\n{said}"),
-        None => format!("{step}: still running at the time limit of {} s\n{said}", time_limit.as_secs_f64()),
+        None => {
+            let limit = time_limit.as_secs_f64();
+            let note = "note: a program that is only slow needs a longer --time-limit, or `--backend cranelift`";
+            format!("{step}: still running at the time limit of {limit} s\n{note}\n{said}")
+        }
     };
     tell(format_args!("error: {}: {}\n", path.display(), cause.trim_end()));
     Ok(())
