@@ -14,6 +14,8 @@ pub struct Outline {
     /// What the source calls each global, field, extern or operation that it has a word for, by its name in the IR.
     pub names: FxHashMap<String, String>,
     pub advice: Advice,
+    /// Why the source cannot be shown, if it cannot.
+    pub warning: Option<String>,
 }
 
 pub struct SourceLine {

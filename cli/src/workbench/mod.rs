@@ -14,6 +14,7 @@ use irtool_frontends::{Outline, Source};
 pub use reduce::{Reduce, Trial, reduce, trial};
 pub use report::{Report, report};
 
+use crate::console::terminal::tell;
 use crate::options::{Input, Passes};
 use crate::{Program, Toolchain};
 
@@ -21,6 +22,9 @@ fn load_with_outline(toolchain: &Toolchain, input: &Input, passes: &Passes) -> R
     let (program, source) = input.load_for(passes, toolchain)?;
     let frontend = input.chosen_frontend(toolchain)?.unwrap_or_else(|| toolchain.reader_of(&source));
     let outline = frontend.outline(&source, &program.module).with_context(|| source.name.clone())?;
+    if let Some(warning) = &outline.warning {
+        tell(format_args!("warning: {}: {warning}", source.name));
+    }
     Ok((program, source, outline))
 }
 

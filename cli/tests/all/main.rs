@@ -29,6 +29,7 @@ mod interpreter;
 mod limits;
 mod loops;
 mod operations;
+mod outside;
 mod pictures;
 mod pipeline;
 mod plugins;

@@ -1,12 +1,14 @@
 //! The JSON form, for programs in any language. `docs/ir.schema.json` is generated from the types here.
 
+mod analyses;
 mod reader;
 mod writer;
 
-pub use reader::read;
+pub use analyses::{OPERATIONS, analysis_names};
+pub use reader::{named_source, read};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-pub use writer::write;
+pub use writer::{write, write_with_analyses};
 
 /// The version is raised whenever an older reader could not read the output.
 pub const VERSION: u32 = 1;
@@ -14,6 +16,30 @@ pub const VERSION: u32 = 1;
 /// The JSON Schema of a module.
 pub fn schema() -> String {
     format!("{:#}\n", schemars::schema_for!(Document<Statement>).as_value())
+}
+
+/// What a pass that is another program asks for, by writing `{"request": {...}}` in place of a module.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Request {
+    /// The passes that must run first.
+    #[serde(default)]
+    pub needs: Vec<String>,
+    /// Some of [`analysis_names`].
+    #[serde(default)]
+    pub analyses: Vec<String>,
+}
+
+impl Request {
+    /// None if the text is not meant as a request.
+    pub fn read(text: &str) -> Option<Result<Request, String>> {
+        #[derive(Deserialize)]
+        struct Envelope {
+            request: serde_json::Value,
+        }
+        let Envelope { request } = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
+        Some(serde_json::from_value(request).map_err(|error| error.to_string()))
+    }
 }
 
 fn is_false(flag: &bool) -> bool {
@@ -38,6 +64,13 @@ struct Document<S> {
     functions: Vec<Function<S>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     host: Option<Host>,
+    /// The file whose lines the locations count, for `report` and `explain` to show. irtool does not write this key.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    source: Option<String>,
+    /// The analyses that a pass has requested. They are ignored when a module is read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<serde_json::Value>")]
+    analyses: Option<Box<serde_json::value::RawValue>>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

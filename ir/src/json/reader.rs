@@ -68,6 +68,15 @@ pub fn read(source: &str) -> Result<Module, Diagnostics> {
     })
 }
 
+/// The source file that a module in JSON names, if it does.
+pub fn named_source(text: &str) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Named {
+        source: String,
+    }
+    serde_json::from_str(text.trim_start_matches('\u{feff}')).ok().map(|Named { source }| source)
+}
+
 /// The text of a declaration as far as its first comma. That has its name, which `write` and most people put first.
 fn head(part: &str) -> &str {
     &part[..part.find(',').unwrap_or(part.len())]

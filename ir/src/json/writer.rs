@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::*;
+use crate::analysis::Analyses;
 use crate::names::LocalNames;
 use crate::text::{ACCESS_WORDS, EFFECT_WORDS};
 use crate::{self as ir, Const, LocId, Module, Symbol, Symbols, Type};
@@ -12,6 +13,16 @@ const INFALLIBLE: &str = "these types have only string keys";
 
 /// Writes a verified module as indented JSON, with each statement on one line.
 pub fn write(module: &Module) -> String {
+    write_document(module, None)
+}
+
+/// As [`write()`], with the wanted ones of the [`analysis_names`] under the key `"analyses"`. Any but the operation table
+/// needs a module in SSA form, with no unreachable block.
+pub fn write_with_analyses(module: &Module, wanted: &[String], cache: &mut Analyses) -> String {
+    write_document(module, Some(to_raw_value(&analyses::describe(module, wanted, cache)).expect(INFALLIBLE)))
+}
+
+fn write_document(module: &Module, analyses: Option<Box<RawValue>>) -> String {
     let symbols = &module.symbols;
     let externs = symbols.externs.values().map(|declared| Extern {
         name: declared.name.clone(),
@@ -38,6 +49,8 @@ pub fn write(module: &Module) -> String {
         globals: symbols.globals.values().map(|global| cell(symbols, global)).collect(),
         functions: module.bodies.iter().map(|body| function(symbols, body, entries.contains(&body.id))).collect(),
         host: module.host.clone().map(|host| Host { name: host.name, text: host.text }),
+        source: None,
+        analyses,
     };
     serde_json::to_string_pretty(&document).expect(INFALLIBLE) + "\n"
 }

@@ -145,6 +145,7 @@ impl<'a> Attempt<'a> {
         }
         let mut context = PassContext::new(pass, step, self.manager.externs, &mut self.analyses);
         context.remarks = sizes.is_some().then(Vec::new);
+        context.manager = Some(self.manager);
         context.settled = settled;
         context.modref = self.modref.take();
         let outcome = catch_unwind(AssertUnwindSafe(|| run(pass, module, &mut context)));

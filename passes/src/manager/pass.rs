@@ -7,7 +7,7 @@ use irtool_ir::analysis::{Analyses, ModRef};
 use irtool_ir::{FuncId, Function, LocId, Module, Symbols};
 use irtool_runtime::Extern;
 
-use super::{Placement, Step};
+use super::{Manager, Placement, Step};
 use crate::utils::{Simplifier, growth_budget};
 
 /// A pass is given a verified module that has no unreachable block, and leaves one.
@@ -144,6 +144,8 @@ pub struct PassContext<'a> {
     pub externs: &'a [Extern],
     pub(crate) pass: &'a Pass,
     pub(crate) step: &'a Step,
+    /// For an `exec:` pass, which says only as it runs which passes it needs.
+    pub(crate) manager: Option<&'a Manager<'a>>,
     pub(crate) focus: Option<FuncId>,
     /// None if nobody wants them.
     pub(crate) remarks: Option<Vec<Remark>>,
@@ -160,6 +162,7 @@ impl<'a> PassContext<'a> {
             externs,
             pass,
             step,
+            manager: None,
             focus: None,
             remarks: None,
             failure: None,
