@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
+use irtool_ir::SourceMap;
 use irtool_passes::Step;
 use regex_lite::Regex;
 
@@ -41,7 +42,8 @@ pub fn all(text: &str) -> Vec<Directive<'_>> {
         Regex::new(r"(?:^\s*(?:[;#]|//)[;#/]*\s*([\w-]+)|(?:[;#]|//)\s*(CHECK[A-Z0-9-]*))\s*:(.*)")
             .expect("it is valid")
     });
-    let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines()).filter(|(_, text)| text.contains(':'));
+    let Ok(map) = SourceMap::of(text.trim_start_matches('\u{feff}')) else { return Vec::new() };
+    let lines = (1..).zip(map.lines()).filter(|(_, text)| text.contains(':'));
     let found = lines.filter_map(|(line, text)| {
         let parts = COMMENT.captures(text)?;
         let name = parts.get(1).or(parts.get(2))?.as_str();

@@ -107,6 +107,7 @@ mod tests {
         let cases = [
             ("; CHECK: add\n; CHECK: return", "ok"),
             ("; CHECK: return\n; CHECK: add", "line 2, `CHECK: add`: this is not in the output after the previous"),
+            ("; prose\r\r; CHECK: mul\r", "line 3, `CHECK: mul`: this is not in the output"),
             ("; CHECK: add\n; CHECK: add", "this is not in the output"),
             (";;CHECK:add   1,\t2  ", "ok"),
             ("return %0 ; CHECK: mul", "this is not in the output"),

@@ -40,7 +40,7 @@ impl Frontend for Bril {
 
     /// No other language starts with a function's name, after comments of this form.
     fn recognises(&self, bytes: &[u8]) -> bool {
-        let mut lines = start_of(bytes).split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+        let mut lines = start_of(bytes).split(|&byte| matches!(byte, b'\n' | b'\r')).map(<[u8]>::trim_ascii);
         lines.find(|line| !line.is_empty() && !line.starts_with(b"#")).is_some_and(|line| line.starts_with(b"@"))
     }
 
