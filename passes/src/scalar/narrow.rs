@@ -41,7 +41,11 @@ fn run(function: &mut Function, _: &mut Symbols, context: &mut PassContext<'_>) 
             && let Statement::Branch(Atom::Value(condition), [yes, no]) = function[function.terminator(from)]
             && yes != no
         {
-            known.insert(condition, block, Known::Equal((block == yes).into()));
+            // The condition's type may rule this edge out, and its uses may then not accept the constant.
+            let outcome = Atom::from(block == yes);
+            if function.type_of(outcome).is_within(function.type_of(condition)) {
+                known.insert(condition, block, Known::Equal(outcome));
+            }
             if let Some((value, typ)) = tested_type(function, condition, block == yes) {
                 known.insert(value, block, Known::Tested(block, typ));
             }
