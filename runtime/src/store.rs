@@ -33,7 +33,7 @@ pub const TRAPPED: usize = 2;
 pub const SPARE: usize = 3;
 /// The bits of a box that are an address. Cranelift would apply a constant anew in each block, and applies this once.
 pub const ADDRESS_BITS: usize = 4;
-/// The address of the thread's [heap](crate::heap).
+/// The address of the thread's [heap].
 pub const HEAP: usize = 5;
 /// The address below which the stack makes the turn `overdue`, or [`INTERRUPTED`]. It is 0 unless the task is preemptible.
 pub const TURN_LIMIT: usize = 6;
