@@ -16,6 +16,7 @@
 //! ```
 
 mod apply;
+mod instance;
 mod parse;
 #[cfg(test)]
 mod tests;
@@ -23,6 +24,7 @@ mod tests;
 use std::sync::LazyLock;
 
 pub use apply::{Operands, Term};
+pub use instance::{Binding, Outcome, Sides};
 use irtool_ir::{Const, Op, Type};
 pub use parse::RuleError;
 

@@ -1,11 +1,8 @@
 //! Runs every built-in rule on awkward values, and compares both of its sides by the runtime's definitions.
 
-use cranelift_entity::EntityRef;
-use irtool_ir::analysis::Range;
-use irtool_ir::{Atom, Const, Op, SsaId, Symbols, Type};
+use irtool_ir::{Const, Symbols};
 
-use super::{Operands, Pattern, Rule, Rules, Term};
-use crate::utils::evaluate;
+use super::{Binding, Rule, Rules};
 
 fn awkward_values(symbols: &mut Symbols) -> Vec<Const> {
     let integers = [0, 1, -1, 2, 3, 4, -4, 7, -7, 255, 1 << 47, -(1 << 47), (1 << 53) + 1, i64::MAX, i64::MIN];
@@ -17,61 +14,6 @@ fn awkward_values(symbols: &mut Symbols) -> Vec<Const> {
     integers.map(Const::Int).into_iter().chain(doubles.map(Const::num)).chain(texts).chain(others).collect()
 }
 
-/// A pattern with a value for each variable. A rule sees each value only through its exact type and range.
-#[derive(Default)]
-struct Instance {
-    values: Vec<Const>,
-    definitions: Vec<Option<(Op, Vec<Atom>)>>,
-}
-
-impl Instance {
-    fn value(&self, atom: Atom) -> Const {
-        atom.as_const().unwrap_or_else(|| self.values[atom.as_value().unwrap().index()])
-    }
-
-    /// None if an operation is given operands of the wrong types, or traps.
-    fn build(&mut self, pattern: &Pattern, symbols: &mut Symbols) -> Option<Atom> {
-        match pattern {
-            Pattern::Literal(constant) => Some((*constant).into()),
-            Pattern::Variable { index, must_be_constant: true, .. } => Some(self.values[*index].into()),
-            Pattern::Variable { index, .. } => Some(SsaId::new(*index).into()),
-            Pattern::Op(op, patterns) => self.define(*op, patterns, symbols),
-        }
-    }
-
-    fn define(&mut self, op: Op, patterns: &[Pattern], symbols: &mut Symbols) -> Option<Atom> {
-        let operands: Vec<Atom> = patterns.iter().map(|pattern| self.build(pattern, symbols)).collect::<Option<_>>()?;
-        let constants: Vec<Atom> = operands.iter().map(|&operand| self.value(operand).into()).collect();
-        self.values.push(evaluate(op, &constants, symbols, &[])?);
-        self.definitions.push(Some((op, operands)));
-        Some(SsaId::new(self.values.len() - 1).into())
-    }
-
-    fn run(&self, term: &Term, symbols: &mut Symbols) -> Option<Const> {
-        match term {
-            Term::Atom(atom) => Some(self.value(*atom)),
-            Term::Op(op, terms) => {
-                let operands = terms.iter().map(|term| self.run(term, symbols).map(Atom::from));
-                evaluate(*op, &operands.collect::<Option<Vec<_>>>()?, symbols, &[])
-            }
-        }
-    }
-}
-
-impl Operands for Instance {
-    fn type_of(&self, atom: Atom) -> Type {
-        self.value(atom).typ()
-    }
-
-    fn made_by(&self, atom: Atom) -> Option<(Op, &[Atom])> {
-        self.definitions[atom.as_value()?.index()].as_ref().map(|(op, operands)| (*op, &operands[..]))
-    }
-
-    fn range_of(&self, atom: Atom) -> Option<Range> {
-        Atom::from(self.value(atom)).as_whole().map(Range::single)
-    }
-}
-
 /// Returns how often the rule applied, or else the values on which its two sides differ.
 fn try_on_awkward_values(rule: &Rule) -> Result<usize, Vec<Const>> {
     let mut symbols = Symbols::default();
@@ -81,11 +23,9 @@ fn try_on_awkward_values(rule: &Rule) -> Result<usize, Vec<Const>> {
     for number in 0..awkward.len().pow(variables) {
         let digit = |position| awkward[number / awkward.len().pow(position) % awkward.len()];
         let values: Vec<Const> = (0..variables).map(digit).collect();
-        let mut instance = Instance { values: values.clone(), definitions: vec![None; values.len()] };
-        let Some(root) = instance.define(rule.op, &rule.operands, &mut symbols) else { continue };
-        let (_, operands) = instance.made_by(root).unwrap();
-        let Some(term) = rule.apply(operands, &instance, &mut symbols) else { continue };
-        if instance.run(&term, &mut symbols) != Some(instance.value(root)) {
+        let bindings: Vec<Binding> = values.iter().map(|&value| Binding { value, range: None }).collect();
+        let Some(sides) = rule.try_on(&bindings, &mut symbols) else { continue };
+        if sides.pattern != sides.replacement {
             return Err(values);
         }
         applications += 1;

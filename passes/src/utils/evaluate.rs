@@ -44,7 +44,7 @@ pub fn evaluate(op: Op, operands: &[Atom], symbols: &mut Symbols, externs: &[Ext
 }
 
 /// Whether the operands are constants of the types that the table asks for.
-fn fit(op: Op, operands: &[Atom]) -> bool {
+pub(crate) fn fit(op: Op, operands: &[Atom]) -> bool {
     let number = if operands.first().is_some_and(|first| first.as_int().is_some()) { Type::INT } else { Type::NUM };
     let fits = |(atom, wanted): (&Atom, &Operand)| {
         let wanted = match *wanted {

@@ -28,6 +28,7 @@ pub use builder::FunctionBuilder;
 pub use cfg::{merge_chains, merge_edges, remove_unreachable, tidy};
 pub use clone::{CloneMap, clone_blocks, clone_body, clone_into, inlined_at};
 pub use evaluate::evaluate;
+pub(crate) use evaluate::fit;
 pub use growth::growth_budget;
 pub use irtool_ir::analysis::ScopedTable;
 pub use loops::{CanonicalLoop, canonical_loops, make_preheader};
