@@ -8,6 +8,7 @@ mod boundary;
 pub mod cast;
 mod context;
 mod externs;
+pub mod formulas;
 pub mod heap;
 mod host;
 mod machine;

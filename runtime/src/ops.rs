@@ -1,6 +1,7 @@
 //! The meaning of each operation on values, which constant folding and the interpreter use.
 //!
-//! Native code has inline versions of most operations, and tests compare those with the definitions here.
+//! Native code has inline versions of most operations, and [`formulas`](crate::formulas) restates them for a solver.
+//! Tests compare both with the definitions here.
 
 use std::cmp::Ordering;
 use std::mem::take;

@@ -7,7 +7,7 @@ use super::check::Check;
 use super::opt::Opt;
 use super::test::Test;
 use crate::options::{Input, Run};
-use crate::workbench::{Eval, Explain, Fuzz, Reduce, Report, Trial};
+use crate::workbench::{Eval, Explain, Fuzz, Prove, Reduce, Report, Trial};
 
 /// A compiler research toolkit around one linear SSA IR, and a fast Scratch.
 #[derive(Parser)]
@@ -40,6 +40,11 @@ pub enum Command {
     /// Reduce a failing program to a few lines of IR and the fewest passes that still fail, and write that as a golden test
     #[command(after_help = "Example: irtool reduce project.sb3 --pass my-pass -o bug.ir")]
     Reduce(Reduce),
+    /// Prove with the solver Z3 that a pass keeps each function's behaviour, that two modules agree, or that rewrite rules are right, or else find arguments on which they differ
+    #[command(
+        after_help = "Example: irtool prove --pass fold file.ir\n         irtool prove before.ir after.ir\n         irtool prove my.rules"
+    )]
+    Prove(Prove),
     /// Explain why a program is slow: run it briefly, and list its hottest loops with the runtime calls and boxed values that are left in them
     #[command(after_help = "Example: irtool explain project.sb3")]
     Explain(Explain),

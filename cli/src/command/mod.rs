@@ -59,6 +59,7 @@ fn execute(toolchain: &Toolchain, matches: &ArgMatches) -> Result<()> {
         Command::Test(arguments) => test::test(toolchain, &arguments),
         Command::Fuzz(arguments) => workbench::fuzz(toolchain, &arguments),
         Command::Reduce(arguments) => workbench::reduce(toolchain, &arguments),
+        Command::Prove(arguments) => workbench::prove(toolchain, &arguments),
         Command::Explain(arguments) => workbench::explain(toolchain, &arguments),
         Command::Report(arguments) => workbench::report(toolchain, &arguments),
         Command::Eval(arguments) => workbench::eval(toolchain, &arguments),

@@ -33,7 +33,7 @@ pub struct Passes {
 pub struct Steps(pub Vec<Step>);
 
 impl Steps {
-    fn parse(text: &str) -> Result<Steps, String> {
+    pub fn parse(text: &str) -> Result<Steps, String> {
         Step::parse_list(text).map(Steps)
     }
 

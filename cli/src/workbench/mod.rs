@@ -1,8 +1,9 @@
-//! The commands for studying a compiler: `fuzz`, `reduce`, `explain`, `report` and `eval`.
+//! The commands for studying a compiler: `fuzz`, `reduce`, `prove`, `explain`, `report` and `eval`.
 
 mod eval;
 mod explain;
 mod fuzz;
+mod prove;
 mod reduce;
 mod report;
 
@@ -11,6 +12,7 @@ pub use eval::{Eval, eval};
 pub use explain::{Explain, explain};
 pub use fuzz::{Fuzz, fuzz};
 use irtool_frontends::{Outline, Source};
+pub use prove::{Prove, prove};
 pub use reduce::{Reduce, Trial, reduce, trial};
 pub use report::{Report, report};
 

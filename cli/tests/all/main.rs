@@ -34,6 +34,8 @@ mod pictures;
 mod pipeline;
 mod plugins;
 mod preemption;
+mod prove;
+mod prove_rules;
 mod random;
 mod running;
 mod sb2;

@@ -23,6 +23,7 @@ fn every_command_has_an_example_in_its_help() {
             "test",
             "fuzz",
             "reduce",
+            "prove",
             "explain",
             "report",
             "eval",

@@ -214,6 +214,28 @@ fn fuzz_survives_a_panic_a_crash_and_a_hang_and_blames_a_back_end() {
     }
 }
 
+/// With no samples, the arguments are the solver's.
+fn prove_refutes_each_local_rewrite_with_arguments() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("f.ir");
+    let bodies = [
+        ("minus-zero", "%x: num) -> num {\n %1: num = sub 0.0, %x"),
+        ("nan", "%x: num) -> bool {\n %0: bool = lt %x, 1.0\n %1: bool = not %0"),
+        ("least-integer", "%x: int) -> bool {\n %0: int = neg %x\n %1: bool = lt %0, 0"),
+        ("overflow", "%x: int) -> bool {\n %0: int = add %x, 3\n %1: bool = gt %0, %x"),
+        ("signed-division", "%x: int) -> int {\n %1: int = div %x, 8"),
+        ("rounding", "%x: num) -> num {\n %0: num = add %x, 1.0\n %1: num = add %0, 2.0"),
+    ];
+    assert_eq!(bodies.map(|(pass, _)| pass), classic::LOCAL.map(|pass| pass.name));
+    for (pass, body) in bodies {
+        std::fs::write(&path, format!("func @f({body}\n return %1\n}}")).unwrap();
+        let mut prove = command(&format!("prove --pass {pass} --samples 0 {}", path.display()));
+        let done = prove.env("CLASSIC", "1").output().unwrap();
+        let said = String::from_utf8(done.stdout).unwrap();
+        assert!(done.status.code() == Some(1) && said.starts_with("differs: @f, with %x = "), "{pass}: {said}");
+    }
+}
+
 fn main() -> ExitCode {
     if std::env::var_os("CLASSIC").is_some() {
         // This toolchain lacks the faulty back end, which `fuzz` would find first.
@@ -240,6 +262,7 @@ fn main() -> ExitCode {
         what_does_not_fail_is_refused,
         ctrl_c_or_kill_leaves_the_best_so_far,
         eval_carries_on_past_each_kind_of_failure,
+        prove_refutes_each_local_rewrite_with_arguments,
         a_report_is_written_up_to_the_pass_that_fails,
         fuzz_survives_a_panic_a_crash_and_a_hang_and_blames_a_back_end
     ];

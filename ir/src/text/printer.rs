@@ -104,7 +104,8 @@ impl Symbols {
         })
     }
 
-    fn show_cell<'a>(&'a self, cell: &'a Cell) -> impl Display {
+    /// The declaration of a global or a field, as the text form spells it.
+    pub fn show_cell<'a>(&'a self, cell: &'a Cell) -> impl Display {
         from_fn(move |f| {
             for (word, _) in ACCESS_WORDS.iter().filter(|word| word.1 == cell.access) {
                 write!(f, "{word} {}: {}", Name('@', &cell.name), self.show(cell.typ))?;
