@@ -152,6 +152,24 @@ fn a_script_that_is_cut_off_sees_the_embedder_s_writes_and_frees_all_when_it_is_
 }
 
 #[test]
+fn a_recursion_is_still_cut_off_after_it_has_restarted_a_script_that_was() {
+    let waiting = [stop_on_flag(), blocks!(procedures_call(proccode: "fast %s", x: 0))].concat();
+    let test = Test::new(blocks! {
+        event_broadcast(BROADCAST_INPUT: "spin"); control_wait(DURATION: 0); event_broadcast(BROADCAST_INPUT: "spin");
+        procedures_call(proccode: "fast %s", x: 0); looks_say(MESSAGE: "out")
+    })
+    .script(define("fast %s", waiting))
+    .script(define("spin", long_loop(stop_on_flag())))
+    .script(blocks! { event_whenbroadcastreceived(BROADCAST_OPTION: "spin"); procedures_call(proccode: "spin") });
+    for mut player in players(&test, &[("Stage", "flag")], Pace::RealTime) {
+        (0..2).for_each(|_| assert!(said(player.step().unwrap()).is_empty()));
+        player.set_variable("Stage", "flag", 1.0).unwrap();
+        std::thread::sleep(TIME_SLICE);
+        assert_eq!(first_words(&mut player), ["out"]);
+    }
+}
+
+#[test]
 fn a_lone_script_is_cut_off_when_the_frames_are_counted() {
     let project = source(&without_refresh(long_loop(long_loop(Vec::new()))));
     let folder = Folder::with(&[("project.json", &project.bytes)]);
@@ -169,8 +187,8 @@ fn only_a_loop_that_is_sure_to_be_brief_has_no_checkpoint() {
         module.to_string().contains("call @scratch_checkpoint")
     };
     let repeat = |times: f64, body: Vec<TestBlock>| around(blocks!(control_repeat(TIMES: times)), body);
-    assert!(!has_checkpoint(repeat(100.0, repeat(100.0, Vec::new()))));
-    assert!(has_checkpoint(repeat(1000.0, repeat(1000.0, Vec::new()))));
-    assert!(has_checkpoint(repeat(2000.0, blocks!(pen_stamp()))));
+    assert!(!has_checkpoint(repeat(20.0, repeat(20.0, Vec::new()))));
+    assert!(has_checkpoint(repeat(100.0, repeat(100.0, Vec::new()))));
+    assert!(has_checkpoint(repeat(500.0, blocks!(pen_stamp()))));
     assert!(has_checkpoint(blocks!(control_repeat(TIMES: data_variable(VARIABLE: "n")))));
 }

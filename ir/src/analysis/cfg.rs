@@ -116,20 +116,24 @@ impl Cfg {
         self.order.iter().copied().filter(|&block| self.heads_cycle(block) && !self.is_polled(function, block))
     }
 
-    /// Whether the head of a cycle has a `poll` or `stopping`, or each way back to it has just passed an `overdue`.
+    /// Whether the head of a cycle has a `poll` or `stopping`, or the cycle tests `overdue`.
     pub fn is_polled(&self, function: &Function, head: BlockId) -> bool {
-        let mut latches = self.predecessors(head).iter().filter(|&&from| self.is_back_edge(from, head));
-        has_any(function, head, &[Op::Poll, Op::Stopping])
-            || latches.all(|&latch| self.follows_overdue(function, latch, head, LOOKBACK))
+        has_any(function, head, &[Op::Poll, Op::Stopping]) || self.tests_overdue(function, head)
     }
 
-    fn follows_overdue(&self, function: &Function, block: BlockId, head: BlockId, steps: usize) -> bool {
+    /// Whether each way back to the head of a cycle has just passed an `overdue`.
+    pub fn tests_overdue(&self, function: &Function, head: BlockId) -> bool {
+        let mut latches = self.predecessors(head).iter().filter(|&&from| self.is_back_edge(from, head));
+        latches.all(|&latch| self.follows_overdue(function, latch, LOOKBACK))
+    }
+
+    fn follows_overdue(&self, function: &Function, block: BlockId, steps: usize) -> bool {
         let before = self.predecessors(block);
         has_any(function, block, &[Op::Overdue, Op::Preempt])
-            || (block != head
+            || (!self.heads_cycle(block)
                 && steps > 0
                 && matches!(before.len(), 1 | 2)
-                && before.iter().all(|&from| self.follows_overdue(function, from, head, steps - 1)))
+                && before.iter().all(|&from| self.follows_overdue(function, from, steps - 1)))
     }
 
     /// The blocks that lie on a cycle.

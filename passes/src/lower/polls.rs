@@ -44,11 +44,16 @@ fn run(function: &mut Function, _: &mut Symbols, context: &mut PassContext<'_>) 
 }
 
 /// A loop may also poll by branching on `stopping` or `overdue`. A short loop needs that no more than a `poll`.
+///
+/// This pass cannot add an `overdue` to the loop around a short one, so it removes one only if that loop has its own.
 fn remove_needless_tests(function: &mut Function, analyses: &mut Analyses) {
     let tests: Vec<StmtId> = function.find(Op::Stopping).chain(function.find(Op::Overdue)).collect();
     let is_needless = |&test: &StmtId| {
-        let head = analyses.get::<Loops>(function).innermost(function.block_of(test));
-        head.is_some_and(|head| is_short(function, head, analyses))
+        let (cfg, loops) = (analyses.get::<Cfg>(function), analyses.get::<Loops>(function));
+        let Some(head) = loops.innermost(function.block_of(test)) else { return false };
+        let is_covered = matches!(function[test].as_op(), Some((Op::Stopping, _)))
+            || loops.parent(head).is_some_and(|outer| cfg.tests_overdue(function, outer));
+        is_covered && is_short(function, head, analyses)
     };
     let needless: Vec<StmtId> = tests.into_iter().filter(is_needless).collect();
     for &test in &needless {

@@ -143,11 +143,13 @@ impl Fiber {
         let outer_trapped = words[TRAPPED].load(Relaxed);
         words[TRAPPED].store(0, Relaxed);
         let outer_stack = machine.stack_in_use();
+        // A fiber may be dropped during the turn of another.
+        let outer_turn_limit = machine.store().turn_limit();
         let restore = scopeguard::guard((), |()| {
             words[CONTEXT].store(outer_context, Relaxed);
             words[TRAPPED].store(outer_trapped, Relaxed);
             machine.use_stack(outer_stack);
-            machine.store().set_turn_limit(0);
+            machine.store().set_turn_limit(outer_turn_limit);
         });
         let result = coroutine.resume(loan);
         drop(restore);

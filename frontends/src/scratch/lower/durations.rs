@@ -8,10 +8,11 @@ use crate::scratch::blocks::{Body, Table};
 use crate::scratch::project::{Node, Procedure, walk};
 use crate::scratch::values::number;
 
-/// The most blocks that may run without a checkpoint.
-const BRIEF: f64 = 65_536.0;
+/// The most blocks that may run without a checkpoint. It is small because one block may search a long text or list, and
+/// because a deep recursion does so much at each level as it returns.
+const BRIEF: f64 = 2048.0;
 /// The number of blocks that one counts as if the host runs it, since it may draw or sense.
-const HOST_BLOCK: f64 = 64.0;
+const HOST_BLOCK: f64 = 8.0;
 
 #[derive(Clone, Copy, Default)]
 struct Duration {
