@@ -1,6 +1,6 @@
 //! `irtool test`: finds golden tests, and runs each in a process of its own, since a wrong pass may crash or hang.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsString;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
@@ -56,10 +56,24 @@ pub fn test(toolchain: &Toolchain, arguments: &Test) -> Result<()> {
         return arguments.paths.iter().try_for_each(|path| run_in_process(toolchain, arguments, path));
     }
     let Found { tests, others } = find(toolchain, &arguments.paths)?;
+    if arguments.bless {
+        refuse_shared_golden_files(&tests)?;
+    }
     let failures = run_all(arguments, &tests)?;
     let passed_over = if others > 0 { format!("; {others} other program(s) are not tests") } else { String::new() };
     ensure!(failures == 0, "{failures} of {} test(s) failed{passed_over}", tests.len());
     terminal::print(format!("{} test(s) passed{passed_over}\n", tests.len()))
+}
+
+/// Tests whose names differ only in the extension share their golden files, so one would overwrite the other's.
+fn refuse_shared_golden_files(tests: &[PathBuf]) -> Result<()> {
+    let mut by_stem = HashMap::new();
+    for test in tests {
+        if let Some(other) = by_stem.insert(test.with_extension(""), test).filter(|&other| other != test) {
+            bail!("{} and {} share their golden files: bless only one, or rename one", other.display(), test.display());
+        }
+    }
+    Ok(())
 }
 
 fn run_in_process(toolchain: &Toolchain, arguments: &Test, path: &Path) -> Result<()> {

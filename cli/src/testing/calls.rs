@@ -1,8 +1,10 @@
 //! `run:` lines, which say what a call of one function must give.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, bail, ensure};
-use irtool_ir::Type;
-use irtool_runtime::{HeapCounts, Plain, Value, View};
+use irtool_ir::{Access, Type};
+use irtool_runtime::{Cause, HeapCounts, Machine, Plain, Value, View};
 
 use super::ways::{Capture, Way};
 use crate::Program;
@@ -23,6 +25,10 @@ pub struct Observed {
     printed_values: String,
     /// The result, if it is a double, for the same reason.
     double: Option<String>,
+    /// The trap's message. None also if the call has run out of stack or memory, which depends on the back end.
+    fault: Option<String>,
+    /// The value of each `shared` global afterwards, by its name.
+    shared: BTreeMap<String, String>,
 }
 
 impl Observed {
@@ -36,6 +42,13 @@ impl Observed {
         );
         if let (Some(now), Some(before)) = (&self.double, &first.double) {
             ensure!(now == before, "it gives {now}, but first gave {before}");
+        }
+        if let (Some(now), Some(before)) = (&self.fault, &first.fault) {
+            ensure!(now == before, "it traps with {now:?}, but first trapped with {before:?}");
+        }
+        for (name, now) in &self.shared {
+            let before = first.shared.get(name).unwrap_or(now);
+            ensure!(now == before, "it leaves {now:?} in @{name}, but first left {before:?}");
         }
         Ok(())
     }
@@ -86,11 +99,19 @@ impl<'a> Call<'a> {
                 (Ok(result), Some(expected)) if is_spelled(result, expected) => {}
                 (Ok(result), _) => bail!("it gives {}", double.unwrap_or_else(|| result.to_string())),
             }
-            (Observed { output, printed_values: machine.print_log().take(), double }, ending.is_ok())
+            let fault = ending.as_ref().err().filter(|trap| trap.cause() == Cause::Fault);
+            let fault = fault.map(|trap| trap.message().to_owned());
+            let printed_values = machine.print_log().take();
+            (Observed { output, printed_values, double, fault, shared: shared_globals(machine) }, ending.is_ok())
         };
         ensure!(!has_returned || HeapCounts::now().live() == live_before, "it leaks");
         Ok(observed)
     }
+}
+
+fn shared_globals(machine: &Machine) -> BTreeMap<String, String> {
+    let shared = machine.module().symbols.globals.iter().filter(|(_, cell)| cell.access == Access::Shared);
+    shared.map(|(id, cell)| (cell.name.clone(), machine.store().global(id).to_string())).collect()
 }
 
 /// The first `,` or `)` outside quotes.

@@ -30,6 +30,16 @@ impl Directive<'_> {
         self.is_pattern() || matches!(self.name, "opt" | "run" | "check")
     }
 
+    /// The directive that this one was probably meant to be, such as `run` for `RUN`.
+    pub fn misspells(&self) -> Option<&'static str> {
+        match self.name {
+            "RUN" => Some("run"),
+            "OPT" => Some("opt"),
+            "CHECK-NOT" => None,
+            name => name.replace('_', "-").eq_ignore_ascii_case("CHECK-NOT").then_some("CHECK-NOT"),
+        }
+    }
+
     /// What a message calls it.
     pub fn place(&self) -> String {
         format!("line {}, `{}: {}`", self.line, self.name, self.text)

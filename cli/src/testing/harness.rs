@@ -73,6 +73,9 @@ impl Harness<'_> {
         let source = read(path)?;
         let text = text_of(&source);
         let all = directives::all(&text);
+        if let Some((directive, meant)) = all.iter().find_map(|directive| Some((directive, directive.misspells()?))) {
+            bail!("{}: this directive is spelled `{meant}:`", directive.place());
+        }
         let named = |name: &'static str| all.iter().filter(move |directive| directive.name == name);
         let mut patterns = Vec::new();
         for &directive in all.iter().filter(|directive| directive.is_pattern()) {

@@ -42,6 +42,8 @@ fn a_miscompilation_is_never_blessed() {
         ("; run: @other(1) traps", "there is no function @other"),
         ("; run: main(1) = 2", "this is neither"),
         ("; opt: --pass nonsense\n; CHECK: add", "there is no pass \"nonsense\""),
+        ("; RUN: @main(4) == 8", "this directive is spelled `run:`"),
+        ("; CHECK: add\n; check_not: add", "this directive is spelled `CHECK-NOT:`"),
         ("", "it has no `run:`, `check:` or `CHECK:` line"),
     ] {
         let folder = with_rule("double: mul(x, 2) => add(x, 2)\n", directive);
@@ -55,6 +57,22 @@ fn a_result_that_only_prints_alike_is_a_difference() {
     let test = "; opt: --pass 'exec:sed s/\\\"sub\\\"/\\\"add\\\"/'\n; run: @main(-0.0) == 0\n; CHECK: return\n\
                 func @main(%x: num) -> num {\n %0: num = sub %x, 0.0\n return %0\n}\n";
     Folder::with(&[("a.ir", test.as_bytes())]).assert_fails("test a.ir", 1, &["it gives 0.0, but first gave -0.0"]);
+}
+
+#[test]
+fn a_changed_trap_or_shared_global_is_a_difference() {
+    let test = "; opt: --pass 'exec:sed s/mine/other/'\n; run: @main() traps\n; CHECK: trap\n\
+                shared @g: str = \"\"\nfunc @main() -> int {\n %0: unit = store @g, \"mine\"\n trap \"end\"\n}\n";
+    Folder::with(&[("a.ir", test.as_bytes())]).assert_fails("test a.ir", 1, &["it leaves \"other\" in @g"]);
+    let test = test.replace("\"mine\"", "\"same\"").replace("\"end\"", "\"mine\"");
+    Folder::with(&[("a.ir", test.as_bytes())]).assert_fails("test a.ir", 1, &["it traps with \"other\""]);
+}
+
+#[test]
+fn tests_that_share_a_golden_file_are_not_blessed_together() {
+    let folder = Folder::with(&[("a.ir", HELLO.as_bytes()), ("a.tiny", b"fn main() { print(1); }")]);
+    folder.assert_fails("test a.ir a.tiny --bless", 1, &["a.ir and a.tiny share their golden files"]);
+    assert!(!folder.path("a.expected").exists());
 }
 
 #[test]

@@ -6,7 +6,7 @@ use irtool_ir::{Atom, Const, Op, SsaId, Symbols, Type};
 use irtool_runtime::{Value, ops};
 
 use super::{Operands, Pattern, Rule, Term};
-use crate::utils::fit;
+use crate::utils::can_evaluate;
 
 /// The value of one variable of a rule.
 #[derive(Clone, Copy, Debug)]
@@ -81,7 +81,7 @@ impl Instance {
 
     fn evaluate(&self, op: Op, operands: &[Atom], symbols: &mut Symbols) -> Outcome {
         let constants: Vec<Atom> = operands.iter().map(|&operand| self.value(operand).into()).collect();
-        if !fit(op, &constants) {
+        if !can_evaluate(op, &constants) {
             return Outcome::IllTyped(op);
         }
         let mut values: Vec<Value> = operands.iter().map(|&atom| Value::of_const(self.value(atom), symbols)).collect();

@@ -34,7 +34,7 @@ pub fn evaluate(op: Op, operands: &[Atom], symbols: &mut Symbols, externs: &[Ext
             // A result of the wrong type would make invalid IR here, and is a trap at run time.
             result.typ().is_within(declared.signature.result).then_some(result)?
         }
-        _ if fit(op, operands) => ops::eval(op, &mut values(operands)?)?.ok()?,
+        _ if can_evaluate(op, operands) => ops::eval(op, &mut values(operands)?)?.ok()?,
         _ => return None,
     };
     if result.as_str().is_some_and(|units| units.len() > MAX_TEXT) {
@@ -44,7 +44,7 @@ pub fn evaluate(op: Op, operands: &[Atom], symbols: &mut Symbols, externs: &[Ext
 }
 
 /// Whether the operands are constants of the types that the table asks for.
-pub(crate) fn fit(op: Op, operands: &[Atom]) -> bool {
+pub fn can_evaluate(op: Op, operands: &[Atom]) -> bool {
     let number = if operands.first().is_some_and(|first| first.as_int().is_some()) { Type::INT } else { Type::NUM };
     let fits = |(atom, wanted): (&Atom, &Operand)| {
         let wanted = match *wanted {

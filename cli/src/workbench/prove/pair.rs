@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use irtool_ir::text::{FunctionText, Name};
 use irtool_ir::{
-    Access, Cell, FuncId, Function, GlobalId, Module, Op, Place, Regions, Signature, Statement, Symbol, Symbols, Type,
+    Access, Cell, FuncId, Function, GlobalId, Init, Module, Op, Place, Regions, Signature, Statement, Symbol, Symbols,
+    Type,
 };
 use irtool_runtime::Extern;
 use rustc_hash::FxHashSet;
@@ -110,13 +111,14 @@ pub fn declaration(symbols: &Symbols, symbol: Symbol) -> String {
         let params: Vec<String> = signature.params.iter().map(|&typ| symbols.show(typ).to_string()).collect();
         format!("{name}({}) -> {}", params.join(", "), symbols.show(signature.result))
     };
+    let cell = |cell: &Cell| format!("{}{}", symbols.show_cell(cell), start_of_record(symbols, cell));
     match symbol {
         Symbol::Func(id) => format!("func {}", signature(&symbols.funcs[id].signature)),
         Symbol::Extern(id) => {
             format!("extern {} {:?}", signature(&symbols.externs[id].signature), symbols.externs[id].effects)
         }
-        Symbol::Global(id) => symbols.show_cell(&symbols.globals[id]).to_string(),
-        Symbol::Field(id) => symbols.show_cell(&symbols.fields[id].cell).to_string(),
+        Symbol::Global(id) => cell(&symbols.globals[id]),
+        Symbol::Field(id) => cell(&symbols.fields[id].cell),
         Symbol::Shape(id) => {
             let shape = &symbols.shapes[id];
             let fields = shape.fields.iter().map(|&field| Symbol::Field(field));
@@ -127,6 +129,23 @@ pub fn declaration(symbols: &Symbols, symbol: Symbol) -> String {
         Symbol::Type(typ) => symbols.show(typ).to_string(),
         Symbol::Slot(_) => String::new(),
     }
+}
+
+/// What a global or field starts with, including the fields of a record that it starts with.
+fn start_of(symbols: &Symbols, cell: &Cell) -> String {
+    // What the host may write is part of a program's interface, but any other type may be narrowed.
+    let shown = match cell.access {
+        Access::Shared => cell.clone(),
+        _ => Cell { typ: Type::ANY, access: Access::Var, ..cell.clone() },
+    };
+    format!("{}{}", symbols.show_cell(&shown), start_of_record(symbols, cell))
+}
+
+/// Empty unless the global or field starts with a record.
+fn start_of_record(symbols: &Symbols, cell: &Cell) -> String {
+    let Some(Init::Record(shape)) = cell.init else { return String::new() };
+    let fields = symbols.shapes[shape].fields.iter().map(|&field| start_of(symbols, &symbols.fields[field].cell));
+    format!(" {{{}}}", fields.collect::<Vec<_>>().join(", "))
 }
 
 impl Pair {
@@ -161,13 +180,7 @@ impl Pair {
 
     /// The globals of the first module that the second lacks, starts differently or shares differently.
     pub fn unmatched_globals(&self) -> impl Iterator<Item = &str> {
-        let start = |side: &Side, id: GlobalId| {
-            let cell = side.module.symbols.globals[id].clone();
-            // What the host may write is part of a program's interface, but any other type may be narrowed.
-            let is_shared = cell.access == Access::Shared;
-            let cell = if is_shared { cell } else { Cell { typ: Type::ANY, access: Access::Var, ..cell } };
-            side.module.symbols.show_cell(&cell).to_string()
-        };
+        let start = |side: &Side, id: GlobalId| start_of(&side.module.symbols, &side.module.symbols.globals[id]);
         let differs = move |&(id, cell): &(GlobalId, &Cell)| {
             let other = self.after.global_named(&cell.name);
             !cell.name.starts_with(Cell::INSTRUMENT)
