@@ -43,7 +43,7 @@ onPage('sum', 'each pass shows what it changed, its time and its remarks', async
     assert.match((await texts('#remarks p')).join(), /Line 10: inlined @square/);
     assert.match((await texts('#passes [aria-current]'))[0], /^inline\+\d+ −\d+\.\d+$/);
     await page.keyboard.press('j');
-    assert.match((await texts('#ir h2 span'))[0], /IR after \d+\. sccp/);
+    assert.match((await texts('#ir h2 span'))[0], /IR after \d+\. thread-jumps/);
 });
 
 onPage('sum', 'a value is marked in its pinned versions, the source, the graph and the code', async (page, texts) => {
