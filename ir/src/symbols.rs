@@ -6,8 +6,8 @@ use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Atom, Const, Effects, ExternId, Facts, FieldId, FuncId, GlobalId, LocId, Location, Op, Regions, ShapeId, Symbol,
-    TextId, Type,
+    Atom, Const, Effects, ExternId, Facts, FieldId, FuncId, GlobalId, LocId, Location, Memory, Op, Regions, ShapeId,
+    Symbol, TextId, Type,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -186,6 +186,7 @@ pub struct Symbols {
     pub shapes: PrimaryMap<ShapeId, Shape>,
     pub fields: PrimaryMap<FieldId, Field>,
     pub locations: PrimaryMap<LocId, Location>,
+    pub memory: Memory,
     texts: Texts,
     by_name: FxHashMap<String, Symbol>,
 }

@@ -20,7 +20,7 @@ pub enum Expected {
         /// Whether the statement consumes a reference to the operand.
         consumed: bool,
     },
-    /// A symbol of the kind that the table names.
+    /// A symbol of the kind that the table names, or a width.
     Symbol(Operand),
 }
 
@@ -153,7 +153,7 @@ impl Scope<'_> {
         let without_effects = Facts { traits: facts.traits, ..Facts::PURE };
         match (op, operands) {
             (Op::Div | Op::Rem, &[first, _]) if !self.is_int(first) => without_effects,
-            (Op::Div | Op::Rem, &[_, Atom::Const(Const::Int(divisor))]) if divisor != 0 => without_effects,
+            (_, &[_, Atom::Const(Const::Int(divisor))]) if op.is_division() && divisor != 0 => without_effects,
             (Op::Call, &[Atom::Symbol(Symbol::Extern(id)), ..]) => self.symbols.externs[id].facts(),
             _ if facts.reads == Regions::VARIABLE && self.reads_const(op, operands) => without_effects,
             _ => facts,
@@ -214,7 +214,13 @@ pub(crate) fn result_type(op: Op, operands: &[Atom], declared: Type, type_of: im
             let [left, right] = [a, b].map(|atom| Double { typ: type_of(atom), constant: atom.as_num() });
             doubles::binary(op, left, right, a == b)
         }
-        (Op::Neg | Op::Abs | Op::Floor | Op::Ceil | Op::Round | Op::Sqrt, _) => doubles::unary(op, first),
+        (Op::Neg | Op::Abs | Op::Sqrt, _) => doubles::unary(op, first),
+        (Op::Floor | Op::Ceil | Op::Round | Op::Trunc | Op::RoundEven, _) => doubles::unary(op, first),
+        (Op::Min | Op::Max, &[_, second]) => first.join(type_of(second)).meet(Type::NUM),
+        (Op::ToSingle | Op::CopySign, _) => Type::ORDERED.join(first.meet(Type::NAN)),
+        (Op::BitAnd, _) if operands.iter().any(|&operand| is_small_mask(operand)) => Type::SMALL,
+        (Op::SignExtend, &[_, Atom::Const(Const::Int(1..=48))]) => Type::SMALL,
+        (Op::MemLoad | Op::MemAt, &[_, Atom::Const(Const::Int(..=4))]) => Type::SMALL,
         (Op::Not, _) => truth(first.overlaps(Type::FALSE), first.overlaps(Type::TRUE)),
         (Op::Is, &[_, Atom::Symbol(Symbol::Type(typ))]) => truth(first.overlaps(typ), !first.is_within(typ)),
         (Op::Cast | Op::Assume, _) => first.meet(declared),
@@ -245,6 +251,10 @@ pub(crate) fn result_type(op: Op, operands: &[Atom], declared: Type, type_of: im
         (Op::Get, &[_, field]) => type_of(field),
         _ => op.info().result,
     }
+}
+
+fn is_small_mask(operand: Atom) -> bool {
+    operand.as_int().is_some_and(|mask| mask >= 0 && Type::of_int(mask) == Type::SMALL)
 }
 
 fn truth(may_be_true: bool, may_be_false: bool) -> Type {

@@ -61,6 +61,23 @@ impl Store {
         Ok(())
     }
 
+    /// The size of the linear memory in bytes.
+    pub fn memory_size(&self) -> usize {
+        self.memory.size()
+    }
+
+    /// Fills a buffer from the linear memory.
+    pub fn read_memory(&self, address: usize, buffer: &mut [u8]) -> Result<(), Trap> {
+        buffer.copy_from_slice(&self.memory.bytes(address as i64, buffer.len() as i64)?);
+        Ok(())
+    }
+
+    pub fn write_memory(&self, address: usize, bytes: &[u8]) -> Result<(), Trap> {
+        self.check_unlocked()?;
+        self.memory.bytes(address as i64, bytes.len() as i64)?.copy_from_slice(bytes);
+        Ok(())
+    }
+
     /// Replaces a range of an open list's items, as [`Vec::splice`] does.
     pub fn splice(&self, list: List<'_>, range: impl RangeBounds<usize>, items: Vec<Value>) -> Result<(), Trap> {
         let range: (Bound<usize>, Bound<usize>) = (range.start_bound().cloned(), range.end_bound().cloned());

@@ -5,7 +5,7 @@ use irtool_ir::{GlobalId, Op, ShapeId};
 use crate::preemption::Turn;
 use crate::store::global_word;
 use crate::value::{Owner, is_any_list_borrowed};
-use crate::{Host, List, Machine, Record, Trap, Value, ops};
+use crate::{Host, List, Machine, Record, Stream, Trap, Value, ops};
 
 /// Only a machine's own [`Executable`](crate::Executable) is given one. So its writes check no types, as a host's do:
 /// native code runs only in a machine of its own, and an interpreter can spoil no objects but those of its machine.
@@ -35,6 +35,18 @@ impl<'a> Context<'a> {
         self.host.print(&ops::printed(value)?)
     }
 
+    /// The operation `read_bytes`.
+    pub fn read_bytes(&mut self, address: i64, length: i64) -> Result<i64, Trap> {
+        let mut buffer = self.machine.store().memory.bytes(address, length)?;
+        Ok(self.host.read(&mut buffer)?.min(buffer.len()) as i64)
+    }
+
+    /// The operation `write_bytes`.
+    pub fn write_bytes(&mut self, address: i64, length: i64, is_error: bool) -> Result<(), Trap> {
+        let stream = if is_error { Stream::Error } else { Stream::Output };
+        self.host.write(stream, &self.machine.store().memory.bytes(address, length)?)
+    }
+
     /// The operation `store`.
     pub fn set_global(&self, id: GlobalId, value: Value) {
         self.machine.store().replace(global_word(id), value);
@@ -57,7 +69,7 @@ impl<'a> Context<'a> {
         ops::list_put(list, index, item)
     }
 
-    /// As [`ops::eval`], and also the operations that make or change a list.
+    /// As [`ops::eval`], and also the operations that make or change a list, and those on the linear memory.
     pub fn eval(&self, op: Op, operands: &mut [Value]) -> Option<Result<Value, Trap>> {
         ops::apply(op, operands, Some(self))
     }

@@ -196,8 +196,7 @@ fn look(more: usize) -> Result<(), Trap> {
     {}
     let (wanted, budget) = (bytes() + more, HEAP.with(|heap| heap.budget.get()));
     if let Some(Budget { limit, .. }) = budget.filter(|budget| wanted > budget.end()) {
-        let limit = bytesize::ByteSize(limit as u64);
-        return Err(Trap::exhausted(format!("the program needs more memory than the limit of {limit}")));
+        return Err(Trap::over_memory_limit(limit));
     }
     let latest = budget.map_or(usize::MAX, Budget::end).max(wanted + wanted / 16);
     HEAP.with(|heap| heap.next_look.set((2 * wanted + LEAST_GROWTH).min(latest)));

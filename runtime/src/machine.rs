@@ -109,7 +109,7 @@ impl Machine {
         let budget = Budget { before: heap::bytes(), limit: heap::DEFAULT_LIMIT }.into();
         let owner = Owner::unique().ok_or("this process has made 2^31 machines, and can make no more")?;
         Ok(Machine {
-            store: Store::new(&module, owner, &externs),
+            store: Store::new(&module, owner, &externs)?,
             externs,
             roots,
             code,
@@ -184,6 +184,9 @@ impl Machine {
 
     /// A task that will call an entry point when it is first resumed.
     pub fn start(&self, function: FuncId, arguments: Vec<Value>) -> Result<Task, Trap> {
+        if self.store.memory_size() > self.memory_limit() {
+            return Err(Trap::over_memory_limit(self.memory_limit()));
+        }
         let symbols = &self.module().symbols;
         let decl = &symbols.funcs[function];
         arguments.iter().try_for_each(|argument| self.store.admit(argument))?;

@@ -234,11 +234,23 @@ helpers! {
         // SAFETY: native code has laid out that many boxes.
         context.call_extern(ExternId::new(id), unsafe { std::slice::from_raw_parts(arguments, count) })
     }
+    MemFill mem_fill(context, address: i64, length: i64, value: i64) {
+        context.machine().store().memory.fill(address, length, value).map(Value::from)
+    }
+    MemCopy mem_copy(context, to: i64, length: i64, from: i64) {
+        context.machine().store().memory.copy(to, length, from).map(Value::from)
+    }
+    MemGrow mem_grow(context, more: i64) { context.machine().store().grow_memory(more).map(Value::from) }
+    ReadBytes read_bytes(context, address: i64, length: i64) { context.read_bytes(address, length).map(Value::from) }
+    WriteBytes write_bytes(context, address: i64, length: i64, is_error: i64) {
+        context.write_bytes(address, length, is_error != 0).map(Value::from)
+    }
     Preempt preempt(context) { context.preempt(0).map(Value::from) }
     Print print(context, value: Borrowed) { context.print(&value).map(Value::from) }
 
     Trap trap(_, message: Borrowed) { Err(Trap::new(message.to_string())) }
     DivisionByZero division_by_zero(_) { Err(Trap::division_by_zero()) }
+    OutOfBounds out_of_bounds(_) { Err(Trap::out_of_bounds()) }
     FailedCast failed_cast(context, value: Borrowed) { Err(Trap::failed_cast(&value, &context.machine().module().symbols)) }
     /// For a stack pointer below the limit.
     OverLimit over_limit(context) {

@@ -7,13 +7,19 @@ use std::cmp::Ordering;
 use std::mem::take;
 
 use irtool_ir::Op;
+use irtool_ir::analysis::sign_extend;
 
+use crate::memory::Memory;
 use crate::{Context, List, Trap, Value, View, cast, heap};
 
 /// The most UTF-16 units in one string.
 pub const MAX_TEXT: usize = 1 << 29;
 /// The most items in one list.
 pub const MAX_LIST: usize = 1 << 28;
+/// What `to_bits` gives for NaN.
+pub const NAN_BITS: u64 = 0x7ff8_0000_0000_0000;
+/// What `to_bits32` gives for NaN.
+pub const SINGLE_NAN_BITS: u32 = 0x7fc0_0000;
 
 /// Rounds halves up. Adding 0.5 first would round twice, and lose the sign of zero.
 pub fn round(number: f64) -> f64 {
@@ -125,7 +131,7 @@ pub(crate) fn list(value: &Value) -> List<'_> {
 /// Applies an operation to operands of the types that the table asks for. It may move the operands that it consumes.
 ///
 /// The result is None for an operation that needs more than values: one with a symbol, a claim, control flow or the
-/// host, or one that makes or changes a list, for which see [`Context::eval`].
+/// host, or one that makes or changes a list or uses the linear memory, for which see [`Context::eval`].
 pub fn eval(op: Op, operands: &mut [Value]) -> Option<Result<Value, Trap>> {
     apply(op, operands, None)
 }
@@ -133,11 +139,14 @@ pub fn eval(op: Op, operands: &mut [Value]) -> Option<Result<Value, Trap>> {
 /// The meaning of each operation. The match is exhaustive, so a new operation does not compile without one.
 #[deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
 pub(crate) fn apply(op: Op, operands: &mut [Value], context: Option<&Context<'_>>) -> Option<Result<Value, Trap>> {
+    let memory = || Some(&context?.machine().store().memory);
     Some(Ok(match op {
         Op::Add => arithmetic(operands, i64::wrapping_add, |a, b| a + b)?,
         Op::Sub => arithmetic(operands, i64::wrapping_sub, |a, b| a - b)?,
         Op::Mul => arithmetic(operands, i64::wrapping_mul, |a, b| a * b)?,
-        Op::Div | Op::Rem if operands[1].as_int() == Some(0) => return Some(Err(Trap::division_by_zero())),
+        Op::Div | Op::Rem | Op::DivUnsigned | Op::RemUnsigned if operands[1].as_int() == Some(0) => {
+            return Some(Err(Trap::division_by_zero()));
+        }
         Op::Div => arithmetic(operands, i64::wrapping_div, |a, b| a / b)?,
         Op::Rem => arithmetic(operands, i64::wrapping_rem, |a, b| a % b)?,
         Op::Neg => match operands[0].as_int() {
@@ -150,8 +159,31 @@ pub(crate) fn apply(op: Op, operands: &mut [Value], context: Option<&Context<'_>
         Op::Round => round(operands[0].as_num()?).into(),
         Op::Sqrt => operands[0].as_num()?.sqrt().into(),
         Op::Select => take(&mut operands[if operands[2].is_true() { 0 } else { 1 }]),
-        Op::BitAnd => (operands[0].as_int()? & operands[1].as_int()?).into(),
+        Op::Trunc => operands[0].as_num()?.trunc().into(),
+        Op::RoundEven => operands[0].as_num()?.round_ties_even().into(),
+        Op::Min => extreme(operands, Ordering::Less)?,
+        Op::Max => extreme(operands, Ordering::Greater)?,
+        Op::CopySign => operands[0].as_num()?.copysign(canonical(operands[1].as_num()?)).into(),
+        Op::ToSingle => f64::from(operands[0].as_num()? as f32).into(),
+        Op::ToBits => canonical(operands[0].as_num()?).to_bits().cast_signed().into(),
+        Op::FromBits => f64::from_bits(operands[0].as_int()?.cast_unsigned()).into(),
+        Op::ToBits32 => i64::from(single_bits(operands[0].as_num()?)).into(),
+        Op::FromBits32 => f64::from(f32::from_bits(operands[0].as_int()? as u32)).into(),
+
+        Op::DivUnsigned => on_words(operands, |a, b| a / b)?,
+        Op::RemUnsigned => on_words(operands, |a, b| a % b)?,
+        Op::BitAnd => on_words(operands, |a, b| a & b)?,
+        Op::BitOr => on_words(operands, |a, b| a | b)?,
+        Op::BitXor => on_words(operands, |a, b| a ^ b)?,
+        Op::ShiftLeft => on_words(operands, |a, count| a.wrapping_shl(count as u32))?,
         Op::ShiftRight => operands[0].as_int()?.wrapping_shr(operands[1].as_int()? as u32).into(),
+        Op::ShiftRightUnsigned => on_words(operands, |a, count| a.wrapping_shr(count as u32))?,
+        Op::Rotate => on_words(operands, |a, count| a.rotate_left(count as u32))?,
+        Op::Rotate32 => on_words(operands, |a, count| (a as u32).rotate_left(count as u32).into())?,
+        Op::SignExtend => sign_extend(operands[0].as_int()?, operands[1].as_int()? as u32).into(),
+        Op::LeadingZeros => i64::from(operands[0].as_int()?.leading_zeros()).into(),
+        Op::TrailingZeros => i64::from(operands[0].as_int()?.trailing_zeros()).into(),
+        Op::CountOnes => i64::from(operands[0].as_int()?.count_ones()).into(),
 
         Op::Eq => order(operands)?.is_some_and(Ordering::is_eq).into(),
         Op::Ne => order(operands)?.is_none_or(Ordering::is_ne).into(),
@@ -203,6 +235,14 @@ pub(crate) fn apply(op: Op, operands: &mut [Value], context: Option<&Context<'_>
             Value::UNIT
         }
 
+        // The interpreter tests the claim of an unchecked access by checking its bounds.
+        Op::MemLoad | Op::MemAt => return Some(memory()?.load(int(&operands[0]), int(&operands[1])).map(Value::from)),
+        Op::MemStore | Op::MemPut => return Some(write_memory(memory()?, Memory::store, operands)),
+        Op::MemFill => return Some(write_memory(memory()?, Memory::fill, operands)),
+        Op::MemCopy => return Some(write_memory(memory()?, Memory::copy, operands)),
+        Op::MemSize => (memory()?.size() as i64).into(),
+        Op::MemGrow => return Some(context?.machine().store().grow_memory(int(&operands[0])).map(Value::from)),
+
         // The interpreter defines the rest. These need a type or a symbol of the statement,
         Op::Is | Op::Cast | Op::Assume | Op::ListPut => return None,
         Op::Load | Op::Store | Op::New | Op::Local | Op::Get | Op::Set => return None,
@@ -211,7 +251,7 @@ pub(crate) fn apply(op: Op, operands: &mut [Value], context: Option<&Context<'_>
         Op::Apply | Op::ApplyIn | Op::Yield | Op::Spawn | Op::Resume | Op::Done | Op::Run => return None,
         // and these need the host or the interpreter's ledger of references.
         Op::Poll | Op::Stopping | Op::Overdue | Op::Preempt => return None,
-        Op::Print | Op::Retain | Op::Release | Op::Borrow => return None,
+        Op::Print | Op::ReadBytes | Op::WriteBytes | Op::Retain | Op::Release | Op::Borrow => return None,
     }))
 }
 
@@ -226,6 +266,36 @@ fn arithmetic(
         Some(left) => on_nums(left, operands[1].as_num()?).into(),
         None => on_ints(operands[0].as_int()?, operands[1].as_int()?).into(),
     })
+}
+
+/// Applies a function to two integers that are read as unsigned.
+#[inline]
+fn on_words(operands: &[Value], apply: impl Fn(u64, u64) -> u64) -> Option<Value> {
+    Some(apply(operands[0].as_int()?.cast_unsigned(), operands[1].as_int()?.cast_unsigned()).cast_signed().into())
+}
+
+/// The double that lies further in this direction, or NaN if either is NaN.
+fn extreme(operands: &[Value], direction: Ordering) -> Option<Value> {
+    let (a, b) = (operands[0].as_num()?, operands[1].as_num()?);
+    let is_first = a.is_nan() || (!b.is_nan() && a.total_cmp(&b) == direction);
+    Some(if is_first { a } else { b }.into())
+}
+
+/// Native code may leave a NaN with a sign or a payload, which no operation may show.
+fn canonical(number: f64) -> f64 {
+    if number.is_nan() { f64::from_bits(NAN_BITS) } else { number }
+}
+
+fn single_bits(number: f64) -> u32 {
+    if number.is_nan() { SINGLE_NAN_BITS } else { (number as f32).to_bits() }
+}
+
+fn write_memory(
+    memory: &Memory,
+    write: impl Fn(&Memory, i64, i64, i64) -> Result<(), Trap>,
+    operands: &[Value],
+) -> Result<Value, Trap> {
+    write(memory, int(&operands[0]), int(&operands[1]), int(&operands[2])).map(Value::from)
 }
 
 /// Compares two integers or two doubles. The inner result is None if either is NaN.

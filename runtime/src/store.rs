@@ -20,6 +20,7 @@ use rustc_hash::FxHashSet;
 use crate::boundary::Writable;
 use crate::externs::Linked;
 use crate::memo::places_with_memos;
+use crate::memory::Memory;
 use crate::value::{Owner, collect_cycles};
 use crate::{Trap, Value, heap, stack};
 
@@ -37,11 +38,24 @@ pub const ADDRESS_BITS: usize = 4;
 pub const HEAP: usize = 5;
 /// The address below which the stack makes the turn `overdue`, or [`INTERRUPTED`]. It is 0 unless the task is preemptible.
 pub const TURN_LIMIT: usize = 6;
-const FIRST_VALUE: usize = 7;
+/// The address of the linear memory's first byte.
+pub const MEMORY_BASE: usize = 7;
+const FIRST_BOUND: usize = 8;
+const FIRST_VALUE: usize = FIRST_BOUND + irtool_ir::Memory::WIDTHS.len();
 
 pub const INTERRUPTED: u64 = u64::MAX;
 /// A turn limit that is above any stack pointer.
 const EXPIRED: u64 = INTERRUPTED - 1;
+
+/// The word that holds the [`bound`] for accesses of this width. That of width 1 is the size of the memory.
+pub fn bound_word(width: u64) -> usize {
+    FIRST_BOUND + width.ilog2() as usize
+}
+
+/// An access of this width lies within a memory of this size exactly if its address is below the bound.
+pub fn bound(size: u64, width: u64) -> u64 {
+    (size + 1).saturating_sub(width)
+}
 
 pub fn global_word(id: GlobalId) -> usize {
     FIRST_VALUE + id.index()
@@ -87,6 +101,7 @@ pub struct Store {
     /// The word of each global and string constant owns a box. Other threads touch only the two limits.
     words: Arc<[AtomicU64]>,
     values: PhantomData<Value>,
+    pub(crate) memory: Memory,
     cyclic: Cyclic,
     is_acyclic: bool,
     places_with_memos: FxHashSet<Place>,
@@ -114,7 +129,11 @@ fn set_limit(word: &AtomicU64, limit: u64) {
 }
 
 impl Store {
-    pub(crate) fn new(module: &Rc<Module>, owner: Owner, externs: &PrimaryMap<ExternId, Linked>) -> Store {
+    pub(crate) fn new(
+        module: &Rc<Module>,
+        owner: Owner,
+        externs: &PrimaryMap<ExternId, Linked>,
+    ) -> Result<Store, String> {
         let (symbols, cyclic) = (&module.symbols, Cyclic::of(module));
         let length = letter_keys_word(symbols) + LETTER_KEYS + symbols.shapes.len();
         // Zero is the box of the number 0.
@@ -126,6 +145,7 @@ impl Store {
             stack_limit: Cell::new(0),
             words: (0..length).map(|_| AtomicU64::new(0)).collect(),
             values: PhantomData,
+            memory: Memory::new(&symbols.memory)?,
             is_acyclic: cyclic.is_none(),
             cyclic,
             places_with_memos: places_with_memos(module),
@@ -134,6 +154,8 @@ impl Store {
         for (word, unit) in store.words[letter_keys_word(symbols)..].iter().zip(0..LETTER_KEYS as u16) {
             word.store(Value::from(&[unit][..]).word_key().cast_unsigned(), Relaxed);
         }
+        store.words[MEMORY_BASE].store(store.memory.base() as u64, Relaxed);
+        store.update_bounds();
         store.words[HEAP].store(heap::address() as u64, Relaxed);
         for (id, shape) in symbols.shapes.iter().filter(|&(id, _)| !store.cyclic.shapes.contains(id)) {
             store.words[shape_word(symbols, id)].store(owner.with_length(shape.fields.len()) as u64, Relaxed);
@@ -150,7 +172,20 @@ impl Store {
                 global.init.as_ref().map_or(Value::UNIT, |init| store.initial(Place::Global(id), init)),
             );
         }
-        store
+        Ok(store)
+    }
+
+    /// The operation `mem_grow`.
+    pub(crate) fn grow_memory(&self, more: i64) -> Result<i64, Trap> {
+        let old = self.memory.grow(more as usize)?;
+        self.update_bounds();
+        Ok(old.map_or(-1, |old| old as i64))
+    }
+
+    fn update_bounds(&self) {
+        for width in irtool_ir::Memory::WIDTHS {
+            self.words[bound_word(width)].store(bound(self.memory.size() as u64, width), Relaxed);
+        }
     }
 
     #[inline]

@@ -49,12 +49,21 @@ impl Trap {
         Trap::new(message).because(Cause::Exhaustion)
     }
 
+    pub(crate) fn over_memory_limit(limit: usize) -> Trap {
+        let limit = bytesize::ByteSize(limit as u64);
+        Trap::exhausted(format!("the program needs more memory than the limit of {limit}"))
+    }
+
     pub fn too_deep() -> Trap {
         Trap::exhausted("calls are nested too deeply")
     }
 
     pub fn division_by_zero() -> Trap {
         Trap::new("division by zero")
+    }
+
+    pub fn out_of_bounds() -> Trap {
+        Trap::new("out of bounds memory access")
     }
 
     pub fn failed_cast(value: &crate::Value, symbols: &Symbols) -> Trap {

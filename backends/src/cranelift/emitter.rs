@@ -1,7 +1,7 @@
 //! Translates the machine operations of the shared lowering into Cranelift IR.
 
 use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
-use cranelift_codegen::ir::immediates::Ieee64;
+use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{
     self, AbiParam, AliasRegionData, Block, BlockArg, ExtFuncData, ExternalName, FuncRef, InstBuilder, InstructionData,
     MemFlagsData, StackSlotData, StackSlotKind, UserExternalName, Value, types,
@@ -26,7 +26,13 @@ fn clif_type(ty: Ty) -> ir::Type {
         Ty::Flag => types::I8,
         Ty::Word => types::I64,
         Ty::Float => types::F64,
+        Ty::Half => types::I32,
+        Ty::Single => types::F32,
     }
+}
+
+fn int_type(bytes: u64) -> ir::Type {
+    ir::Type::int_with_byte_size(bytes as u16).expect("a width is a power of two")
 }
 
 pub(super) fn signature(call_conv: CallConv, params: &[Ty], result: Option<Ty>) -> ir::Signature {
@@ -105,7 +111,8 @@ impl<'a> ClifEmitter<'a> {
         let alias = regions.get(user_id);
         let alias = alias
             .unwrap_or_else(|| regions.insert(AliasRegionData { user_id, description: format!("{region:?}").into() }));
-        MemFlagsData::trusted().with_alias_region(Some(alias))
+        let flags = if region == Region::Memory { MemFlagsData::new().with_notrap() } else { MemFlagsData::trusted() };
+        flags.with_alias_region(Some(alias))
     }
 
     fn emit_call(&mut self, callee: Callee, arguments: &[Value]) -> Option<Value> {
@@ -180,12 +187,14 @@ impl Emitter for ClifEmitter<'_> {
     fn constant(&mut self, ty: Ty, bits: u64) -> Value {
         match ty {
             Ty::Float => self.builder.ins().f64const(Ieee64::with_bits(bits)),
+            Ty::Single => self.builder.ins().f32const(Ieee32::with_bits(bits as u32)),
             _ => self.builder.ins().iconst(clif_type(ty), bits as i64),
         }
     }
 
     fn unary(&mut self, op: Unary, a: Value) -> Value {
         let dfg = &self.builder.func.dfg;
+        let from = dfg.value_type(a);
         let (origin, ins) = (dfg.value_def(a).inst().map(|inst| dfg.insts[inst]), self.builder.ins());
         match op {
             // Cranelift would not join the two, nor then the comparison to its branch.
@@ -201,8 +210,22 @@ impl Emitter for ClifEmitter<'_> {
             Unary::FlagToWord => ins.uextend(types::I64, a),
             Unary::IntToFloat => ins.fcvt_from_sint(types::F64, a),
             Unary::FloatToInt => ins.fcvt_to_sint_sat(types::I64, a),
+            Unary::BitsToFloat if from == types::I32 => ins.bitcast(types::F32, MemFlagsData::new(), a),
             Unary::BitsToFloat => ins.bitcast(types::F64, MemFlagsData::new(), a),
-            Unary::FloatToBits => ins.bitcast(types::I64, MemFlagsData::new(), a),
+            Unary::FloatToBits => ins.bitcast(from.as_int(), MemFlagsData::new(), a),
+            Unary::Trunc => ins.trunc(a),
+            Unary::RoundEven => ins.nearest(a),
+            Unary::LowHalf => ins.ireduce(types::I32, a),
+            Unary::ZeroExtend => ins.uextend(types::I64, a),
+            Unary::SignExtend(bits, ty) => {
+                let low = if bits < from.bits() { ins.ireduce(int_type(u64::from(bits) / 8), a) } else { a };
+                self.builder.ins().sextend(clif_type(ty), low)
+            }
+            Unary::Demote => ins.fdemote(types::F32, a),
+            Unary::Promote => ins.fpromote(types::F64, a),
+            Unary::LeadingZeros => ins.clz(a),
+            Unary::TrailingZeros => ins.ctz(a),
+            Unary::CountOnes => ins.popcnt(a),
         }
     }
 
@@ -214,6 +237,12 @@ impl Emitter for ClifEmitter<'_> {
             Binary::Mul => ins.imul(a, b),
             Binary::Div => ins.sdiv(a, b),
             Binary::Rem => ins.srem(a, b),
+            Binary::DivUnsigned => ins.udiv(a, b),
+            Binary::RemUnsigned => ins.urem(a, b),
+            Binary::Xor => ins.bxor(a, b),
+            Binary::Rotate => ins.rotl(a, b),
+            Binary::Min => ins.fmin(a, b),
+            Binary::Max => ins.fmax(a, b),
             Binary::And => ins.band(a, b),
             Binary::Or => ins.bor(a, b),
             Binary::ShiftLeft => ins.ishl(a, b),
@@ -243,7 +272,7 @@ impl Emitter for ClifEmitter<'_> {
             Comparison::Ordered => return self.builder.ins().fcmp(FloatCC::Ordered, a, b),
         };
         match self.builder.func.dfg.value_type(a) {
-            types::F64 => self.builder.ins().fcmp(on_floats, a, b),
+            types::F64 | types::F32 => self.builder.ins().fcmp(on_floats, a, b),
             _ => self.builder.ins().icmp(on_ints, a, b),
         }
     }
@@ -256,7 +285,7 @@ impl Emitter for ClifEmitter<'_> {
             }
             _ => false,
         };
-        if dfg.value_type(if_true) != types::F64 || is_extreme {
+        if !dfg.value_type(if_true).is_float() || is_extreme {
             return self.builder.ins().select(condition, if_true, if_false);
         }
         // On x86, Cranelift selects a float by a branch, unless it is a minimum or a maximum.
@@ -293,6 +322,23 @@ impl Emitter for ClifEmitter<'_> {
     fn store(&mut self, region: Region, value: Value, base: Value, offset: i32) {
         let flags = self.flags(region);
         self.builder.ins().store(flags, value, base, offset);
+    }
+
+    fn load_bytes(&mut self, ty: Ty, width: u64, base: Value, index: Value) -> Value {
+        let (flags, address, typ) = (self.flags(Region::Memory), self.builder.ins().iadd(base, index), clif_type(ty));
+        match width {
+            _ if width == u64::from(typ.bytes()) => self.builder.ins().load(typ, flags, address, 0),
+            1 => self.builder.ins().uload8(typ, flags, address, 0),
+            2 => self.builder.ins().uload16(typ, flags, address, 0),
+            _ => self.builder.ins().uload32(flags, address, 0),
+        }
+    }
+
+    fn store_bytes(&mut self, value: Value, width: u64, base: Value, index: Value) {
+        let (flags, address) = (self.flags(Region::Memory), self.builder.ins().iadd(base, index));
+        let is_whole = width == u64::from(self.builder.func.dfg.value_type(value).bytes());
+        let value = if is_whole { value } else { self.builder.ins().ireduce(int_type(width), value) };
+        self.builder.ins().store(flags, value, address, 0);
     }
 
     fn reserve_stack(&mut self, words: usize) -> Value {

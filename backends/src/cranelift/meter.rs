@@ -192,7 +192,8 @@ fn parts_of(code: &ir::Function, block: ir::Block, function: &Function, declared
         let part = parts.last_mut().expect("one has been pushed");
         let data = &code.dfg.insts[instruction];
         // A constant is mostly an immediate operand, and a jump mostly falls through.
-        part.operations += u64::from(!matches!(data.opcode(), Opcode::Iconst | Opcode::F64const | Opcode::Jump));
+        part.operations +=
+            u64::from(!matches!(data.opcode(), Opcode::Iconst | Opcode::F32const | Opcode::F64const | Opcode::Jump));
         match callee_of(code, data, declared) {
             Some(Callee::Helper(helper) | Callee::Shielded(helper)) => {
                 part.helpers.push(helper);

@@ -28,7 +28,15 @@ impl State {
         let result = match op {
             Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Rem | Op::Neg => self.evaluate(context, op)?,
             Op::Abs | Op::Floor | Op::Ceil | Op::Round | Op::Sqrt => self.evaluate(context, op)?,
-            Op::BitAnd | Op::ShiftRight | Op::And | Op::Or | Op::Not | Op::Select => self.evaluate(context, op)?,
+            Op::Trunc | Op::RoundEven | Op::Min | Op::Max | Op::CopySign => self.evaluate(context, op)?,
+            Op::ToSingle | Op::ToBits | Op::FromBits | Op::ToBits32 | Op::FromBits32 => self.evaluate(context, op)?,
+            Op::DivUnsigned | Op::RemUnsigned | Op::BitAnd | Op::BitOr | Op::BitXor => self.evaluate(context, op)?,
+            Op::ShiftLeft | Op::ShiftRight | Op::ShiftRightUnsigned | Op::SignExtend => self.evaluate(context, op)?,
+            Op::Rotate | Op::Rotate32 => self.evaluate(context, op)?,
+            Op::LeadingZeros | Op::TrailingZeros | Op::CountOnes => self.evaluate(context, op)?,
+            Op::MemLoad | Op::MemStore | Op::MemAt | Op::MemPut => self.evaluate(context, op)?,
+            Op::MemFill | Op::MemCopy | Op::MemSize | Op::MemGrow => self.evaluate(context, op)?,
+            Op::And | Op::Or | Op::Not | Op::Select => self.evaluate(context, op)?,
             Op::Eq | Op::Ne | Op::Lt | Op::Le | Op::Gt | Op::Ge | Op::Below => self.evaluate(context, op)?,
             Op::Box | Op::ToInt | Op::ToNum | Op::Numeric | Op::ToStr => self.evaluate(context, op)?,
             Op::Concat | Op::Prepend | Op::StrLen | Op::StrAt | Op::StrKey | Op::WordKey => {
@@ -168,6 +176,8 @@ impl State {
             Op::Overdue => context.is_overdue(self.stack_growth()).into(),
             Op::Preempt => context.preempt(self.stack_growth())?.into(),
             Op::Print => context.print(&self.operands[0])?.into(),
+            Op::ReadBytes => context.read_bytes(self.integer(0), self.integer(1))?.into(),
+            Op::WriteBytes => context.write_bytes(self.integer(0), self.integer(1), self.operands[2].is_true())?.into(),
             // The ledger has counted these.
             Op::Retain | Op::Release | Op::Borrow => Value::UNIT,
         };
@@ -180,6 +190,10 @@ impl State {
     #[inline]
     fn evaluate(&mut self, context: &Context<'_>, op: Op) -> Result<Value, Trap> {
         context.eval(op, &mut self.operands).expect("verified: operands that fit")
+    }
+
+    fn integer(&self, operand: usize) -> i64 {
+        self.operands[operand].as_int().expect("verified: an integer")
     }
 
     /// Starts a direct call, with the operands as its arguments.

@@ -7,7 +7,7 @@ use inkwell::basic_block::BasicBlock;
 use inkwell::builder::Builder;
 use inkwell::context::Context;
 use inkwell::intrinsics::Intrinsic;
-use inkwell::types::{BasicMetadataTypeEnum, BasicType, BasicTypeEnum};
+use inkwell::types::{BasicMetadataTypeEnum, BasicType, BasicTypeEnum, IntType};
 use inkwell::values::{
     BasicMetadataValueEnum, BasicValue, BasicValueEnum, FunctionValue, InstructionOpcode, InstructionValue,
     MetadataValue, PhiValue, PointerValue,
@@ -37,6 +37,8 @@ fn llvm_type(context: &Context, ty: Ty) -> BasicTypeEnum<'_> {
         Ty::Flag => context.bool_type().into(),
         Ty::Word => context.i64_type().into(),
         Ty::Float => context.f64_type().into(),
+        Ty::Half => context.i32_type().into(),
+        Ty::Single => context.f32_type().into(),
     }
 }
 
@@ -132,17 +134,43 @@ impl<'d, 'm, 'c> LlvmEmitter<'d, 'm, 'c> {
         self.emit_call(function.expect("LLVM 19 has this intrinsic"), arguments)
     }
 
-    fn on_floats(&self, name: &str, arguments: &[BasicValueEnum<'c>]) -> BasicValueEnum<'c> {
-        self.intrinsic(name, &[self.context.f64_type().into()], arguments)
+    /// Calls an intrinsic that is overloaded on the type of its first argument.
+    fn overloaded(&self, name: &str, arguments: &[BasicValueEnum<'c>]) -> BasicValueEnum<'c> {
+        self.intrinsic(name, &[arguments[0].get_type()], arguments)
+    }
+
+    fn pointer(&self, base: BasicValueEnum<'c>, offset: i32) -> PointerValue<'c> {
+        self.indexed(base, self.context.i64_type().const_int(offset as u64, true).into())
     }
 
     #[allow(unsafe_code)]
-    fn pointer(&self, base: BasicValueEnum<'c>, offset: i32) -> PointerValue<'c> {
+    fn indexed(&self, base: BasicValueEnum<'c>, index: BasicValueEnum<'c>) -> PointerValue<'c> {
         let base =
             self.builder.build_int_to_ptr(base.into_int_value(), self.context.ptr_type(AddressSpace::default()), "");
-        let offset = self.context.i64_type().const_int(offset as u64, true);
         // SAFETY: one index is right for a plain byte.
-        unsafe { self.builder.build_gep(self.context.i8_type(), base.unwrap(), &[offset], "") }.unwrap()
+        unsafe { self.builder.build_gep(self.context.i8_type(), base.unwrap(), &[index.into_int_value()], "") }.unwrap()
+    }
+
+    fn int_type(&self, bytes: u64) -> IntType<'c> {
+        let context = self.context;
+        [context.i8_type(), context.i16_type(), context.i32_type(), context.i64_type()][bytes.ilog2() as usize]
+    }
+
+    /// Truncates an integer, or extends it, to a type.
+    fn resize(&self, integer: BasicValueEnum<'c>, typ: IntType<'c>, is_signed: bool) -> BasicValueEnum<'c> {
+        self.builder.build_int_cast_sign_flag(integer.into_int_value(), typ, is_signed, "").unwrap().into()
+    }
+
+    /// A shift by more than the width would be poison. The code generator drops the mask where hardware has it.
+    fn shift_count(&self, count: BasicValueEnum<'c>) -> BasicValueEnum<'c> {
+        let typ = count.into_int_value().get_type();
+        let mask = typ.const_int(u64::from(typ.get_bit_width() - 1), false);
+        self.builder.build_and(count.into_int_value(), mask, "").unwrap().into()
+    }
+
+    fn in_linear_memory(&self, access: InstructionValue<'c>) {
+        access.set_alignment(1).unwrap();
+        self.place_in(access, Region::Memory);
     }
 
     fn annotate(&self, instruction: InstructionValue<'c>, kind: &str, node: MetadataValue<'c>) {
@@ -262,23 +290,41 @@ impl<'c> Emitter for LlvmEmitter<'_, '_, 'c> {
     fn constant(&mut self, ty: Ty, bits: u64) -> Self::Value {
         match ty {
             Ty::Float => self.context.f64_type().const_float(f64::from_bits(bits)).into(),
+            Ty::Single => self.context.f32_type().const_float(f32::from_bits(bits as u32).into()).into(),
             _ => llvm_type(self.context, ty).into_int_type().const_int(bits, false).into(),
         }
     }
 
     fn unary(&mut self, op: Unary, a: Self::Value) -> Self::Value {
+        let is_narrow = [Ty::Half, Ty::Single].iter().any(|&ty| a.get_type() == llvm_type(self.context, ty));
+        let zero_is_defined = self.constant(Ty::Flag, 0);
         match op {
             Unary::Not => self.builder.build_not(a.into_int_value(), "").unwrap().into(),
             Unary::FloatNeg => self.builder.build_float_neg(a.into_float_value(), "").unwrap().into(),
-            Unary::Abs => self.on_floats("llvm.fabs", &[a]),
-            Unary::Floor => self.on_floats("llvm.floor", &[a]),
-            Unary::Ceil => self.on_floats("llvm.ceil", &[a]),
-            Unary::Sqrt => self.on_floats("llvm.sqrt", &[a]),
+            Unary::Abs => self.overloaded("llvm.fabs", &[a]),
+            Unary::Floor => self.overloaded("llvm.floor", &[a]),
+            Unary::Ceil => self.overloaded("llvm.ceil", &[a]),
+            Unary::Sqrt => self.overloaded("llvm.sqrt", &[a]),
             Unary::FlagToWord => self.cast(InstructionOpcode::ZExt, a, Ty::Word),
             Unary::IntToFloat => self.cast(InstructionOpcode::SIToFP, a, Ty::Float),
             Unary::FloatToInt => self.float_to_int(a),
+            Unary::BitsToFloat if is_narrow => self.cast(InstructionOpcode::BitCast, a, Ty::Single),
             Unary::BitsToFloat => self.cast(InstructionOpcode::BitCast, a, Ty::Float),
+            Unary::FloatToBits if is_narrow => self.cast(InstructionOpcode::BitCast, a, Ty::Half),
             Unary::FloatToBits => self.cast(InstructionOpcode::BitCast, a, Ty::Word),
+            Unary::Trunc => self.overloaded("llvm.trunc", &[a]),
+            Unary::RoundEven => self.overloaded("llvm.roundeven", &[a]),
+            Unary::LowHalf => self.cast(InstructionOpcode::Trunc, a, Ty::Half),
+            Unary::ZeroExtend => self.cast(InstructionOpcode::ZExt, a, Ty::Word),
+            Unary::SignExtend(bits, ty) => {
+                let low = self.resize(a, self.int_type(u64::from(bits) / 8), true);
+                self.cast(InstructionOpcode::SExt, low, ty)
+            }
+            Unary::Demote => self.cast(InstructionOpcode::FPTrunc, a, Ty::Single),
+            Unary::Promote => self.cast(InstructionOpcode::FPExt, a, Ty::Float),
+            Unary::LeadingZeros => self.overloaded("llvm.ctlz", &[a, zero_is_defined]),
+            Unary::TrailingZeros => self.overloaded("llvm.cttz", &[a, zero_is_defined]),
+            Unary::CountOnes => self.overloaded("llvm.ctpop", &[a]),
         }
     }
 
@@ -289,6 +335,9 @@ impl<'c> Emitter for LlvmEmitter<'_, '_, 'c> {
             Binary::Mul => InstructionOpcode::Mul,
             Binary::Div => InstructionOpcode::SDiv,
             Binary::Rem => InstructionOpcode::SRem,
+            Binary::DivUnsigned => InstructionOpcode::UDiv,
+            Binary::RemUnsigned => InstructionOpcode::URem,
+            Binary::Xor => InstructionOpcode::Xor,
             Binary::And => InstructionOpcode::And,
             Binary::Or => InstructionOpcode::Or,
             Binary::ShiftLeft => InstructionOpcode::Shl,
@@ -298,13 +347,18 @@ impl<'c> Emitter for LlvmEmitter<'_, '_, 'c> {
             Binary::FloatSub => InstructionOpcode::FSub,
             Binary::FloatMul => InstructionOpcode::FMul,
             Binary::FloatDiv => InstructionOpcode::FDiv,
-            Binary::CopySign => return self.on_floats("llvm.copysign", &[a, b]),
+            Binary::CopySign => return self.overloaded("llvm.copysign", &[a, b]),
+            Binary::Min => return self.overloaded("llvm.minimum", &[a, b]),
+            Binary::Max => return self.overloaded("llvm.maximum", &[a, b]),
+            Binary::Rotate => return self.overloaded("llvm.fshl", &[a, a, b]),
         };
+        let is_shift = matches!(op, Binary::ShiftLeft | Binary::ShiftRight | Binary::ShiftRightSigned);
+        let b = if is_shift { self.shift_count(b) } else { b };
         self.builder.build_binop(opcode, a, b, "").unwrap()
     }
 
     fn fused_multiply_add(&mut self, a: Self::Value, b: Self::Value, c: Self::Value) -> Self::Value {
-        self.on_floats("llvm.fma", &[a, b, c])
+        self.overloaded("llvm.fma", &[a, b, c])
     }
 
     fn compare(&mut self, how: Comparison, a: Self::Value, b: Self::Value) -> Self::Value {
@@ -350,6 +404,19 @@ impl<'c> Emitter for LlvmEmitter<'_, '_, 'c> {
 
     fn store(&mut self, region: Region, value: Self::Value, base: Self::Value, offset: i32) {
         self.place_in(self.builder.build_store(self.pointer(base, offset), value).unwrap(), region);
+    }
+
+    fn load_bytes(&mut self, ty: Ty, width: u64, base: Self::Value, index: Self::Value) -> Self::Value {
+        let wanted = llvm_type(self.context, ty);
+        let loaded = if wanted.is_int_type() { self.int_type(width).into() } else { wanted };
+        let value = self.builder.build_load(loaded, self.indexed(base, index), "").unwrap();
+        self.in_linear_memory(value.as_instruction_value().expect("a load is never folded"));
+        if loaded == wanted { value } else { self.cast(InstructionOpcode::ZExt, value, ty) }
+    }
+
+    fn store_bytes(&mut self, value: Self::Value, width: u64, base: Self::Value, index: Self::Value) {
+        let value = if value.is_int_value() { self.resize(value, self.int_type(width), false) } else { value };
+        self.in_linear_memory(self.builder.build_store(self.indexed(base, index), value).unwrap());
     }
 
     fn reserve_stack(&mut self, words: usize) -> Self::Value {

@@ -1,6 +1,6 @@
 //! Lowers arithmetic and comparisons.
 
-use irtool_ir::{Atom, Const, Repr, Type};
+use irtool_ir::{Atom, Const, Op, Repr, Type};
 use irtool_runtime::native::Helper;
 
 use super::{Binary, Comparison, Emitter, Lowering, Ty, Unary};
@@ -28,6 +28,9 @@ impl<E: Emitter> Lowering<'_, E> {
     }
 
     pub(super) fn compare(&mut self, how: Comparison, left: Atom, right: Atom) -> E::Value {
+        if let Some(flag) = self.narrow_comparison(how, left, right) {
+            return flag;
+        }
         let typ = if self.is_int(left) { Type::INT } else { Type::NUM };
         let (a, b) = (self.operand_as(left, typ), self.operand_as(right, typ));
         self.e.compare(how, a, b)
@@ -65,41 +68,55 @@ impl<E: Emitter> Lowering<'_, E> {
         self.e.select(is_nearer_down, down, up)
     }
 
-    pub(super) fn shift_right(&mut self, left: Atom, right: Atom) -> E::Value {
-        let (a, b) = (self.operand_as(left, Type::INT), self.operand_as(right, Type::INT));
-        let distance = self.with_word(Binary::And, b, 63);
-        self.e.binary(Binary::ShiftRightSigned, a, distance)
+    pub(super) fn rotate32(&mut self, value: Atom, count: Atom) -> E::Value {
+        let half = self.narrow_operation(Op::Rotate32, &[value, count], Ty::Half);
+        self.e.unary(Unary::ZeroExtend, half)
     }
 
-    pub(super) fn divide(&mut self, dividend: Atom, divisor: Atom) -> E::Value {
-        match self.is_int(dividend) {
-            true => self.divide_ints(Binary::Div, dividend, divisor),
-            false => self.binary(Binary::FloatDiv, Type::NUM, dividend, divisor),
+    pub(super) fn extend_sign(&mut self, value: Atom, bits: Atom) -> E::Value {
+        if let Some(bits @ (8 | 16 | 32)) = bits.as_int() {
+            let half = self.number_in(value, Ty::Half);
+            return self.e.unary(Unary::SignExtend(bits as u32, Ty::Word), half);
+        }
+        let (value, dropped) = (self.operand_as(value, Type::INT), self.negate(bits));
+        let raised = self.e.binary(Binary::ShiftLeft, value, dropped);
+        self.e.binary(Binary::ShiftRightSigned, raised, dropped)
+    }
+
+    /// Lowers any operation for which [`Op::is_division`] holds.
+    pub(super) fn divide(&mut self, op: Op, dividend: Atom, divisor: Atom) -> E::Value {
+        match op {
+            _ if self.is_int(dividend) => {
+                let words = [dividend, divisor].map(|atom| self.operand_as(atom, Type::INT));
+                self.divide_ints(op, words, divisor, Ty::Word)
+            }
+            Op::Div => self.binary(Binary::FloatDiv, Type::NUM, dividend, divisor),
+            _ => self.remainder_of_nums(dividend, divisor),
         }
     }
 
-    pub(super) fn remainder(&mut self, dividend: Atom, divisor: Atom) -> E::Value {
-        match self.is_int(dividend) {
-            true => self.divide_ints(Binary::Rem, dividend, divisor),
-            false => self.remainder_of_nums(dividend, divisor),
-        }
-    }
-
-    /// `op` is the machine's division or remainder.
-    fn divide_ints(&mut self, op: Binary, dividend: Atom, divisor: Atom) -> E::Value {
-        let (a, b) = (self.operand_as(dividend, Type::INT), self.operand_as(divisor, Type::INT));
-        let plain = |this: &mut Self| this.e.binary(op, a, b);
+    /// Divides `a` by `b`, which holds the divisor. Both are of type `ty`.
+    pub(super) fn divide_ints(&mut self, op: Op, [a, b]: [E::Value; 2], divisor: Atom, ty: Ty) -> E::Value {
+        let machine_op = match op {
+            Op::Div => Binary::Div,
+            Op::Rem => Binary::Rem,
+            Op::DivUnsigned => Binary::DivUnsigned,
+            _ => Binary::RemUnsigned,
+        };
+        let plain = |this: &mut Self| this.e.binary(machine_op, a, b);
         if matches!(divisor, Atom::Const(Const::Int(known)) if known != 0 && known != -1) {
             return plain(self);
         }
-        let is_zero = self.compare_word(Comparison::Eq, b, 0);
+        let zero = self.number_in(0.into(), ty);
+        let is_zero = self.e.compare(Comparison::Eq, b, zero);
         self.trap_if(is_zero, |this| this.helper(Helper::DivisionByZero, &[]));
+        if matches!(op, Op::DivUnsigned | Op::RemUnsigned) {
+            return plain(self);
+        }
         // The hardware faults on the least integer over -1, where we wrap.
-        let is_safe = self.compare_word(Comparison::Ne, b, u64::MAX);
-        self.choose((is_safe, Ty::Word), plain, |this| {
-            let zero = this.word(0);
-            if op == Binary::Div { this.e.binary(Binary::Sub, zero, a) } else { zero }
-        })
+        let minus_one = self.number_in((-1).into(), ty);
+        let is_safe = self.e.compare(Comparison::Ne, b, minus_one);
+        self.choose((is_safe, ty), plain, |this| if op == Op::Div { this.e.binary(Binary::Sub, zero, a) } else { zero })
     }
 
     /// A remainder is always exactly representable. So if `x - q * y`, rounded only once, lies in `0..y` for a whole

@@ -27,6 +27,9 @@ impl<E: Emitter> Lowering<'_, E> {
     /// An operand in the representation of its own type.
     pub(super) fn operand(&mut self, atom: Atom) -> E::Value {
         match atom {
+            Atom::Value(value) if self.widths.of(value).is_some() => {
+                self.number_in(atom, self.type_of(atom).repr().into())
+            }
             Atom::Value(value) => self.values[value].expect("verified: a definition comes first"),
             Atom::Const(Const::Bool(truth)) => self.flag(truth),
             Atom::Const(Const::Int(integer)) => self.word(integer as u64),
@@ -71,7 +74,10 @@ impl<E: Emitter> Lowering<'_, E> {
         match typ.repr() {
             Repr::Boxed => value,
             Repr::Unit => self.word(UNIT),
-            Repr::Num => self.e.unary(Unary::FloatToBits, value),
+            Repr::Num => {
+                let double = self.without_payload(value, typ);
+                self.e.unary(Unary::FloatToBits, double)
+            }
             Repr::Bool => {
                 let bit = self.e.unary(Unary::FlagToWord, value);
                 self.with_word(Binary::Or, bit, FALSE)

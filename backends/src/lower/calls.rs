@@ -20,7 +20,7 @@ impl<E: Emitter> Lowering<'_, E> {
     fn call_function(&mut self, id: FuncId, arguments: &[Atom]) -> E::Value {
         let params = &self.scope.symbols.funcs[id].signature.params;
         let mut values: Values<E> = smallvec::smallvec![self.store];
-        values.extend(arguments.iter().zip(params).map(|(&argument, &typ)| self.operand_as(argument, typ)));
+        values.extend(arguments.iter().zip(params).map(|(&argument, &typ)| self.outgoing(argument, typ)));
         let result = self.e.call(id, &values);
         self.check_call(self.scope.symbols.funcs[id].signature.result);
         result

@@ -14,6 +14,10 @@ pub enum Ty {
     Word,
     /// An IEEE 754 double.
     Float,
+    /// A 32-bit integer.
+    Half,
+    /// An IEEE 754 single-precision float.
+    Single,
 }
 
 impl From<Repr> for Ty {
@@ -26,7 +30,7 @@ impl From<Repr> for Ty {
     }
 }
 
-/// A machine operation on one value.
+/// A machine operation on one value. One on floats takes either precision.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unary {
     /// Logical not of a flag.
@@ -39,21 +43,41 @@ pub enum Unary {
     Floor,
     /// Rounds a float towards positive infinity.
     Ceil,
+    /// Rounds a float towards zero.
+    Trunc,
+    /// Rounds a float to the nearest whole number, and a tie to the even one.
+    RoundEven,
     /// The square root of a float.
     Sqrt,
     /// Extends a flag to the word 0 or 1.
     FlagToWord,
-    /// Converts a signed word to the nearest float.
+    /// Converts a signed word to the nearest double.
     IntToFloat,
-    /// Converts a float to a signed word. It rounds towards zero, saturates, and gives 0 for NaN.
+    /// Converts a double to a signed word. It rounds towards zero, saturates, and gives 0 for NaN.
     FloatToInt,
-    /// Reinterprets a word as a float. It must keep the payload of a NaN.
+    /// Reinterprets an integer as the float of its size. It must keep the payload of a NaN.
     BitsToFloat,
-    /// Reinterprets a float as a word.
+    /// Reinterprets a float as the integer of its size.
     FloatToBits,
+    /// The low half of a word.
+    LowHalf,
+    /// Extends a half to a word with zeros.
+    ZeroExtend,
+    /// Extends the low 8, 16 or 32 bits of an integer with their sign, to an integer of this type.
+    SignExtend(u32, Ty),
+    /// Rounds a double to the nearest single.
+    Demote,
+    /// Converts a single to a double.
+    Promote,
+    /// The number of leading zero bits of a word, which is 64 for 0.
+    LeadingZeros,
+    /// The number of trailing zero bits of a word, which is 64 for 0.
+    TrailingZeros,
+    /// The number of one bits of a word.
+    CountOnes,
 }
 
-/// A machine operation on two values of one type.
+/// A machine operation on two values of one type. One on words also takes halves, and one on floats either precision.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Binary {
     /// Wrapping addition of words.
@@ -66,11 +90,19 @@ pub enum Binary {
     Div,
     /// Signed remainder of words. The divisor is neither 0 nor -1.
     Rem,
+    /// Unsigned division of words. The divisor is not 0.
+    DivUnsigned,
+    /// Unsigned remainder of words. The divisor is not 0.
+    RemUnsigned,
     /// Bitwise and of words or of flags.
     And,
     /// Bitwise or of words or of flags.
     Or,
-    /// Left shift of a word. The count of every shift is below 64.
+    /// Bitwise exclusive or of words.
+    Xor,
+    /// Left rotation of a word. The count of every rotation and shift is taken modulo the number of bits.
+    Rotate,
+    /// Left shift of a word.
     ShiftLeft,
     /// Logical right shift of a word.
     ShiftRight,
@@ -86,9 +118,13 @@ pub enum Binary {
     FloatDiv,
     /// The first float with the sign of the second.
     CopySign,
+    /// The lesser of two floats, or NaN if either is NaN. -0 is less than 0.
+    Min,
+    /// The greater of two floats, or NaN if either is NaN. -0 is less than 0.
+    Max,
 }
 
-/// A comparison of two words, which is signed, or of two floats. All but `Ne` are false if an operand is NaN.
+/// A comparison of two integers, which is signed, or of two floats. All but `Ne` are false if an operand is NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Comparison {
     /// Equal.
@@ -103,7 +139,7 @@ pub enum Comparison {
     Gt,
     /// Greater than or equal.
     Ge,
-    /// Unsigned less-than, for words only.
+    /// Unsigned less-than, for integers only.
     Below,
     /// Neither operand is NaN, for floats only.
     Ordered,
@@ -122,6 +158,10 @@ pub enum Region {
     ListHeads,
     /// The items of lists.
     ListItems,
+    /// The bounds of the linear memory.
+    Bounds,
+    /// The bytes of the linear memory.
+    Memory,
     /// Reference counts, strings, the store's control words and the stack.
     Runtime,
 }
@@ -187,6 +227,11 @@ pub trait Emitter {
     fn load_shared(&mut self, base: Self::Value, offset: i32) -> Self::Value;
     /// Stores a word or a float. The address may be aligned to only two bytes, when the value is part of a string.
     fn store(&mut self, region: Region, value: Self::Value, base: Self::Value, offset: i32);
+    /// Loads `width` bytes of [`Region::Memory`] from `index` bytes past an address, which need not be aligned. An
+    /// integer is extended with zeros to its type, and a float has that width.
+    fn load_bytes(&mut self, ty: Ty, width: u64, base: Self::Value, index: Self::Value) -> Self::Value;
+    /// Stores the low `width` bytes of an integer, or a float of that width, as [`Emitter::load_bytes`] loads them.
+    fn store_bytes(&mut self, value: Self::Value, width: u64, base: Self::Value, index: Self::Value);
     /// Reserves this many words in the stack frame, and returns their address. It is called only in the entry block.
     fn reserve_stack(&mut self, words: usize) -> Self::Value;
     /// The stack pointer, for the check against overflow. The stack grows downwards.

@@ -131,7 +131,11 @@ impl<E: Emitter> Lowering<'_, E> {
     /// An operand's box, but a double stays in its own kind of register on its way to memory.
     pub(super) fn storable(&mut self, atom: Atom) -> E::Value {
         let unboxed = self.scope.function.unboxed(atom);
-        if self.type_of(unboxed).repr() == Repr::Num { self.operand(unboxed) } else { self.boxed_operand(atom) }
+        if self.type_of(unboxed).repr() == Repr::Num {
+            self.outgoing(unboxed, Type::NUM)
+        } else {
+            self.boxed_operand(atom)
+        }
     }
 
     fn list_head(&mut self, list: Atom, field: i32) -> E::Value {

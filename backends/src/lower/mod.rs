@@ -18,13 +18,17 @@ mod boxes;
 mod calls;
 mod conversions;
 mod emitter;
+mod encodings;
+mod linear_memory;
 mod memory;
+mod narrow;
 mod operations;
 mod owned;
 mod records;
 mod statements;
 mod text;
 mod unwind;
+mod widths;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 pub use emitter::{Binary, Comparison, Edge, Emitter, Region, Ty, Unary, Values};
@@ -35,6 +39,7 @@ use irtool_runtime::native::Helper;
 use irtool_runtime::{MAX_DIRECT_PARAMS, store};
 use smallvec::SmallVec;
 use unwind::Unwinding;
+use widths::Widths;
 
 /// This bounds a frame, which must fit the reserve below the stack's limit.
 const MAX_OPERANDS: usize = 3_000_000;
@@ -103,6 +108,7 @@ impl Unit {
             stack: None,
             locals: None,
             values: SecondaryMap::new(),
+            widths: Widths::default(),
             blocks: SecondaryMap::new(),
             unwinding: Unwinding::default(),
             location: None,
@@ -133,6 +139,7 @@ struct Lowering<'a, E: Emitter> {
     /// Room for the records of the `local` statements, and how many bytes of it have been handed out.
     locals: Option<(E::Value, u64)>,
     values: SecondaryMap<SsaId, Option<E::Value>>,
+    widths: Widths,
     blocks: SecondaryMap<BlockId, Option<E::Block>>,
     unwinding: Unwinding<'a, E>,
     location: Option<LocId>,
@@ -163,11 +170,12 @@ impl<E: Emitter> Lowering<'_, E> {
     fn body(&mut self, arguments: &[E::Value], is_entry_point: bool) {
         let function = self.scope.function;
         let cfg = Cfg::new(function);
+        self.widths = Widths::new(function, &cfg);
         for (&param, &argument) in function.params().iter().zip(arguments) {
             self.values[param] = Some(argument);
         }
         for &block in &cfg.order()[1..] {
-            let params: Vec<Ty> = function.phis(block).map(|phi| function.def(phi).typ.repr().into()).collect();
+            let params: Vec<Ty> = function.phis(block).map(|phi| self.held(function.def(phi).id)).collect();
             self.blocks[block] = Some(self.e.block(&params, function.is_cold(block)));
         }
         self.plan_unwinding(&cfg);

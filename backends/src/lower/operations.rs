@@ -1,22 +1,22 @@
 //! Chooses the lowering of each operation. The match is exhaustive, so a new operation does not compile without one.
 
-use irtool_ir::{Atom, Op, Repr, Symbol, Type};
+use irtool_ir::{Atom, MemoryAccess, Op, Repr, Symbol, Type};
 use irtool_runtime::native::Helper;
 use irtool_runtime::store;
 
-use super::{Binary, Comparison, Emitter, Lowering, Unary, offset};
+use super::{Binary, Comparison, Emitter, Lowering, Ty, Unary, offset};
 
 impl<E: Emitter> Lowering<'_, E> {
     /// Returns the result in the representation of `result`. The verifier has checked the number of operands.
     #[deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
     pub(super) fn operation(&mut self, op: Op, operands: &[Atom], result: Type) -> E::Value {
         let at = |index: usize| operands[index];
+        let access = || MemoryAccess::by(op, operands).expect("verified: a width");
         match op {
             Op::Add => self.arithmetic(Binary::Add, Binary::FloatAdd, at(0), at(1)),
             Op::Sub => self.arithmetic(Binary::Sub, Binary::FloatSub, at(0), at(1)),
             Op::Mul => self.multiply(at(0), at(1)),
-            Op::Div => self.divide(at(0), at(1)),
-            Op::Rem => self.remainder(at(0), at(1)),
+            Op::Div | Op::Rem | Op::DivUnsigned | Op::RemUnsigned => self.divide(op, at(0), at(1)),
             Op::Neg => self.negate(at(0)),
             Op::Abs => self.unary(Unary::Abs, Type::NUM, at(0)),
             Op::Floor => self.unary(Unary::Floor, Type::NUM, at(0)),
@@ -24,8 +24,28 @@ impl<E: Emitter> Lowering<'_, E> {
             Op::Round => self.round(at(0)),
             Op::Sqrt => self.unary(Unary::Sqrt, Type::NUM, at(0)),
             Op::Select => self.select(at(0), at(1), at(2)),
+            Op::Trunc => self.unary(Unary::Trunc, Type::NUM, at(0)),
+            Op::RoundEven => self.unary(Unary::RoundEven, Type::NUM, at(0)),
+            Op::Min => self.binary(Binary::Min, Type::NUM, at(0), at(1)),
+            Op::Max => self.binary(Binary::Max, Type::NUM, at(0), at(1)),
+            Op::CopySign => self.copy_sign(at(0), at(1), Ty::Float),
+            Op::FromBits => self.number_in(at(0), Ty::Float),
+            Op::ToSingle | Op::FromBits32 | Op::ToBits | Op::ToBits32 => {
+                unreachable!("the result of {op:?} is held in a type of its own")
+            }
+
             Op::BitAnd => self.binary(Binary::And, Type::INT, at(0), at(1)),
-            Op::ShiftRight => self.shift_right(at(0), at(1)),
+            Op::BitOr => self.binary(Binary::Or, Type::INT, at(0), at(1)),
+            Op::BitXor => self.binary(Binary::Xor, Type::INT, at(0), at(1)),
+            Op::ShiftLeft => self.binary(Binary::ShiftLeft, Type::INT, at(0), at(1)),
+            Op::ShiftRight => self.binary(Binary::ShiftRightSigned, Type::INT, at(0), at(1)),
+            Op::ShiftRightUnsigned => self.binary(Binary::ShiftRight, Type::INT, at(0), at(1)),
+            Op::Rotate => self.binary(Binary::Rotate, Type::INT, at(0), at(1)),
+            Op::Rotate32 => self.rotate32(at(0), at(1)),
+            Op::SignExtend => self.extend_sign(at(0), at(1)),
+            Op::LeadingZeros => self.unary(Unary::LeadingZeros, Type::INT, at(0)),
+            Op::TrailingZeros => self.unary(Unary::TrailingZeros, Type::INT, at(0)),
+            Op::CountOnes => self.unary(Unary::CountOnes, Type::INT, at(0)),
 
             Op::Eq => self.compare(Comparison::Eq, at(0), at(1)),
             Op::Ne => self.compare(Comparison::Ne, at(0), at(1)),
@@ -65,6 +85,15 @@ impl<E: Emitter> Lowering<'_, E> {
             Op::ListInsert => self.list_insert(at(0), at(1), at(2)),
             Op::ListRemove => self.list_remove(at(0), at(1)),
             Op::ListClear => self.unit(|this| this.list_clear(at(0))),
+
+            Op::MemLoad | Op::MemAt => self.load_memory(access(), Ty::Word),
+            Op::MemStore | Op::MemPut => self.unit(|this| this.store_memory(access())),
+            Op::MemFill => self.in_runtime(Helper::MemFill, operands, Type::UNIT),
+            Op::MemCopy => self.in_runtime(Helper::MemCopy, operands, Type::UNIT),
+            Op::MemSize => self.bound(1),
+            Op::MemGrow => self.in_runtime(Helper::MemGrow, operands, Type::SMALL),
+            Op::ReadBytes => self.in_runtime(Helper::ReadBytes, operands, Type::SMALL),
+            Op::WriteBytes => self.in_runtime(Helper::WriteBytes, operands, Type::UNIT),
 
             Op::Load | Op::Get => self.read(op, operands),
             Op::Store | Op::Set => self.unit(|this| this.write(op, operands)),

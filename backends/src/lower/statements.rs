@@ -1,8 +1,10 @@
 //! Lowers statements and control flow. A phi becomes a block parameter.
 
+use indexmap::IndexMap;
 use irtool_ir::analysis::Loops;
 use irtool_ir::{Atom, BlockId, Statement, Type};
 use irtool_runtime::native::Helper;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::{Emitter, Lowering, Unary, Values};
@@ -12,7 +14,11 @@ impl<E: Emitter> Lowering<'_, E> {
         match statement {
             // An operand of type `never` has no value, so this statement never runs, and no lowering has to expect one.
             Statement::Def(def) if statement.uses().any(|value| self.type_of(value.into()).is_never()) => {
-                self.values[def.id] = Some(self.zero(def.typ.repr()));
+                self.values[def.id] = Some(self.e.constant(self.held(def.id), 0));
+            }
+            Statement::Def(def) if let Some(ty) = self.widths.of(def.id) => {
+                let (op, operands) = statement.as_op().expect("phis are block parameters");
+                self.values[def.id] = Some(self.narrow_operation(op, operands, ty));
             }
             Statement::Def(def) => {
                 let (op, operands) = statement.as_op().expect("phis are block parameters");
@@ -48,7 +54,7 @@ impl<E: Emitter> Lowering<'_, E> {
             }
             Statement::Switch(index, targets) => self.switch(block, *index, targets),
             Statement::Return(value) => {
-                let value = self.operand_as(*value, self.scope.symbols.funcs[self.scope.function.id].signature.result);
+                let value = self.outgoing(*value, self.scope.symbols.funcs[self.scope.function.id].signature.result);
                 self.e.ret(value);
             }
             Statement::Trap(message) => {
@@ -68,17 +74,22 @@ impl<E: Emitter> Lowering<'_, E> {
 
     pub(super) fn direct_edge(&mut self, from: BlockId, to: BlockId) -> (E::Block, Values<E>) {
         let function = self.scope.function;
-        let arguments =
-            function.phi_inputs(from, to).map(|(phi, input)| self.operand_as(input, function.type_of(phi))).collect();
+        let argument = |(phi, input)| match self.widths.of(phi) {
+            Some(ty) => self.number_in(input, ty),
+            None => self.operand_as(input, function.type_of(phi)),
+        };
+        let arguments = function.phi_inputs(from, to).map(argument).collect();
         (self.blocks[to].expect("a successor is reachable"), arguments)
     }
 
     fn switch(&mut self, block: BlockId, index: Atom, targets: &[BlockId]) {
         let index = self.operand_as(index, Type::INT);
-        let landings: Vec<E::Block> = targets.iter().map(|_| self.block(&[], false)).collect();
-        let (&default, cases) = landings.split_last().expect("verified: a target");
+        let mut landings: IndexMap<BlockId, E::Block, FxBuildHasher> = IndexMap::default();
+        let cases: Vec<E::Block> =
+            targets.iter().map(|&target| *landings.entry(target).or_insert_with(|| self.block(&[], false))).collect();
+        let (&default, cases) = cases.split_last().expect("verified: a target");
         self.e.switch(index, cases, default);
-        for (&landing, &target) in landings.iter().zip(targets) {
+        for (target, landing) in landings {
             self.e.enter(landing);
             let (target, arguments) = self.edge(block, target);
             self.e.jump((target, &arguments));

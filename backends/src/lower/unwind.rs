@@ -9,11 +9,12 @@
 //! A function that owns too many references to have a tree counts them as it runs, in a table in its stack frame.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
+use indexmap::IndexMap;
 use irtool_ir::analysis::{Cfg, References};
 use irtool_ir::{Atom, BlockId, SSADef, Scope, StmtId};
 use irtool_runtime::native::Helper;
 use irtool_runtime::store;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::owned::{NodeId, OwnedTree, Transfer};
 use super::{Binary, Comparison, Emitter, Lowering, Region, Ty, offset};
@@ -26,6 +27,8 @@ pub struct Unwinding<'a, E: Emitter> {
     /// Each of these blocks takes the trap's location.
     blocks: SecondaryMap<NodeId, Option<E::Block>>,
     exit: Option<E::Block>,
+    /// For each set of owned references, the block that raises "out of bounds". It too takes the location.
+    out_of_bounds: IndexMap<Option<NodeId>, E::Block, FxBuildHasher>,
 }
 
 /// Has a row of two words for each reference: how many times the function owns it, and its box.
@@ -39,7 +42,14 @@ struct Table<'a, E: Emitter> {
 
 impl<E: Emitter> Default for Unwinding<'_, E> {
     fn default() -> Self {
-        Unwinding { tree: OwnedTree::default(), table: None, owned: None, blocks: SecondaryMap::new(), exit: None }
+        Unwinding {
+            tree: OwnedTree::default(),
+            table: None,
+            owned: None,
+            blocks: SecondaryMap::new(),
+            exit: None,
+            out_of_bounds: IndexMap::default(),
+        }
     }
 }
 
@@ -128,8 +138,23 @@ impl<'a, E: Emitter> Lowering<'a, E> {
     /// Ends the block by leaving the function, after a trap at the current statement.
     pub(super) fn leave(&mut self) {
         let unwind = self.block_that_releases(self.unwinding.owned);
+        self.jump_with_location(unwind);
+    }
+
+    fn jump_with_location(&mut self, target: E::Block) {
         let location = self.word(self.location.map_or(u64::MAX, |id| id.index() as u64));
-        self.e.jump((unwind, &[location]));
+        self.e.jump((target, &[location]));
+    }
+
+    /// Bounds checks are many, so they share the call that raises their trap.
+    pub(super) fn require_in_bounds(&mut self, is_in_bounds: E::Value) {
+        let raise = self.unwinding.out_of_bounds.entry(self.unwinding.owned);
+        let raise = *raise.or_insert_with(|| self.e.block(&[Ty::Word], true));
+        let (trap, next) = (self.block(&[], true), self.block(&[], false));
+        self.e.branch(is_in_bounds, (next, &[]), (trap, &[]));
+        self.e.enter(trap);
+        self.jump_with_location(raise);
+        self.e.enter(next);
     }
 
     /// `raise` calls a helper that always traps.
@@ -164,6 +189,12 @@ impl<'a, E: Emitter> Lowering<'a, E> {
 
     /// Fills the blocks that the statements have asked for, and those that they lead to.
     pub(super) fn finish_unwinding(&mut self) {
+        for (owned, raise) in std::mem::take(&mut self.unwinding.out_of_bounds) {
+            let location = self.e.enter(raise);
+            self.helper(Helper::OutOfBounds, &[]);
+            let unwind = self.block_that_releases(owned);
+            self.e.jump((unwind, &location));
+        }
         for id in self.unwinding.tree.nodes.keys().rev() {
             let Some(block) = self.unwinding.blocks[id] else { continue };
             let node = self.unwinding.tree.nodes[id];

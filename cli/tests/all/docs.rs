@@ -49,6 +49,7 @@ fn the_reference_has_every_operation_and_rule() {
                 Operand::Writable => "*global* or *variable*".into(),
                 Operand::ParentFrame => "environment".into(),
                 Operand::TypeName => "*type*".into(),
+                Operand::Width => "*width*".into(),
                 Operand::Arguments | Operand::Values => "values".into(),
                 other => format!("*{other:?}*").to_lowercase(),
             };

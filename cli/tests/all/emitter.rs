@@ -110,6 +110,14 @@ impl Emitter for Lister {
         self.emit(format_args!("store {region:?} v{value} v{base}+{offset}"));
     }
 
+    fn load_bytes(&mut self, ty: Ty, width: u64, base: usize, index: usize) -> usize {
+        self.define(format_args!("load_bytes {ty:?} {width} v{base}+v{index}"))
+    }
+
+    fn store_bytes(&mut self, value: usize, width: u64, base: usize, index: usize) {
+        self.emit(format_args!("store_bytes v{value} {width} v{base}+v{index}"));
+    }
+
     fn reserve_stack(&mut self, words: usize) -> usize {
         self.define(format_args!("reserve_stack {words}"))
     }

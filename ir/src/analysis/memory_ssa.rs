@@ -2,7 +2,8 @@
 //!
 //! As in LLVM's MemorySSA, each statement that may write defines a new version of memory, and versions meet in phis.
 //! A question walks back from the later version to the earlier one, and asks [`ModRef`] about each write on the way.
-//! Variables, items and lengths have a chain of versions each, so that a walk meets few writes that cannot matter.
+//! Variables, items, lengths and the linear memory have a chain of versions each, so that a walk meets few writes that
+//! cannot matter.
 
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
@@ -13,7 +14,7 @@ use crate::{BlockId, Regions, Scope, StmtId};
 /// A walk that meets more versions than this gives up, which keeps the cost of a question constant.
 const MAX_STEPS: usize = 64;
 
-const CHAINS: usize = 3;
+const CHAINS: usize = 4;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Version {
@@ -42,6 +43,7 @@ fn chain_of(region: Region) -> usize {
         Region::Place(_) => 0,
         Region::Items(_) => 1,
         Region::Length(_) => 2,
+        Region::Memory => 3,
     }
 }
 
@@ -57,9 +59,10 @@ impl<'a> MemorySsa<'a> {
                     continue;
                 }
                 let writes_variables = scope.facts_of(statement).writes.intersects(Regions::VARIABLE | Regions::ALL);
-                let lists = [Region::Items(AliasClass::UNKNOWN), Region::Length(AliasClass::UNKNOWN)];
-                let [writes_items, writes_lengths] = lists.map(|region| modref.may_write(scope, statement, region));
-                for (version, is_written) in state.0.iter_mut().zip([writes_variables, writes_items, writes_lengths]) {
+                let others = [Region::Items(AliasClass::UNKNOWN), Region::Length(AliasClass::UNKNOWN), Region::Memory];
+                let writes_others = others.map(|region| modref.may_write(scope, statement, region));
+                for (version, is_written) in state.0.iter_mut().zip([writes_variables].into_iter().chain(writes_others))
+                {
                     if is_written {
                         *version = Version::Write(id);
                     }

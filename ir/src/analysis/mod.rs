@@ -5,6 +5,7 @@
 //! | What is the shape of the control flow? | [`Cfg`], [`Dominators`], [`PostDominators`], [`Loops`] |
 //! | How does a loop count? | [`Induction`] |
 //! | How large can this number be? | [`Ranges`] |
+//! | Which bits of this integer are fixed, and which matter? | [`KnownBits`], [`DemandedBits`] |
 //! | How often does this run? | [`Frequencies`] |
 //! | Where does this value come from, and where does it go? | [`ValueFlow`], [`Liveness`], [`CallGraph`] |
 //! | Can these two lists be the same? | [`AliasClasses`] |
@@ -18,10 +19,12 @@ mod calls;
 mod cfg;
 mod cycles;
 mod dataflow;
+mod demanded_bits;
 mod dominators;
 mod flows;
 mod frequency;
 mod induction;
+mod known_bits;
 mod liveness;
 mod loops;
 mod memory_ssa;
@@ -39,10 +42,12 @@ pub use calls::CallGraph;
 pub use cfg::Cfg;
 pub use cycles::Cyclic;
 pub use dataflow::{Dataflow, Solution};
+pub use demanded_bits::DemandedBits;
 pub use dominators::Dominators;
 pub use flows::{FlowKind, Node};
 pub use frequency::{BlockFrequency, Frequencies, LoopSummary};
 pub use induction::{ExitTest, Induction, InductionVariable};
+pub use known_bits::{Bits, KnownBits, sign_extend};
 pub use liveness::{Liveness, SlotUsage};
 pub use loops::Loops;
 pub use memory_ssa::{MemorySsa, MemoryState};

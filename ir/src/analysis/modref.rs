@@ -1,8 +1,8 @@
 //! Mod/ref analysis: which regions of memory a statement may read or write, callees included.
 //!
-//! Memory is divided into disjoint [`Region`]s: one for each global, one for each field of a shape, and two for each
-//! alias class of lists, its items and its length. What a statement touches comes from the operation table. A call
-//! has its callee's [`Footprint`], and those are computed bottom-up over the call graph.
+//! Memory is divided into disjoint [`Region`]s: one for each global, one for each field of a shape, one for the linear
+//! memory, and two for each alias class of lists, its items and its length. What a statement touches comes from the
+//! operation table. A call has its callee's [`Footprint`], and those are computed bottom-up over the call graph.
 
 use std::rc::Rc;
 
@@ -15,6 +15,8 @@ use crate::{Atom, Effects, Facts, FuncId, Module, Op, Place, Regions, Role, Scop
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Region {
     Place(Place),
+    /// The linear memory.
+    Memory,
     Items(AliasClass),
     Length(AliasClass),
 }
@@ -36,7 +38,7 @@ const MAX_REGIONS: usize = 256;
 #[derive(Clone, Debug, Default)]
 pub struct RegionSet {
     is_everything: bool,
-    /// Sorted, so variables come first, and an unknown alias class last among its kind.
+    /// Sorted, so variables and the linear memory come first, and an unknown alias class last among its kind.
     regions: Vec<Region>,
 }
 
@@ -54,12 +56,18 @@ impl RegionSet {
         let has = |region: Region| self.regions.binary_search(&region).is_ok();
         match region {
             _ if self.is_everything => true,
-            Region::Place(_) => has(region),
+            Region::Place(_) | Region::Memory => has(region),
             Region::Items(AliasClass::UNKNOWN) | Region::Length(AliasClass::UNKNOWN) => {
                 self.regions.iter().any(|other| other.overlaps(region))
             }
             Region::Items(_) => has(region) || has(Region::Items(AliasClass::UNKNOWN)),
             Region::Length(_) => has(region) || has(Region::Length(AliasClass::UNKNOWN)),
+        }
+    }
+
+    fn add(&mut self, region: Region) {
+        if self.regions.last() != Some(&region) {
+            self.regions.push(region);
         }
     }
 
@@ -73,7 +81,7 @@ impl RegionSet {
     fn normalize(&mut self) {
         self.regions.sort_unstable();
         self.regions.dedup();
-        let variables = self.regions.partition_point(|region| matches!(region, Region::Place(_)));
+        let variables = self.regions.partition_point(|&region| region <= Region::Memory);
         self.is_everything |= variables > MAX_REGIONS;
         if self.is_everything {
             self.regions = Vec::new();
@@ -170,7 +178,7 @@ impl ModRef {
                 footprint.yields |= facts.effects.contains(Effects::YIELDS);
                 for (set, regions) in [(&mut footprint.reads, facts.reads), (&mut footprint.writes, facts.writes)] {
                     set.is_everything |= regions.contains(Regions::ALL);
-                    self.for_each_region(scope, op, operands, regions, |region| set.regions.push(region));
+                    self.for_each_region(scope, op, operands, regions, |region| set.add(region));
                 }
             }
         }
@@ -209,8 +217,8 @@ impl ModRef {
         }
     }
 
-    /// The one region that decides the result of a load, a read of an item or a read of a length. It is None for any
-    /// other statement, and for a load of a `const` or of a slot.
+    /// The one region that decides the result of a statement whose only effect is to read. It is None for any other
+    /// statement, and for a load of a `const` or of a slot.
     pub fn region_loaded(&self, scope: Scope<'_>, statement: &Statement) -> Option<Region> {
         let (op, operands) = statement.as_op()?;
         let Facts { reads, effects, .. } = scope.facts(op, operands);
@@ -220,6 +228,8 @@ impl ModRef {
         let class = || self.class_of(scope, operands[0]);
         if reads.contains(Regions::VARIABLE) {
             Place::accessed_by(op, operands).map(Region::Place)
+        } else if reads.contains(Regions::MEMORY) {
+            Some(Region::Memory)
         } else if reads.contains(Regions::ITEMS) {
             // Whatever changes a length counts as writing the items too.
             Some(Region::Items(class()))
@@ -263,6 +273,9 @@ impl ModRef {
             && let Some(place) = Place::accessed_by(op, operands)
         {
             visit(Region::Place(place));
+        }
+        if regions.contains(Regions::MEMORY) {
+            visit(Region::Memory);
         }
         if !regions.intersects(Regions::LIST) {
             return;

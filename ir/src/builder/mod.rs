@@ -18,8 +18,8 @@ pub use handles::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
-    Access, Diagnostic, Diagnostics, Effects, HostSection, Init, LocId, Location, Module, Op, Rhs, Rule, SSADef,
-    ShapeId, Site, SlotId, Span, SsaId, Statement, Type, typing,
+    Access, Diagnostic, Diagnostics, Effects, HostSection, Init, LocId, Location, Memory, Module, Op, Rhs, Rule,
+    SSADef, ShapeId, Site, SlotId, Span, SsaId, Statement, Type, typing,
 };
 
 pub struct Builder {
@@ -28,7 +28,7 @@ pub struct Builder {
     nodes: Vec<Node>,
     declarations: Vec<(usize, Declaration)>,
     statements: Vec<Recorded>,
-    /// Has the texts, the locations, the host section and the form. The rest is added by `finish`.
+    /// Has the texts, the locations, the memory, the host section and the form. The rest is added by `finish`.
     module: Module,
     symbols_by_name: FxHashMap<Box<str>, usize>,
     text_nodes: cranelift_entity::SecondaryMap<crate::TextId, Option<usize>>,
@@ -286,6 +286,11 @@ impl Builder {
 
     pub fn set_host(&mut self, host: HostSection) {
         self.module.host = Some(host);
+    }
+
+    /// Declares the module's linear memory.
+    pub fn set_memory(&mut self, memory: Memory) {
+        self.module.symbols.memory = memory;
     }
 
     pub fn set_flat(&mut self) {

@@ -4,9 +4,9 @@ bitflags::bitflags! {
     /// The effects of an operation, and all that an extern can declare about itself.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct Effects: u8 {
-        /// Reads globals, fields or lists.
+        /// Reads globals, fields, lists or the linear memory.
         const READS = 1 << 0;
-        /// Writes globals, fields or lists.
+        /// Writes globals, fields, lists or the linear memory.
         const WRITES = 1 << 1;
         /// Sees or changes something outside the program's memory.
         const IO = 1 << 2;
@@ -30,8 +30,10 @@ bitflags::bitflags! {
         /// The length of the list that the statement is given.
         const LENGTH = 1 << 2;
         const LIST = Regions::ITEMS.bits() | Regions::LENGTH.bits();
-        /// Any global, field or list at all.
+        /// Any global, field or list at all, and the linear memory.
         const ALL = 1 << 3;
+        /// The bytes and the size of the module's linear memory.
+        const MEMORY = 1 << 4;
     }
 
     /// The properties of an operation that are not effects.

@@ -47,12 +47,14 @@ pub enum Operand {
     Shape,
     Callee,
     TypeName,
+    /// A number of bytes, which is one of the integer constants [`Memory::WIDTHS`](crate::Memory::WIDTHS).
+    Width,
 }
 
 /// What an operation does with one operand. The value-flow graph is derived from these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    /// The operand is a symbol or a type, and not a value.
+    /// The operand is a symbol, a type or a width, and not a value.
     Name,
     /// The operation only inspects the value.
     Read,
@@ -117,6 +119,11 @@ impl Op {
     /// For a signed comparison, the one that gives the opposite result unless an operand is NaN.
     pub fn negated(self) -> Option<Op> {
         COMPARISONS.iter().find(|row| row.op == self).map(|row| row.negated)
+    }
+
+    /// Whether the operation traps on integers exactly if its second operand is 0.
+    pub fn is_division(self) -> bool {
+        matches!(self, Op::Div | Op::Rem | Op::DivUnsigned | Op::RemUnsigned)
     }
 
     /// Whether the operation is written as `op head(values)`.

@@ -47,6 +47,7 @@ const LIST: Type = Type::LIST;
 const NUM: Type = Type::NUM;
 const NUMBER: Type = INT.or(NUM);
 const RECORD: Type = Type::RECORD;
+const SMALL: Type = Type::SMALL;
 const STR: Type = Type::STR;
 const UNIT: Type = Type::UNIT;
 
@@ -58,6 +59,9 @@ const ALLOCATION: Facts = PURE.may(Effects::CREATES).with(Traits::ALLOCATES);
 const RESIZE: Facts = PURE.reads(Regions::LIST).writes(Regions::LIST);
 const QUERY: Facts = PURE.may(Effects::IO).with(Traits::QUERY);
 const COUNTING: Facts = PURE.may(Effects::IO).with(Traits::COUNTING);
+const BITWISE: Facts = PURE.with(Traits::CHEAP);
+const MEMORY_READ: Facts = PURE.reads(Regions::MEMORY).may(Effects::TRAPS);
+const MEMORY_WRITE: Facts = MEMORY_READ.writes(Regions::MEMORY);
 /// The facts of running code that the statement does not name.
 const ANY_CALL: Facts = ALLOCATION.reads(Regions::ALL).writes(Regions::ALL).may(Effects::IO).may(Effects::TRAPS);
 
@@ -86,10 +90,57 @@ operations! {
     Sqrt "sqrt" (Read: Of(NUM)) -> NUM, ARITHMETIC;
     /// The first operand if the third is true, and otherwise the second.
     Select "select" (Copied: Number, Copied: Number, Read: Of(BOOL)) -> NUMBER, PURE;
-    /// Bitwise and.
-    BitAnd "bit_and" (Read: Of(INT), Read: Of(INT)) -> INT, COMMUTATIVE.with(Traits::CHEAP);
+    /// Rounds towards zero.
+    Trunc "trunc" (Read: Of(NUM)) -> NUM, ARITHMETIC;
+    /// Rounds to the nearest whole number. A tie rounds to the even one.
+    RoundEven "round_even" (Read: Of(NUM)) -> NUM, ARITHMETIC;
+    /// The lesser of two doubles, where -0 is less than 0.
+    Min "min" (Read: Of(NUM), Read: Of(NUM)) -> NUM, ARITHMETIC.with(Traits::COMMUTES);
+    /// The greater of two doubles, where -0 is less than 0.
+    Max "max" (Read: Of(NUM), Read: Of(NUM)) -> NUM, ARITHMETIC.with(Traits::COMMUTES);
+    /// The first operand with the sign of the second. The sign of NaN is positive.
+    CopySign "copy_sign" (Read: Of(NUM), Read: Of(NUM)) -> NUM, PURE;
+    /// Rounds to the nearest single-precision float. Applied to a sum, difference, product, quotient or square root of
+    /// such floats, it gives the result of single-precision arithmetic.
+    ToSingle "to_single" (Read: Of(NUM)) -> NUM, ARITHMETIC;
+    /// The IEEE 754 encoding of a double. NaN gives `0x7ff8000000000000`.
+    ToBits "to_bits" (Read: Of(NUM)) -> INT, PURE;
+    /// The double that has this IEEE 754 encoding. Every encoding of a NaN gives the one NaN.
+    FromBits "from_bits" (Read: Of(INT)) -> NUM, PURE;
+    /// The IEEE 754 encoding of the nearest single-precision float. NaN gives `0x7fc00000`.
+    ToBits32 "to_bits32" (Read: Of(NUM)) -> SMALL, PURE;
+    /// The single-precision float whose IEEE 754 encoding is the low 32 bits of the operand.
+    FromBits32 "from_bits32" (Read: Of(INT)) -> NUM, PURE;
+
+    /// Unsigned division. It traps on a zero divisor.
+    DivUnsigned "div_unsigned" (Read: Of(INT), Read: Of(INT)) -> INT, PURE.may(Effects::TRAPS);
+    /// Unsigned remainder. It traps on a zero divisor.
+    RemUnsigned "rem_unsigned" (Read: Of(INT), Read: Of(INT)) -> INT, PURE.may(Effects::TRAPS);
+    /// Bitwise and. With a mask, it truncates an integer and extends it with zeros.
+    BitAnd "bit_and" (Read: Of(INT), Read: Of(INT)) -> INT, BITWISE.with(Traits::COMMUTES);
+    /// Bitwise or.
+    BitOr "bit_or" (Read: Of(INT), Read: Of(INT)) -> INT, BITWISE.with(Traits::COMMUTES);
+    /// Bitwise exclusive or. With -1, it is bitwise not.
+    BitXor "bit_xor" (Read: Of(INT), Read: Of(INT)) -> INT, BITWISE.with(Traits::COMMUTES);
+    /// Left shift. The count is taken modulo 64.
+    ShiftLeft "shift_left" (Read: Of(INT), Read: Of(INT)) -> INT, BITWISE;
     /// Arithmetic right shift. The count is taken modulo 64.
-    ShiftRight "shift_right" (Read: Of(INT), Read: Of(INT)) -> INT, PURE.with(Traits::CHEAP);
+    ShiftRight "shift_right" (Read: Of(INT), Read: Of(INT)) -> INT, BITWISE;
+    /// Logical right shift. The count is taken modulo 64.
+    ShiftRightUnsigned "shift_right_unsigned" (Read: Of(INT), Read: Of(INT)) -> INT, BITWISE;
+    /// Left rotation. The count is taken modulo 64, so a negative count rotates to the right.
+    Rotate "rotate" (Read: Of(INT), Read: Of(INT)) -> INT, BITWISE;
+    /// Left rotation of the low 32 bits, extended with zeros. The count is taken modulo 32.
+    Rotate32 "rotate32" (Read: Of(INT), Read: Of(INT)) -> SMALL, BITWISE;
+    /// Truncates the first operand to as many bits as the second says, and extends it with its sign. The count is taken
+    /// modulo 64, and 0 stands for 64.
+    SignExtend "sign_extend" (Read: Of(INT), Read: Of(INT)) -> INT, BITWISE;
+    /// The number of zero bits above the highest one bit. It is 64 for 0.
+    LeadingZeros "leading_zeros" (Read: Of(INT)) -> SMALL, PURE;
+    /// The number of zero bits below the lowest one bit. It is 64 for 0.
+    TrailingZeros "trailing_zeros" (Read: Of(INT)) -> SMALL, PURE;
+    /// The number of one bits, or population count.
+    CountOnes "count_ones" (Read: Of(INT)) -> SMALL, PURE;
 
     /// Equality. It is false if either operand is NaN.
     Eq "eq" (Read: Number, Read: Number) -> BOOL, COMMUTATIVE;
@@ -137,7 +188,7 @@ operations! {
     /// Concatenation of the second string and then the first. Like `concat`, it may reuse its first operand's memory.
     Prepend "prepend" (Read: Consumed(STR), Read: Of(STR)) -> STR, PURE.with(Traits::ALLOCATES);
     /// The length of a string in UTF-16 code units.
-    StrLen "str_len" (Read: Of(STR)) -> Type::SMALL, PURE;
+    StrLen "str_len" (Read: Of(STR)) -> SMALL, PURE;
     /// The code unit at an index from 0, as a string. An index out of bounds gives the empty string.
     StrAt "str_at" (Read: Of(STR), Index: Of(INT)) -> STR, PURE;
     /// An integer for testing strings for equality. A string of at most nine ASCII characters other than NUL is packed
@@ -152,7 +203,7 @@ operations! {
     /// Allocates an empty list.
     ListNew "list_new" () -> LIST, ALLOCATION;
     /// The number of items in a list.
-    ListLen "list_len" (Container: Of(LIST)) -> Type::SMALL, PURE.reads(Regions::LENGTH);
+    ListLen "list_len" (Container: Of(LIST)) -> SMALL, PURE.reads(Regions::LENGTH);
     /// The item at an index from 0, or the third operand if the index is out of bounds. A type narrower than `any` is
     /// a claim.
     ListGet "list_get" (Container: Of(LIST), Index: Of(INT), Copied: Of(ANY)) -> ANY,
@@ -175,6 +226,30 @@ operations! {
     ListRemove "list_remove" (Container: Of(LIST), Index: Of(INT)) -> BOOL, RESIZE;
     /// Removes every item of a list.
     ListClear "list_clear" (Container: Of(LIST)) -> UNIT, PURE.writes(Regions::LIST);
+
+    /// Reads so many bytes at an address, as an unsigned little-endian integer. It traps if they are out of bounds.
+    MemLoad "mem_load" (Read: Of(INT), Name: Width) -> INT, MEMORY_READ;
+    /// Writes so many of an integer's low bytes at an address. It traps if they are out of bounds.
+    MemStore "mem_store" (Read: Of(INT), Name: Width, Read: Of(INT)) -> UNIT, MEMORY_WRITE;
+    /// An unchecked `mem_load`. It claims that the bytes are in bounds.
+    MemAt "mem_at" (Read: Of(INT), Name: Width) -> INT, CLAIM.reads(Regions::MEMORY);
+    /// An unchecked `mem_store`. It claims that the bytes are in bounds.
+    MemPut "mem_put" (Read: Of(INT), Name: Width, Read: Of(INT)) -> UNIT, CLAIM.writes(Regions::MEMORY);
+    /// Sets so many bytes at an address to the low byte of the third operand. If any is out of bounds, it only traps.
+    MemFill "mem_fill" (Read: Of(INT), Read: Of(INT), Read: Of(INT)) -> UNIT, MEMORY_WRITE;
+    /// Copies so many bytes to an address, from the address that is the third operand. The two ranges may overlap. If
+    /// any byte is out of bounds, it only traps.
+    MemCopy "mem_copy" (Read: Of(INT), Read: Of(INT), Read: Of(INT)) -> UNIT, MEMORY_WRITE;
+    /// The size of the memory in bytes.
+    MemSize "mem_size" () -> SMALL, PURE.reads(Regions::MEMORY);
+    /// Appends so many zero bytes to the memory, and returns its old size. If the new size would exceed the declared
+    /// maximum, it only returns -1.
+    MemGrow "mem_grow" (Read: Of(INT)) -> SMALL, MEMORY_WRITE.with(Traits::ALLOCATES);
+    /// Reads at most so many bytes of standard input to an address, and returns their number. That is 0 at the end of
+    /// the input.
+    ReadBytes "read_bytes" (Read: Of(INT), Read: Of(INT)) -> SMALL, MEMORY_WRITE.may(Effects::IO);
+    /// Writes so many bytes at an address to standard output, or to standard error if the third operand is true.
+    WriteBytes "write_bytes" (Read: Of(INT), Read: Of(INT), Read: Of(BOOL)) -> UNIT, MEMORY_READ.may(Effects::IO);
 
     /// Reads a global, a slot or a variable of an environment.
     Load "load" (Name: Readable) -> ANY, PURE.reads(Regions::VARIABLE).with(Traits::BORROWED);

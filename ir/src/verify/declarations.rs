@@ -1,7 +1,7 @@
-//! Rules about globals, shapes, signatures and entry points.
+//! Rules about globals, shapes, the memory, signatures and entry points.
 
 use super::{Errors, Rule, Subject};
-use crate::{Access, Effects, Init, Place, Signature, Symbol, Type, frame};
+use crate::{Access, Effects, Init, Memory, Place, Signature, Symbol, Type, frame};
 
 pub(super) fn check(errors: &mut Errors<'_>) {
     let module = errors.module;
@@ -68,7 +68,23 @@ pub(super) fn check(errors: &mut Errors<'_>) {
         );
     }
 
+    if let Some(fault) = fault_of(&symbols.memory) {
+        error(Symbol::Type(Type::NEVER), Rule::Initializer, fault);
+    }
+
     for &entry in module.entries.iter().filter(|&&entry| !module.bodies.contains(entry)) {
         error(Symbol::Func(entry), Rule::UndefinedName, "this entry point has no body".into());
     }
+}
+
+fn fault_of(memory: &Memory) -> Option<String> {
+    let Memory { size, max_size, data } = memory;
+    if *max_size > Memory::LIMIT {
+        return Some(format!("the memory's maximum size exceeds the limit of {} bytes", Memory::LIMIT));
+    }
+    if size > max_size {
+        return Some(format!("the memory's size of {size} bytes exceeds its maximum of {max_size}"));
+    }
+    let outside = data.iter().find(|segment| segment.address.saturating_add(segment.bytes.len() as u64) > *size)?;
+    Some(format!("the data at address {} does not fit in a memory of {size} bytes", outside.address))
 }

@@ -1,7 +1,7 @@
 //! Rules about single statements: their operands, their types, and what each form forbids.
 
 use super::{Report, Rule};
-use crate::{Atom, Expected, Module, Op, Operand, Place, Repr, Scope, StmtId, Symbol, Symbols, Traits, Type};
+use crate::{Atom, Expected, Memory, Module, Op, Operand, Place, Repr, Scope, StmtId, Symbol, Symbols, Traits, Type};
 
 pub(super) fn check(module: &Module, report: &mut Report<'_, '_>) {
     let function = report.scope.function;
@@ -34,6 +34,9 @@ fn missing_symbol(symbols: &Symbols, operand: Operand, atom: Atom) -> Option<&'s
         Operand::Field => (matches!(symbol, Some(Symbol::Field(_))), "a field"),
         Operand::Shape => (matches!(symbol, Some(Symbol::Shape(_))), "a kind of record"),
         Operand::Callee => (matches!(symbol, Some(Symbol::Func(_) | Symbol::Extern(_))), "a function or extern"),
+        Operand::Width => {
+            (atom.as_int().is_some_and(|width| Memory::WIDTHS.contains(&(width as u64))), "a width of 1, 2, 4 or 8")
+        }
         _ => (matches!(symbol, Some(Symbol::Type(_))), "a type"),
     };
     (!fits).then_some(wanted)

@@ -252,6 +252,7 @@ fn describe_regions(module: &Module, verb: &str, set: &RegionSet) -> Option<Stri
     let Some(regions) = set.regions() else { return Some(format!("{verb} anything")) };
     let name = |region: &Region| match *region {
         Region::Place(place) => place_name(module, place),
+        Region::Memory => "memory".into(),
         Region::Items(class) => format!("items of {class}"),
         Region::Length(class) => format!("length of {class}"),
     };

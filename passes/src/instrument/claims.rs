@@ -1,6 +1,8 @@
 //! Makes IR from outside safe to compile, by turning each of its claims into a check.
 
-use irtool_ir::{Atom, Function, Module, Op, Position, Rhs, Scope, StmtId, Symbol, Symbols, Traits, Type};
+use irtool_ir::{
+    Atom, Function, MemoryAccess, Module, Op, Position, Rhs, Scope, StmtId, Symbol, Symbols, Traits, Type,
+};
 
 use crate::utils::{move_to_heap, untrack};
 
@@ -26,6 +28,9 @@ pub fn distrust_ownership(module: &mut Module) {
 fn check(function: &mut Function, symbols: &Symbols, id: StmtId) {
     let (op, operands) = function[id].as_op().expect("a claim is an operation");
     let operands = operands.to_vec();
+    if let Some(access) = MemoryAccess::by(op, &operands) {
+        return function.set_rhs(id, Rhs::op(MemoryAccess { is_checked: true, ..access }.op(), &operands));
+    }
     let before = Position::Before(id);
     let unchecked = match (op, &operands[..]) {
         (Op::Assume, &[value]) => value,

@@ -98,6 +98,6 @@ fn may_take_long(function: &Function, statement: &Statement) -> bool {
         |&operand: &Atom| operand.as_value().is_some() && function.type_of(operand).overlaps(Type::TEXT);
     op.is(Traits::ALLOCATES)
         || op.info().facts.writes.contains(Regions::LENGTH)
-        || op == Op::Print
+        || matches!(op, Op::Print | Op::MemFill | Op::MemCopy | Op::ReadBytes | Op::WriteBytes)
         || (op == Op::Same && operands.iter().all(is_computed_text))
 }

@@ -7,6 +7,7 @@
 //! uninterpreted. Such a formula admits the true result and others too. So a proof that uses it holds, but a
 //! counterexample may be spurious.
 
+mod bits;
 mod script;
 mod strings;
 mod symbolic;
@@ -87,11 +88,31 @@ impl Terms {
             Op::Round => a_num(self.round(num(0))),
             Op::Sqrt => a_num(self.costly(Sort::Double, "fp.sqrt RNE", &[num(0)])),
             Op::Select => self.choose(truth(2), &operands[0], &operands[1]),
+            Op::Trunc => of_num("fp.roundToIntegral RTZ"),
+            Op::RoundEven => of_num("fp.roundToIntegral RNE"),
+            Op::Min => a_num(self.extreme(num(0), num(1), [num(0), num(1)])),
+            Op::Max => a_num(self.extreme(num(1), num(0), [num(0), num(1)])),
+            Op::CopySign => a_num(self.copy_sign(num(0), num(1))),
+            Op::ToSingle => a_num(self.nearest_single(num(0))),
+            Op::ToBits => an_int(self.bits_of_double(num(0))),
+            Op::FromBits => a_num(self.double_with_bits(int(0))),
+            Op::ToBits32 => an_int(self.bits_of_single(num(0))),
+            Op::FromBits32 => a_num(self.single_with_bits(int(0))),
+
+            Op::DivUnsigned => costly_ints("bvudiv"),
+            Op::RemUnsigned => costly_ints("bvurem"),
             Op::BitAnd => cheap_ints("bvand"),
-            Op::ShiftRight => {
-                let count = self.builtin(Sort::Word, "bvand", &[int(1), self.word(63)]);
-                an_int(self.builtin(Sort::Word, "bvashr", &[int(0), count]))
-            }
+            Op::BitOr => cheap_ints("bvor"),
+            Op::BitXor => cheap_ints("bvxor"),
+            Op::ShiftLeft => an_int(self.shift("bvshl", int(0), int(1))),
+            Op::ShiftRight => an_int(self.shift("bvashr", int(0), int(1))),
+            Op::ShiftRightUnsigned => an_int(self.shift("bvlshr", int(0), int(1))),
+            Op::Rotate => an_int(self.rotate(int(0), int(1))),
+            Op::Rotate32 => an_int(self.rotate32(int(0), int(1))),
+            Op::SignExtend => an_int(self.sign_extend(int(0), int(1))),
+            Op::LeadingZeros => an_int(self.leading_zeros(int(0))),
+            Op::TrailingZeros => an_int(self.trailing_zeros(int(0))),
+            Op::CountOnes => an_int(self.count_ones(int(0))),
 
             Op::Eq => compare("=", "fp.eq"),
             Op::Ne => a_bool(self.not(self.payload(&compare("=", "fp.eq"), Class::Bool))),
@@ -132,6 +153,9 @@ impl Terms {
             // these need the heap,
             Op::ListNew | Op::ListLen | Op::ListGet | Op::ListSet | Op::ListAt | Op::ListPut => return None,
             Op::ListPush | Op::ListInsert | Op::ListRemove | Op::ListClear => return None,
+            // these need the linear memory,
+            Op::MemLoad | Op::MemStore | Op::MemAt | Op::MemPut | Op::MemFill | Op::MemCopy => return None,
+            Op::MemSize | Op::MemGrow | Op::ReadBytes | Op::WriteBytes => return None,
             // these need the calls that are under way,
             Op::Call | Op::Frame | Op::FrameFor | Op::NewFrame | Op::Adopt | Op::Closure => return None,
             Op::Apply | Op::ApplyIn | Op::Yield | Op::Spawn | Op::Resume | Op::Done | Op::Run => return None,
@@ -139,7 +163,7 @@ impl Terms {
             Op::Poll | Op::Stopping | Op::Overdue | Op::Preempt => return None,
             Op::Print | Op::Retain | Op::Release | Op::Borrow => return None,
         };
-        let divides_by_zero = match op == Op::Div || op == Op::Rem {
+        let divides_by_zero = match op.is_division() {
             true => self.and(operands[1].is(Class::Int), self.equal(int(1), self.word(0))),
             false => Term::FALSE,
         };

@@ -39,6 +39,8 @@ impl Sort {
             Sort::Count => "(_ BitVec 16)",
             Sort::Word => "(_ BitVec 64)",
             Sort::Double => "(_ FloatingPoint 11 53)",
+            Sort::Half => "(_ BitVec 32)",
+            Sort::Single => "(_ FloatingPoint 8 24)",
         }
     }
 
@@ -47,6 +49,8 @@ impl Sort {
             Sort::Bool => (bits != 0).to_string(),
             Sort::Count => format!("#x{bits:04x}"),
             Sort::Word => format!("#x{bits:016x}"),
+            Sort::Half => format!("#x{bits:08x}"),
+            Sort::Single => format!("((_ to_fp 8 24) #x{bits:08x})"),
             Sort::Double if f64::from_bits(bits).is_nan() => "(_ NaN 11 53)".to_owned(),
             Sort::Double => format!("(fp #b{} #b{:011b} #x{:013x})", bits >> 63, bits << 1 >> 53, bits << 12 >> 12),
         }

@@ -26,6 +26,9 @@ pub enum Sort {
     /// Sixty-four bits.
     Word,
     Double,
+    /// Thirty-two bits, and a single-precision float. They occur only inside the formulas of conversions.
+    Half,
+    Single,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -63,7 +66,7 @@ pub(super) struct Tables {
 /// The arena of terms. Its methods take `&self`, so that calls of them can nest as a formula does.
 pub struct Terms(pub(super) RefCell<Tables>);
 
-const COMMUTATIVE: [&str; 7] = ["=", "bvadd", "bvmul", "bvand", "fp.add RNE", "fp.mul RNE", "fp.eq"];
+const COMMUTATIVE: [&str; 9] = ["=", "bvadd", "bvmul", "bvand", "bvor", "bvxor", "fp.add RNE", "fp.mul RNE", "fp.eq"];
 
 impl Default for Terms {
     fn default() -> Terms {
