@@ -22,11 +22,22 @@ pub struct Segment {
     pub bytes: Arc<[u8]>,
 }
 
+impl Segment {
+    /// The address after its last byte.
+    pub fn end(&self) -> u64 {
+        self.address.saturating_add(self.bytes.len() as u64)
+    }
+}
+
 impl Memory {
     /// The greatest maximum size that a module may declare.
     pub const LIMIT: u64 = 1 << 32;
     /// The numbers of bytes that one load or store can take.
     pub const WIDTHS: [u64; 4] = [1, 2, 4, 8];
+
+    pub fn is_declared(&self) -> bool {
+        *self != Memory::default()
+    }
 
     pub fn can_grow(&self) -> bool {
         self.size < self.max_size

@@ -36,8 +36,8 @@ impl<E: Emitter> Lowering<'_, E> {
         self.e.compare(how, a, b)
     }
 
-    pub(super) fn select(&mut self, if_true: Atom, if_false: Atom, condition: Atom) -> E::Value {
-        let (a, b) = (self.operand(if_true), self.operand(if_false));
+    pub(super) fn select(&mut self, if_true: Atom, if_false: Atom, condition: Atom, result: Type) -> E::Value {
+        let (a, b) = (self.operand_as(if_true, result), self.operand_as(if_false, result));
         let condition = self.operand_as(condition, Type::BOOL);
         self.e.select(condition, a, b)
     }

@@ -23,7 +23,7 @@ impl<E: Emitter> Lowering<'_, E> {
             Op::Ceil => self.unary(Unary::Ceil, Type::NUM, at(0)),
             Op::Round => self.round(at(0)),
             Op::Sqrt => self.unary(Unary::Sqrt, Type::NUM, at(0)),
-            Op::Select => self.select(at(0), at(1), at(2)),
+            Op::Select => self.select(at(0), at(1), at(2), result),
             Op::Trunc => self.unary(Unary::Trunc, Type::NUM, at(0)),
             Op::RoundEven => self.unary(Unary::RoundEven, Type::NUM, at(0)),
             Op::Min => self.binary(Binary::Min, Type::NUM, at(0), at(1)),

@@ -325,3 +325,23 @@ pub unsafe extern "C" fn irtool_set_host(
         Ok(())
     })
 }
+
+/// The module's one linear memory, which starts with `size` bytes and may grow to `max_size`.
+#[unsafe(no_mangle)]
+pub extern "C" fn irtool_define_memory(builder: IrtoolBuilder, size: u64, max_size: u64) -> IrtoolStatus {
+    build(builder, |builder| {
+        builder.define_memory(size, max_size);
+        Ok(())
+    })
+}
+
+/// Adds initial contents to the memory. The bytes are copied.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn irtool_add_data(
+    builder: IrtoolBuilder,
+    address: u64,
+    bytes: *const u8,
+    count: usize,
+) -> IrtoolStatus {
+    build(builder, |builder| array(bytes, count).map(|bytes| builder.add_data(address, bytes)))
+}

@@ -1,7 +1,7 @@
 //! Text, binary and JSON hold exactly the same, and refuse what is damaged.
 
 use fastrand::Rng;
-use irtool::ir::{Module, Rule, binary, json, text};
+use irtool::ir::{Builder, Module, Rule, binary, json, text};
 use irtool::passes::Step;
 use irtool::{Pipeline, Toolchain};
 
@@ -62,6 +62,46 @@ fn awkward_constants_and_names_come_back_as_they_were() {
 }
 
 #[test]
+fn a_memory_comes_back_with_its_segments_and_every_byte() {
+    let mut builder = Builder::new();
+    builder.define_memory(1 << 16, 1 << 32);
+    builder.add_data(1024, (0..=255).collect::<Vec<u8>>());
+    builder.add_data(1280, *b"it's \"next\"\n\0");
+    builder.add_data(1 << 16, []);
+    let module = builder.finish().unwrap();
+    let printed = module.to_string();
+    assert!(printed.starts_with("memory 65536 max 4294967296\ndata 1024 \"\\x00\\x01"), "{printed}");
+    assert!(printed.ends_with("data 1280 \"it's \\\"next\\\"\\n\\x00\"\ndata 65536 \"\"\n"), "{printed}");
+    assert!(printed.lines().all(|line| line.len() <= 120));
+    assert_eq!(parse(&printed).module.symbols.memory, module.symbols.memory);
+    assert_round_trips(&module);
+    assert!(text::dot(&module).to_string().contains(r"memory 65536 max 4294967296\ldata 1024: 256 byte(s)\l"));
+}
+
+#[test]
+fn integers_may_be_hexadecimal_and_data_may_come_first() {
+    let source = "data 0x10 \"é\"\n; a comment\n \"\\xFf\"\nmemory 0x20\n\
+                  const @a: list = [0xfe, -0x10, 0xFFFFFFFFFFFFFFFF, -0x8000000000000000]";
+    let expected = "const @a: list = [254, -16, -1, -9223372036854775808]\n\nmemory 32\ndata 16 \"\\xc3\\xa9\\xff\"\n";
+    assert_eq!(parse(source).module.to_string(), expected);
+}
+
+#[test]
+fn errors_in_the_memory_of_a_json_file_name_their_lines() {
+    let source = r#"{"irtool": 1, "functions": [],
+        "memory": {"size": 4, "max": 2, "data": [
+            {"address": 0, "base64": "AAAA"},
+            {"address": 2, "base64": "AAAA"},
+            {"address": 0, "base64": "?"}]}}"#;
+    let errors = |source: &str| -> Vec<(u32, Rule)> {
+        let errors = json::read(source).expect_err("it is refused").0;
+        errors.iter().map(|error| (error.span.unwrap().line, error.rule.unwrap())).collect()
+    };
+    assert_eq!(errors(source), [(5, Rule::Syntax)]);
+    assert_eq!(errors(&source.replace('?', "")), [(2, Rule::Memory), (4, Rule::Memory)]);
+}
+
+#[test]
 fn names_may_be_typed_in_any_script() {
     let module = parse("func @größe(%長さ: int) -> int {\nначало: jump 1\n1: jump .end\n.end: return %長さ\n}").module;
     assert!(module.to_string().contains("\"начало\":\n    jump \"1\""));
@@ -79,7 +119,7 @@ fn a_newer_version_is_refused_as_such() {
     let mut packed = binary::write(&module);
     packed[binary::MAGIC.len()] += 1;
     let newer = json::write(&module).replacen("\"irtool\": 1", "\"irtool\": 2, \"novelty\": true", 1);
-    for (result, known) in [(binary::read(&packed), 2), (json::read(&newer), 1)] {
+    for (result, known) in [(binary::read(&packed), 3), (json::read(&newer), 1)] {
         let message = format!("this file is of version {}, and this irtool reads only up to {known}", known + 1);
         assert_eq!(refusal(result), (Rule::Format, message));
     }

@@ -15,7 +15,9 @@ pub use writer::{uncompressed, write};
 pub const MAGIC: &[u8] = b"\0irb";
 /// The version is raised whenever an older reader could not read the output. A file names its operations, so adding an
 /// operation does not raise it.
-pub const VERSION: u8 = 2;
+pub const VERSION: u8 = 3;
+/// The oldest version that opens. It differs only in that its stream ends before the memory.
+const VERSION_WITHOUT_MEMORY: u8 = 2;
 
 mod statement {
     pub const ASSIGN: u64 = 0;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use flate2::bufread::ZlibDecoder;
 use smallvec::SmallVec;
 
-use super::{MAGIC, VERSION, atom, location, start, statement};
+use super::{MAGIC, VERSION, VERSION_WITHOUT_MEMORY, atom, location, start, statement};
 use crate::names::read_module;
 use crate::text::ACCESS_WORDS;
 use crate::{
@@ -32,7 +32,7 @@ pub fn read(bytes: &[u8]) -> Result<Module, Diagnostics> {
     if stream.len() as u64 > MAX_STREAM {
         return Err(refuse("this file unpacks to more than the limit of 1 GiB".into()).into());
     }
-    let is_whole = *version == VERSION && unpacked.is_ok() && decoder.into_inner().is_empty();
+    let is_whole = *version >= VERSION_WITHOUT_MEMORY && unpacked.is_ok() && decoder.into_inner().is_empty();
     read_module(|builder| {
         let (ops, symbols, texts, strings, locations, values, slots, blocks) = Default::default();
         let mut reader = Reader {
@@ -50,7 +50,7 @@ pub fn read(bytes: &[u8]) -> Result<Module, Diagnostics> {
             slots,
             blocks,
         };
-        let read = is_whole.then(|| reader.module()).flatten().filter(|()| reader.rest.is_empty());
+        let read = is_whole.then(|| reader.module(*version)).flatten().filter(|()| reader.rest.is_empty());
         Ok(read.ok_or_else(|| match reader.ops.iter().find_map(|op| op.err()) {
             Some(name) => {
                 refuse(format!("this file is damaged, or needs a newer irtool that has the operation {name:?}"))
@@ -114,9 +114,13 @@ impl<'a> Reader<'a> {
         Some((0..self.count()?).map(|_| self.builder.reserve()).collect())
     }
 
-    fn string(&mut self) -> Option<&'a str> {
+    fn bytes(&mut self) -> Option<&'a [u8]> {
         let length = self.count()?;
-        std::str::from_utf8(self.rest.split_off(..length)?).ok()
+        self.rest.split_off(..length)
+    }
+
+    fn string(&mut self) -> Option<&'a str> {
+        std::str::from_utf8(self.bytes()?).ok()
     }
 
     fn shared_string(&mut self) -> Option<Arc<str>> {
@@ -212,7 +216,7 @@ impl<'a> Reader<'a> {
         Some((id, CellDef { name, access, typ, start }))
     }
 
-    fn module(&mut self) -> Option<()> {
+    fn module(&mut self, version: u8) -> Option<()> {
         if self.number()? == 1 {
             self.builder.set_flat();
         }
@@ -235,6 +239,17 @@ impl<'a> Reader<'a> {
         let host =
             self.optional(|this| Some(HostSection { name: this.string()?.into(), text: this.string()?.into() }))?;
         host.into_iter().for_each(|host| self.builder.set_host(host));
+        if version == VERSION_WITHOUT_MEMORY { Some(()) } else { self.memory() }
+    }
+
+    fn memory(&mut self) -> Option<()> {
+        let (size, max_size) = (self.number()?, self.number()?);
+        self.builder.define_memory(size, max_size);
+        self.each(|this| {
+            let (address, bytes) = (this.number()?, this.bytes()?);
+            this.builder.add_data(address, bytes);
+            Some(())
+        })?;
         Some(())
     }
 

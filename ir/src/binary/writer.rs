@@ -70,9 +70,13 @@ impl<'a> Writer<'a> {
         items.into_iter().for_each(|item| write(self, item));
     }
 
+    fn byte_string(&mut self, bytes: &[u8]) {
+        self.number(bytes.len() as u64);
+        self.bytes.extend(bytes);
+    }
+
     fn string(&mut self, text: &str) {
-        self.number(text.len() as u64);
-        self.bytes.extend(text.bytes());
+        self.byte_string(text.as_bytes());
     }
 
     fn shared_string(&mut self, text: &'a str) {
@@ -193,6 +197,12 @@ impl<'a> Writer<'a> {
         let entries: FxHashSet<_> = module.entries.iter().collect();
         self.each(module.bodies.iter(), |this, function| this.function(function, entries.contains(&function.id)));
         self.each(&module.host, |this, host| [&host.name, &host.text].into_iter().for_each(|text| this.string(text)));
+        self.number(symbols.memory.size);
+        self.number(symbols.memory.max_size);
+        self.each(&symbols.memory.data, |this, segment| {
+            this.number(segment.address);
+            this.byte_string(&segment.bytes);
+        });
     }
 
     fn function(&mut self, function: &Function, is_entry: bool) {

@@ -19,7 +19,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
     Access, Diagnostic, Diagnostics, Effects, HostSection, Init, LocId, Location, Memory, Module, Op, Rhs, Rule,
-    SSADef, ShapeId, Site, SlotId, Span, SsaId, Statement, Type, typing,
+    SSADef, Segment, ShapeId, Site, SlotId, Span, SsaId, Statement, Type, typing,
 };
 
 pub struct Builder {
@@ -35,6 +35,7 @@ pub struct Builder {
     params: FxHashMap<usize, Vec<Id>>,
     /// The functions that have a parent or a frame.
     nesting: FxHashMap<usize, FunctionFlags>,
+    memory_spans: MemorySpans,
     location: Option<LocId>,
     span: Option<Span>,
     errors: Vec<Diagnostic>,
@@ -73,6 +74,14 @@ struct Recorded {
     span: Option<Span>,
 }
 
+/// Where the parts of the memory were read from.
+#[derive(Default)]
+struct MemorySpans {
+    /// None until the memory is defined.
+    size: Option<Option<Span>>,
+    data: Vec<Option<Span>>,
+}
+
 /// A call has been refused, and its error noted.
 struct Refused;
 
@@ -95,6 +104,7 @@ impl Builder {
             text_nodes: cranelift_entity::SecondaryMap::new(),
             params: FxHashMap::default(),
             nesting: FxHashMap::default(),
+            memory_spans: MemorySpans::default(),
             location: None,
             span: None,
             errors: Vec::new(),
@@ -288,9 +298,27 @@ impl Builder {
         self.module.host = Some(host);
     }
 
-    /// Declares the module's linear memory.
+    /// Declares the module's one linear memory: its initial size in bytes, and the size that it may grow to.
+    pub fn define_memory(&mut self, size: u64, max_size: u64) {
+        if self.memory_spans.size.is_some() {
+            self.refuse(Rule::Redefinition, "this is a second memory");
+            return;
+        }
+        self.memory_spans.size = Some(self.span);
+        self.module.symbols.memory.size = size;
+        self.module.symbols.memory.max_size = max_size;
+    }
+
+    /// Adds initial contents to the memory. Where segments overlap, the later one wins.
+    pub fn add_data(&mut self, address: u64, bytes: impl Into<Arc<[u8]>>) {
+        self.memory_spans.data.push(self.span);
+        self.module.symbols.memory.data.push(Segment { address, bytes: bytes.into() });
+    }
+
+    /// [`Builder::define_memory`], and [`Builder::add_data`] for each segment.
     pub fn set_memory(&mut self, memory: Memory) {
-        self.module.symbols.memory = memory;
+        self.define_memory(memory.size, memory.max_size);
+        memory.data.into_iter().for_each(|segment| self.add_data(segment.address, segment.bytes));
     }
 
     pub fn set_flat(&mut self) {

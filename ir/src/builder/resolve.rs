@@ -48,6 +48,8 @@ pub(super) fn module(builder: &mut Builder, unsound: &FxHashSet<usize>) -> Modul
     for (subject, mut error) in verify_some(&module, |id| !skipped.contains(&id)) {
         error.span = match subject {
             Subject::Symbol(symbol) => declared_at.get(&symbol).copied(),
+            Subject::Memory => builder.memory_spans.size.flatten(),
+            Subject::Segment(index) => builder.memory_spans.data[index],
             Subject::Statement(function, id) => spans[function][id.index()],
         };
         builder.errors.push(error);

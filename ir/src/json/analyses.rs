@@ -90,7 +90,7 @@ impl Subject<'_> {
         };
         let path = |region: &Region| match *region {
             Region::Place(place) => json!(["variable", self.module.symbols.cell(place).name]),
-            Region::Memory => json!(["memory", ""]),
+            Region::Memory => json!(["memory"]),
             Region::Items(class) => of_list("items", class),
             Region::Length(class) => of_list("length", class),
         };

@@ -10,7 +10,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use writer::{write, write_with_analyses};
 
-/// The version is raised whenever an older reader could not read the output.
+/// The version is raised whenever a key changes its meaning. A key that is written only where it is needed does not
+/// raise it.
 pub const VERSION: u32 = 1;
 
 /// The JSON Schema of a module.
@@ -61,6 +62,8 @@ struct Document<S> {
     records: Vec<Record>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     globals: Vec<Cell>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    memory: Option<Memory>,
     functions: Vec<Function<S>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     host: Option<Host>,
@@ -116,6 +119,28 @@ enum Init {
     Value(Atom),
     List(Vec<Atom>),
     New(String),
+}
+
+/// The linear memory.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Memory {
+    /// The initial size in bytes.
+    size: u64,
+    /// The size that the memory may grow to. Without this key, it cannot grow.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    max: Option<u64>,
+    /// The initial contents, which are written in this order over zeros.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    data: Vec<Segment>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Segment {
+    address: u64,
+    /// The bytes in Base64, with the standard alphabet and with padding.
+    base64: String,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

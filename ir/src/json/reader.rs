@@ -1,5 +1,6 @@
 //! Reads the JSON form.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::value::RawValue;
 
 use super::*;
@@ -20,8 +21,15 @@ struct Outline<'a> {
     records: Vec<&'a RawValue>,
     #[serde(default)]
     globals: Vec<&'a RawValue>,
+    memory: Option<&'a RawValue>,
     #[serde(default)]
     functions: Vec<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct MemoryOutline<'a> {
+    #[serde(default, borrow)]
+    data: Vec<&'a RawValue>,
 }
 
 /// Reads a module from its JSON form, and verifies it.
@@ -59,6 +67,9 @@ pub fn read(source: &str) -> Result<Module, Diagnostics> {
         reader.each(&document.externs, &outline.externs, JsonReader::external);
         reader.each(&document.records, &outline.records, JsonReader::record);
         reader.each(&document.globals, &outline.globals, |reader, cell| reader.cell(cell, None));
+        if let Some((memory, text)) = document.memory.as_ref().zip(outline.memory) {
+            reader.at(reader.places.span(head(text.get())), |reader| reader.memory(memory, text));
+        }
         reader.each(&document.functions, &outline.functions, |reader, function| {
             let result = reader.function(function);
             reader.names.end_function();
@@ -214,6 +225,20 @@ impl<'a> JsonReader<'a, '_> {
             start,
         };
         self.names.builder.define_cell(id, shape, &cell);
+        Ok(())
+    }
+
+    fn memory(&mut self, memory: &Memory, text: &'a RawValue) -> Read<()> {
+        self.names.builder.define_memory(memory.size, memory.max.unwrap_or(memory.size));
+        let outline: MemoryOutline<'_> = parse(&self.places, text.get())?;
+        self.each(&memory.data, &outline.data, JsonReader::segment);
+        Ok(())
+    }
+
+    fn segment(&mut self, segment: &Segment) -> Read<()> {
+        let bytes = BASE64_STANDARD.decode(&segment.base64);
+        let bytes = bytes.map_err(|error| self.error(Rule::Syntax, format!("the data is not Base64: {error}")))?;
+        self.names.builder.add_data(segment.address, bytes);
         Ok(())
     }
 

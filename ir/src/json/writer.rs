@@ -1,5 +1,6 @@
 //! Writes the JSON form.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use rustc_hash::FxHashSet;
 use serde_json::value::{RawValue, to_raw_value};
 
@@ -47,12 +48,23 @@ fn write_document(module: &Module, analyses: Option<Box<RawValue>>) -> String {
         externs: externs.collect(),
         records: records.collect(),
         globals: symbols.globals.values().map(|global| cell(symbols, global)).collect(),
+        memory: symbols.memory.is_declared().then(|| memory(&symbols.memory)),
         functions: module.bodies.iter().map(|body| function(symbols, body, entries.contains(&body.id))).collect(),
         host: module.host.clone().map(|host| Host { name: host.name, text: host.text }),
         source: None,
         analyses,
     };
     serde_json::to_string_pretty(&document).expect(INFALLIBLE) + "\n"
+}
+
+fn memory(memory: &ir::Memory) -> Memory {
+    let segment =
+        |segment: &ir::Segment| Segment { address: segment.address, base64: BASE64_STANDARD.encode(&segment.bytes) };
+    Memory {
+        size: memory.size,
+        max: memory.can_grow().then_some(memory.max_size),
+        data: memory.data.iter().map(segment).collect(),
+    }
 }
 
 fn typ(symbols: &Symbols, typ: Type) -> String {

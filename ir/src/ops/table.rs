@@ -88,8 +88,8 @@ operations! {
     Round "round" (Read: Of(NUM)) -> NUM, ARITHMETIC;
     /// Square root.
     Sqrt "sqrt" (Read: Of(NUM)) -> NUM, ARITHMETIC;
-    /// The first operand if the third is true, and otherwise the second.
-    Select "select" (Copied: Number, Copied: Number, Read: Of(BOOL)) -> NUMBER, PURE;
+    /// The first operand if the third is true, and otherwise the second. In flat form its result must be unboxed.
+    Select "select" (Copied: Anything, Copied: Anything, Read: Of(BOOL)) -> ANY, PURE;
     /// Rounds towards zero.
     Trunc "trunc" (Read: Of(NUM)) -> NUM, ARITHMETIC;
     /// Rounds to the nearest whole number. A tie rounds to the even one.

@@ -2,16 +2,23 @@
 
 use std::fmt::{Display, from_fn};
 
-use super::FunctionText;
+use super::{FunctionText, memory};
 use crate::{Module, Statement};
 
-/// Draws each function as a cluster of its blocks. Cold blocks are dashed.
+/// Draws each function as a cluster of its blocks. Cold blocks are dashed. A note gives the layout of the memory.
 pub fn dot(module: &Module) -> impl Display {
     // Within quotes, only these three characters are special to Graphviz.
     let escaped =
         |text: &dyn Display| text.to_string().replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
     from_fn(move |f| {
         writeln!(f, "digraph module {{\n  node [shape=box, fontname=monospace]")?;
+        if module.symbols.memory.is_declared() {
+            write!(f, "  memory [shape=note, label=\"{}\\l", memory::head(&module.symbols.memory))?;
+            for segment in &module.symbols.memory.data {
+                write!(f, "data {}: {} byte(s)\\l", segment.address, segment.bytes.len())?;
+            }
+            writeln!(f, "\"]")?;
+        }
         for function in module.bodies.iter() {
             let (text, id) = (FunctionText::new(&module.symbols, function), function.id);
             writeln!(f, "  subgraph cluster_{id} {{\n    label=\"{}\"", escaped(&text.head()))?;

@@ -22,7 +22,7 @@ pub(super) enum Token {
     Symbol,
     #[regex(r"\$((?&name)|(?&string))")]
     Slot,
-    #[regex(r"-?[0-9]+")]
+    #[regex(r"-?([0-9]+|0x[0-9A-Fa-f]+)")]
     Int,
     #[regex(r"-?[0-9]+(\.[0-9]+([eE][+-]?[0-9]+)?|[eE][+-]?[0-9]+)|-inf")]
     Num,
@@ -154,6 +154,13 @@ impl<'a> Cursor<'a> {
         Ok(items)
     }
 
+    /// An integer without a sign.
+    pub fn unsigned(&mut self, what: &str) -> Parsed<u64> {
+        let digits = self.expect_token(Token::Int, what)?;
+        let number = parse_int(digits).and_then(|number| u64::try_from(number).ok());
+        number.ok_or_else(|| self.error(Rule::Syntax, format!("this is out of range for {what}")))
+    }
+
     /// The UTF-16 of the quoted text that was just taken.
     pub fn unquote(&self, quoted: &str) -> Parsed<Vec<u16>> {
         unquote(quoted).map_err(|why| self.error(Rule::Syntax, why))
@@ -192,6 +199,13 @@ impl<'a> Cursor<'a> {
         };
         self.error_ahead(Rule::Syntax, message)
     }
+}
+
+/// The value of an integer literal. Hexadecimal digits give its 64 bits, so `0xffffffffffffffff` is -1.
+pub fn parse_int(literal: &str) -> Option<i64> {
+    let Some((sign @ ("" | "-"), digits)) = literal.split_once("0x") else { return literal.parse().ok() };
+    let bits = u64::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))?;
+    if sign.is_empty() { Some(bits.cast_signed()) } else { 0_i64.checked_sub_unsigned(bits) }
 }
 
 /// The UTF-16 of text in double quotes, with the escapes of the text form.

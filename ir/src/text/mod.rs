@@ -4,13 +4,14 @@
 
 mod dot;
 mod lexer;
+mod memory;
 mod operands;
 mod parser;
 mod printer;
 mod statements;
 
 pub use dot::dot;
-pub use lexer::unquote;
+pub use lexer::{parse_int, unquote};
 pub(crate) use operands::parse_type;
 pub use parser::{parse, parse_into};
 pub use printer::{FunctionText, Line, Name, Notes};

@@ -1,6 +1,6 @@
 //! Reads the small parts that declarations and statements share: names, types, constants and locations.
 
-use super::lexer::{Cursor, Lines, Parsed, Token};
+use super::lexer::{Cursor, Lines, Parsed, Token, parse_int};
 use crate::names::{Reader, Space};
 use crate::{Arg, Id, Kinds, Rule, Site, Span, Ty, Type};
 
@@ -66,7 +66,7 @@ impl<'a> Cursor<'a> {
             ("inf", Arg::Num(f64::INFINITY)),
         ];
         if let Some(digits) = self.eat_token(Token::Int) {
-            digits.parse().map(Arg::Int).map_err(|_| self.error(Rule::Syntax, "this does not fit 64 bits"))
+            parse_int(digits).map(Arg::Int).ok_or_else(|| self.error(Rule::Syntax, "this does not fit 64 bits"))
         } else if let Some(digits) = self.eat_token(Token::Num) {
             digits.parse().map(Arg::Num).map_err(|_| self.error(Rule::Syntax, "this is not a number"))
         } else if let Some(quoted) = self.eat_token(Token::Str) {

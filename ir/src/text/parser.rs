@@ -1,12 +1,15 @@
 //! Reads a module's declarations, as a client of the builder. A bad line is reported and the next is read.
 
 use super::lexer::{Cursor, Lines, Parsed, Token};
+use super::memory::{self, OpenSegment};
 use super::statements::OpenFunction;
 use super::{ACCESS_WORDS, EFFECT_WORDS};
 use crate::names::{Reader, Space, check_length, read_module};
 use crate::{
     Builder, CellDef, Diagnostic, Diagnostics, Effects, FunctionFlags, HostSection, Id, Module, Rule, Span, Start,
 };
+
+const DECLARATIONS: &str = "`func`, `extern`, `var`, `const`, `shared`, `record`, `memory`, `data`, `host` or `form`";
 
 /// Parses and verifies.
 pub fn parse(source: &str) -> Result<Module, Diagnostics> {
@@ -23,14 +26,18 @@ pub fn parse_into(builder: &mut Builder, source: &str) -> Result<(), Diagnostics
     builder.make_room(most_statements);
     builder.make_room_for_locations(most_statements);
     let place = builder.place();
-    let mut parser = Parser { reader: Reader::new(builder), open: None, has_host: false };
+    let mut parser = Parser { reader: Reader::new(builder), open: None, segment: None, has_host: false };
     let mut lines = Lines::new(source);
     while let Some(mut line) = lines.next_line() {
+        if !matches!(line.look(0), Some((Token::Str, _))) {
+            parser.close_segment();
+        }
         parser.reader.builder.read_at(line.rest());
         let result = parser.line(&mut line).and_then(|()| line.expect_end());
         parser.reader.errors.extend(result.err());
     }
     parser.close_unclosed();
+    parser.close_segment();
     parser.reader.builder.return_to(place);
     parser.reader.end()
 }
@@ -39,6 +46,7 @@ struct Parser<'b> {
     reader: Reader<'b>,
     /// The declaration whose `}` is still to come, and its first line.
     open: Option<(Open, Span)>,
+    segment: Option<OpenSegment>,
     has_host: bool,
 }
 
@@ -78,10 +86,13 @@ impl Parser<'_> {
                 host.text.extend([quoted.strip_prefix(' ').unwrap_or(quoted), "\n"]);
             }
             Some(Open::Broken) => line.skip_rest(),
+            None if let Some(segment) = &mut self.segment => segment.extend(line)?,
+            None if line.sees(0, "data") => self.segment.insert(OpenSegment::start(line)?).extend(line)?,
+            None if line.eat("memory") => memory::declaration(line, self.reader.builder)?,
             None if line.eat("form") => line.expect("flat").map(|()| self.reader.builder.set_flat())?,
             None if line.eat("extern") => external(line, &mut self.reader)?,
             None if ACCESS_WORDS.iter().any(|(word, _)| line.sees(0, word)) => cell(line, &mut self.reader, None)?,
-            None => return Err(line.expected("`func`, `extern`, `var`, `const`, `shared`, `record`, `host` or `form`")),
+            None => return Err(line.expected(DECLARATIONS)),
         }
         Ok(())
     }
@@ -131,6 +142,12 @@ impl Parser<'_> {
             }
             Open::Host(host) => self.reader.builder.set_host(host),
             Open::Function(_) | Open::Broken => self.reader.end_function(),
+        }
+    }
+
+    fn close_segment(&mut self) {
+        if let Some(segment) = self.segment.take() {
+            segment.close(self.reader.builder);
         }
     }
 

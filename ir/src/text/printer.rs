@@ -191,6 +191,10 @@ impl Module {
         for global in symbols.globals.values() {
             writeln!(f, "{}", symbols.show_cell(global))?;
         }
+        if symbols.memory.is_declared() {
+            paragraph(f)?;
+            symbols.memory.fmt(f)?;
+        }
         let entries: FxHashSet<_> = self.entries.iter().collect();
         for function in self.bodies.iter() {
             paragraph(f)?;

@@ -68,23 +68,24 @@ pub(super) fn check(errors: &mut Errors<'_>) {
         );
     }
 
-    if let Some(fault) = fault_of(&symbols.memory) {
-        error(Symbol::Type(Type::NEVER), Rule::Initializer, fault);
-    }
-
     for &entry in module.entries.iter().filter(|&&entry| !module.bodies.contains(entry)) {
         error(Symbol::Func(entry), Rule::UndefinedName, "this entry point has no body".into());
     }
+    memory_fits(errors);
 }
 
-fn fault_of(memory: &Memory) -> Option<String> {
-    let Memory { size, max_size, data } = memory;
+fn memory_fits(errors: &mut Errors<'_>) {
+    let Memory { size, max_size, data } = &errors.module.symbols.memory;
     if *max_size > Memory::LIMIT {
-        return Some(format!("the memory's maximum size exceeds the limit of {} bytes", Memory::LIMIT));
+        let message = format!("a memory of {max_size} bytes exceeds the limit of {}", Memory::LIMIT);
+        errors.add(Subject::Memory, Rule::Memory, message);
+    } else if size > max_size {
+        let message = format!("the memory's size of {size} bytes exceeds its maximum of {max_size}");
+        errors.add(Subject::Memory, Rule::Memory, message);
     }
-    if size > max_size {
-        return Some(format!("the memory's size of {size} bytes exceeds its maximum of {max_size}"));
+    for (index, segment) in data.iter().enumerate().filter(|(_, segment)| segment.end() > *size) {
+        let (length, address) = (segment.bytes.len(), segment.address);
+        let message = format!("{length} byte(s) of data at address {address} do not fit in a memory of {size} bytes");
+        errors.add(Subject::Segment(index), Rule::Memory, message);
     }
-    let outside = data.iter().find(|segment| segment.address.saturating_add(segment.bytes.len() as u64) > *size)?;
-    Some(format!("the data at address {} does not fit in a memory of {size} bytes", outside.address))
 }

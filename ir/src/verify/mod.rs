@@ -25,6 +25,9 @@ pub fn verify(module: &Module) -> Result<(), Diagnostics> {
 pub(crate) enum Subject {
     Symbol(Symbol),
     Statement(FuncId, StmtId),
+    Memory,
+    /// The memory's segment of data with this index.
+    Segment(usize),
 }
 
 /// Checks the declarations, and the bodies of the functions that are `wanted`.
@@ -67,10 +70,13 @@ impl Errors<'_> {
     fn add(&mut self, subject: Subject, rule: Rule, message: impl Into<String>) {
         let symbols = &self.module.symbols;
         let (symbol, location) = match subject {
-            Subject::Symbol(symbol) => (symbol, None),
-            Subject::Statement(function, id) => (Symbol::Func(function), self.module.bodies[function].location(id)),
+            Subject::Symbol(symbol) => (Some(symbol), None),
+            Subject::Statement(function, id) => {
+                (Some(Symbol::Func(function)), self.module.bodies[function].location(id))
+            }
+            Subject::Memory | Subject::Segment(_) => (None, None),
         };
-        let mut within = symbols.name(symbol).map(|name| Name('@', name).to_string());
+        let mut within = symbol.and_then(|symbol| symbols.name(symbol)).map(|name| Name('@', name).to_string());
         if let Some(location) = location.and_then(|id| symbols.locations.get(id)) {
             within = Some(format!("{}, from {location}", within.unwrap_or_default()));
         }

@@ -99,6 +99,8 @@ fn result_fits(flat: bool, id: StmtId, op: Op, operands: &[Atom], report: &mut R
         report.error(Rule::TypeMismatch, id, format!("this `{name}` gives `{given}`, not `{declared}`"));
     } else if flat && op == Op::Box && given.repr() == Repr::Boxed {
         report.error(Rule::ImplicitBoxing, id, "this value is in a box already");
+    } else if flat && op == Op::Select && given.repr() == Repr::Boxed {
+        report.error(Rule::FlatForm, id, format!("a flat function selects a boxed `{}`", symbols.show(given)));
     } else if flat && op != Op::Box && given.widens_to_box(declared) {
         report.error(Rule::ImplicitBoxing, id, "this result needs a box");
     }

@@ -3,9 +3,12 @@
 //!
 //! A *boxed* value is eight NaN-boxed bytes that can hold any type. If an operation is known to return a number or a
 //! boolean, its definition takes that unboxed type. Each use that needs a boxed value then gets a `box` of its own.
+//!
+//! A `select` that is left with a boxed result becomes a branch and a phi, whose inputs are boxed and counted only on
+//! the edge that is taken.
 
 use irtool_ir::analysis::Cfg;
-use irtool_ir::{Atom, Expected, Function, Op, Position, Scope, StmtId, Symbols};
+use irtool_ir::{Atom, Expected, Function, Op, Position, Repr, Rhs, Scope, Statement, StmtId, Symbols};
 
 use crate::{Pass, PassContext};
 
@@ -20,11 +23,32 @@ fn run(function: &mut Function, symbols: &mut Symbols, context: &mut PassContext
     for &id in &statements {
         unbox_result(function, symbols, id);
     }
+    // Going backwards, no split of a block moves a statement that an earlier split has moved.
+    for &id in statements.iter().rev() {
+        if function.contains(id) {
+            expand_boxed_select(function, id);
+        }
+    }
     for id in statements {
         if function.contains(id) {
             box_operands(function, symbols, id);
         }
     }
+}
+
+fn expand_boxed_select(function: &mut Function, id: StmtId) {
+    let Some((Op::Select, &[if_true, if_false, condition])) = function[id].as_op() else { return };
+    if function.def(id).typ.repr() != Repr::Boxed {
+        return;
+    }
+    let head = function.block_of(id);
+    let join = function.split_before(id);
+    let arms = [(); 2].map(|()| function.add_block_after(head));
+    for arm in arms {
+        function.insert(Position::End(arm), Statement::Jump(join));
+    }
+    function.insert(Position::End(head), Statement::Branch(condition, arms));
+    function.set_rhs(id, Rhs::Phi(vec![(arms[0], if_true), (arms[1], if_false)]));
 }
 
 fn unbox_result(function: &mut Function, symbols: &Symbols, id: StmtId) {

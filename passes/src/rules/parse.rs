@@ -5,6 +5,7 @@ use std::iter::Peekable;
 use std::ops::Range;
 use std::vec;
 
+use irtool_ir::text::parse_int;
 use irtool_ir::{Const, Effects, Op, Role, Traits, Type};
 use logos::Logos;
 
@@ -39,6 +40,7 @@ enum Token {
     #[regex(r"#?[A-Za-z_][A-Za-z0-9_-]*")]
     Word,
     #[regex(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")]
+    #[regex(r"-?0x[0-9A-Fa-f]+")]
     #[token("-inf")]
     Number,
     #[regex(r"[(),:|]|=>")]
@@ -86,8 +88,8 @@ fn literal(word: &str) -> Option<Const> {
         "true" | "false" => Some(Const::Bool(word == "true")),
         "nan" | "inf" | "-inf" => word.parse().ok().map(Const::num),
         _ if !word.starts_with(|first: char| first == '-' || first.is_ascii_digit()) => None,
-        _ if word.contains(['.', 'e', 'E']) => word.parse().ok().map(Const::num),
-        _ => word.parse().ok().map(Const::Int),
+        _ if word.contains(['.', 'e', 'E']) && !word.contains('x') => word.parse().ok().map(Const::num),
+        _ => parse_int(word).map(Const::Int),
     }
 }
 

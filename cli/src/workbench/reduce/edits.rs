@@ -10,6 +10,7 @@ use irtool_ir::{
 use irtool_passes::remove_unreachable;
 
 use super::case::Case;
+use super::memory::{Keep, divide_size};
 
 #[derive(Clone, Copy)]
 pub enum Edit {
@@ -17,6 +18,10 @@ pub enum Edit {
     Function,
     /// Keeps this many halves of a list's initial items.
     Items(usize),
+    /// Keeps a part of a segment of the memory's data.
+    Data(Keep),
+    /// Divides the memory's size by this, and forbids growth.
+    Memory(u64),
     /// Always takes a terminator's first or last way.
     Jump { last: bool },
     /// Returns before a statement.
@@ -37,7 +42,17 @@ pub enum Edit {
     Param(usize),
 }
 
-pub const COARSE: &[Edit] = &[Edit::Items(0), Edit::Function, Edit::Items(1)];
+pub const COARSE: &[Edit] = &[
+    Edit::Items(0),
+    Edit::Memory(u64::MAX),
+    Edit::Data(Keep::Nothing),
+    Edit::Function,
+    Edit::Items(1),
+    Edit::Data(Keep::FirstHalf),
+    Edit::Data(Keep::SecondHalf),
+    Edit::Memory(16),
+    Edit::Memory(1),
+];
 pub const FINE: &[Edit] = &[
     Edit::Jump { last: true },
     Edit::Jump { last: false },
@@ -67,6 +82,8 @@ pub const FINE: &[Edit] = &[
 pub enum Site {
     Function(FuncId),
     List(Place),
+    Memory,
+    Segment(usize),
     Statement(FuncId, StmtId),
     Param(FuncId, SsaId),
 }
@@ -134,6 +151,8 @@ impl Edit {
         match self {
             Edit::Function => functions.map(|it| Site::Function(it.id)).collect(),
             Edit::Items(_) => module.symbols.places().filter(has_items).map(Site::List).collect(),
+            Edit::Data(_) => (0..module.symbols.memory.data.len()).map(Site::Segment).collect(),
+            Edit::Memory(_) => module.symbols.memory.is_declared().then_some(Site::Memory).into_iter().collect(),
             Edit::Param(_) => {
                 functions.flat_map(|it| it.params().iter().map(|&param| Site::Param(it.id, param))).collect()
             }
@@ -172,6 +191,8 @@ impl Edit {
                     items.truncate(items.len() * halves / 2);
                 }
             }
+            (Edit::Data(keep), Site::Segment(index)) => keep.of_segment(&mut module.symbols.memory, index),
+            (Edit::Memory(divisor), _) => divide_size(&mut module.symbols.memory, divisor),
             (_, Site::Function(id) | Site::Statement(id, _) | Site::Param(id, _)) if !module.bodies.contains(id) => {}
             (_, Site::Function(id)) => drop_function(module, id),
             (Edit::Param(choice), Site::Param(id, param)) => drop_param(case, id, param, choice),

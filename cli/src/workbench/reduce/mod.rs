@@ -7,6 +7,7 @@ mod case;
 mod declarations;
 mod edits;
 mod judge;
+mod memory;
 mod search;
 mod trial;
 
