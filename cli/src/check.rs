@@ -1,7 +1,8 @@
 //! Differential testing of the compiler: finds the first pass or back end that changes what a program does.
 //!
 //! The reference is the input on the interpreter, with no pass before it. The program runs again after each pass that
-//! changes it, and then on each native back end. Its output, printed values, trap, final state and leaks are compared.
+//! changes it, and then on each native back end. Its output, printed values, trap, exit status, final state and
+//! leaks are compared.
 
 use std::fmt;
 use std::rc::Rc;
@@ -69,7 +70,7 @@ pub struct Culprit {
 pub enum Symptom {
     /// Another output or final state.
     WrongResult,
-    /// Another trap, or one more or less.
+    /// Another trap, one more or less, or another exit status.
     WrongEnding,
     Leak,
     /// It runs out of fuel, stack, memory or time, in a strict check.
@@ -100,6 +101,7 @@ struct Behaviour {
     printed_values: String,
     /// With its backtrace.
     trap: Option<String>,
+    exit_status: u8,
     state: String,
     leaked: u64,
     executed: u64,
@@ -107,10 +109,12 @@ struct Behaviour {
 
 impl Behaviour {
     fn change_from(&self, before: &Behaviour) -> Option<(Symptom, String)> {
-        let ending = |behaviour: &Behaviour| {
-            behaviour.trap.as_ref().map_or("no trap".to_owned(), |trap| format!("trap: {trap}"))
+        let ending = |behaviour: &Behaviour| match (&behaviour.trap, behaviour.exit_status) {
+            (Some(trap), _) => format!("trap: {trap}"),
+            (None, 0) => "no trap".to_owned(),
+            (None, status) => format!("exit status {status}"),
         };
-        if self.trap != before.trap {
+        if self.trap != before.trap || self.exit_status != before.exit_status {
             let change = format!("changes how the program ends\nbefore: {}\nafter: {}", ending(before), ending(self));
             return Some((Symptom::WrongEnding, change));
         }
@@ -271,6 +275,7 @@ impl Checker<'_> {
                 output,
                 printed_values,
                 trap: trap.map(|trap| trap.to_string()),
+                exit_status: finished.exit_status,
                 state: finished.state.unwrap_or_default(),
                 leaked: finished.leaked,
                 executed: finished.executed.map_or(0, |executed| executed.instructions),

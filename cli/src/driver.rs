@@ -387,6 +387,8 @@ pub struct Compiled {
 #[derive(Debug)]
 pub struct Finished {
     pub trap: Option<Trap>,
+    /// The status that the program has asked to exit with, or else 0.
+    pub exit_status: u8,
     pub state: Option<String>,
     pub picture: Option<Vec<u8>>,
     /// Whether [`RunOptions::recording`] holds a complete GIF.
@@ -419,13 +421,14 @@ impl Compiled {
         // The host may recurse too, as it does to draw a costume.
         irtool_runtime::on_large_stack(|| {
             let made_before = HeapCounts::now().made;
-            let RunReport { trap, state, picture, has_recorded } = host.run(&machine, options, output)?;
+            let RunReport { trap, exit_status, state, picture, has_recorded } = host.run(&machine, options, output)?;
             let executed = machine.executed();
             let allocations = HeapCounts::now().made - made_before - executed.map_or(0, |executed| executed.locals);
             inspect(&machine);
             drop(machine);
             Ok(Finished {
                 trap,
+                exit_status,
                 state,
                 picture,
                 has_recorded,

@@ -13,6 +13,8 @@ pub enum Failure {
     Rendered(String),
     /// A signal has stopped the command.
     Interrupted,
+    /// The program that was run has asked to exit with this status, which is not 0. Nothing is printed.
+    Exit(u8),
 }
 
 impl fmt::Display for Failure {
@@ -21,6 +23,7 @@ impl fmt::Display for Failure {
             Failure::Usage(error) => write!(f, "{error:#}"),
             Failure::Rendered(text) => f.write_str(text),
             Failure::Interrupted => f.write_str("interrupted"),
+            Failure::Exit(status) => write!(f, "the program exits with status {status}"),
         }
     }
 }

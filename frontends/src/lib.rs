@@ -14,8 +14,10 @@ mod outline;
 mod prelude;
 mod run;
 pub mod scratch;
+mod streams;
 mod tiny;
 mod tokens;
+mod wasm;
 
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
@@ -30,7 +32,9 @@ pub use outline::{Advice, Outline, SourceLine};
 pub use prelude::Prelude;
 pub use run::{Pace, RunOptions, RunReport, call_main};
 pub use scratch::Scratch;
+pub use streams::{Console, Streams};
 pub use tiny::Tiny;
+pub use wasm::{Wasm, run_wast};
 
 const MAX_BYTES: u64 = 1 << 30;
 
@@ -126,4 +130,5 @@ pub trait Frontend {
 }
 
 /// The built-in front ends.
-pub const FRONTENDS: &[&dyn Frontend] = &[&TextIr, &BinaryIr, &JsonIr, &Scratch::STANDARD, &Tiny, &Bril, &BrilJson];
+pub const FRONTENDS: &[&dyn Frontend] =
+    &[&TextIr, &BinaryIr, &JsonIr, &Scratch::STANDARD, &Tiny, &Bril, &BrilJson, &Wasm];

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use irtool_ir::{Cell, Module, Type};
-use irtool_runtime::{Cause, Host, Machine, Plain, Trap, Value, View};
+use irtool_runtime::{Cause, Host, Machine, Store, Trap, Value, View};
 use serde_json::{Map, json};
 
-use crate::Source;
+use crate::{Console, Source, Streams};
 
 /// How the time of a program that has frames passes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,8 +31,10 @@ pub struct RunOptions {
     pub seed: Option<u32>,
     /// Whether to honour the settings that TurboWarp has stored in a Scratch project, which the official VM ignores.
     pub stored_settings: bool,
-    /// Events to play, as JSON lines.
+    /// The program's standard input, or for a Scratch project the events to play, as JSON lines.
     pub input: Option<Source>,
+    /// The process's own streams, if the program may use them. See [`Streams`].
+    pub console: Option<Arc<dyn Console>>,
     /// The project that has the pictures of a Scratch module's costumes.
     pub assets: Option<Source>,
     pub wants_state: bool,
@@ -44,6 +46,8 @@ pub struct RunOptions {
 #[derive(Debug, Default)]
 pub struct RunReport {
     pub trap: Option<Trap>,
+    /// The status that the program has asked to exit with, or else 0.
+    pub exit_status: u8,
     /// The final state as JSON, if it was asked for and the program has not failed.
     pub state: Option<String>,
     /// On the same terms, the stage at the end as a PNG.
@@ -52,7 +56,7 @@ pub struct RunReport {
     pub has_recorded: bool,
 }
 
-/// Reads the arguments by the types of `@main`'s parameters, and runs it with a host that only prints.
+/// Reads the arguments by the types of `@main`'s parameters, and runs it with a host that has only the standard streams.
 pub(crate) fn run_plainly(machine: &Machine, options: &RunOptions, output: &mut dyn Write) -> Result<RunReport> {
     let module = machine.module();
     let main = module.main().context("there is no @main to run")?;
@@ -64,10 +68,11 @@ pub(crate) fn run_plainly(machine: &Machine, options: &RunOptions, output: &mut 
             .with_context(|| format!("the argument {text:?} is not of type `{}`", module.symbols.show(typ)))
     };
     let arguments = options.arguments.iter().zip(params).map(read).collect::<Result<_>>()?;
-    call_main(machine, arguments, options, &mut Plain(output))
+    call_main(machine, arguments, options, &mut Streams::new(options, output))
 }
 
-/// Runs `@main` to its end, for a front end with a host of its own. The final state is its result and the globals.
+/// Runs `@main` to its end, for a front end with a host of its own. The final state is its result, the globals and a
+/// checksum of the memory.
 pub fn call_main(
     machine: &Machine,
     arguments: Vec<Value>,
@@ -75,7 +80,11 @@ pub fn call_main(
     host: &mut dyn Host,
 ) -> Result<RunReport> {
     let module = machine.module();
-    ensure!(options.input.is_none(), "--input is for Scratch projects");
+    let has_memory = module.symbols.memory.max_size > 0;
+    ensure!(
+        options.input.is_none() || has_memory,
+        "--input is for Scratch projects, and programs with a memory to read it into"
+    );
     ensure!(
         !options.wants_picture && options.recording.is_none(),
         "only a Scratch project has a stage to take pictures of"
@@ -92,9 +101,26 @@ pub fn call_main(
             .iter()
             .filter(|(_, global)| !global.name.starts_with(Cell::INSTRUMENT))
             .map(|(id, global)| (global.name.clone(), describe(&machine.store().global(id), module, 0)));
-        format!("{:#}\n", json!({"result": describe(result, module, 0), "globals": globals.collect::<Map<_, _>>()}))
+        let mut state = json!({"result": describe(result, module, 0), "globals": globals.collect::<Map<_, _>>()});
+        if has_memory {
+            state["memory"] = describe_memory(machine.store());
+        }
+        format!("{state:#}\n")
     });
     Ok(RunReport { trap: ending.err(), state, ..RunReport::default() })
+}
+
+fn describe_memory(store: &Store) -> serde_json::Value {
+    const CHUNK: usize = 64 << 10;
+    let size = store.memory_size();
+    let mut checksum = crc32fast::Hasher::new();
+    let mut buffer = vec![0; CHUNK];
+    for address in (0..size).step_by(CHUNK) {
+        let chunk = &mut buffer[..CHUNK.min(size - address)];
+        store.read_memory(address, chunk).expect("the chunk is in bounds, and the run has ended");
+        checksum.update(chunk);
+    }
+    json!({"size": size, "crc32": format!("{:08x}", checksum.finalize())})
 }
 
 /// Containers deeper than this are left out of the state, since they may share their parts or hold themselves.

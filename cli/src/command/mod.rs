@@ -1,7 +1,7 @@
 //! The command line: parses the arguments, guards the paths, runs the command, and reports its failure.
 //!
 //! The exit status is 0 for success, 1 for bad input, a trap or a failed check, 2 for bad usage, and 130 after a
-//! signal to stop. This module is the top of the crate: nothing else imports it.
+//! signal to stop. `run` also passes on the status that a program exits with. This module is the top of the crate: nothing else imports it.
 
 mod arguments;
 mod brili;
@@ -72,6 +72,7 @@ fn execute(toolchain: &Toolchain, matches: &ArgMatches) -> Result<()> {
 fn report_failure(error: &anyhow::Error) -> ExitCode {
     crate::allocator::silence_other_threads();
     match error.downcast_ref() {
+        Some(&Failure::Exit(status)) => return ExitCode::from(status),
         Some(Failure::Rendered(text)) => tell(text),
         _ => tell(format_args!("error: {error:#}")),
     }

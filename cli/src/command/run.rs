@@ -15,6 +15,7 @@ use serde_json::json;
 
 use super::watch::Watcher;
 use crate::console::program_output::ProgramOutput;
+use crate::console::program_streams::ProgramStreams;
 use crate::console::signals::{self, SIGINT};
 use crate::console::watchdog::deadline;
 use crate::failure::{Failure, INTERRUPTED};
@@ -60,7 +61,7 @@ pub fn run(toolchain: &Toolchain, arguments: &Run) -> Result<()> {
         (_, true) => Pace::Turbo,
         _ => Pace::RealTime,
     };
-    let options = RunOptions {
+    let mut options = RunOptions {
         wants_state: arguments.state.is_some(),
         wants_picture: arguments.screenshot.is_some(),
         recording: arguments.record.as_ref().map(OutputPath::spool).transpose()?.map(Arc::new),
@@ -91,6 +92,9 @@ pub fn run(toolchain: &Toolchain, arguments: &Run) -> Result<()> {
         let reason = format!("{name}: still in one operation well past the time limit of {} s", limit.as_secs_f64());
         deadline(limit.saturating_add(GRACE), reason)
     });
+    let reason = stop.clone();
+    let has_input = !files::is_standard(&arguments.input.file);
+    options.console = Some(Arc::new(ProgramStreams::new(has_input, move || reason.get().is_some())));
     let mut output = ProgramOutput::new(arguments.trace)?;
     let (mut counts, mut measures) = (None, Measures::default());
     let read_counts = |machine: &Machine| {
@@ -125,6 +129,7 @@ pub fn run(toolchain: &Toolchain, arguments: &Run) -> Result<()> {
             bail!("{name}: still running at the time limit of {} s", limit.as_secs_f64())
         }
         (Some(_), Some(Stop::Signal)) => Err(Failure::Interrupted.into()),
+        _ if finished.exit_status != 0 => flushed.and(Err(Failure::Exit(finished.exit_status).into())),
         _ => flushed,
     }
 }
@@ -205,6 +210,9 @@ fn statistics(finished: &Finished, measures: &Measures, times: [Duration; 3]) ->
         "leaked": finished.leaked,
         "statements": measures.statements,
     });
+    if finished.exit_status != 0 {
+        statistics["exit_status"] = finished.exit_status.into();
+    }
     measures.code_bytes.inspect(|&bytes| statistics["code_bytes"] = bytes.into());
     measures.instructions.inspect(|&count| statistics["instructions"] = count.into());
     if let Some(executed) = finished.executed {

@@ -17,7 +17,7 @@ use crate::console::terminal::{self, BAD, DOUBTFUL, GOOD, inert, styled, tell};
 use crate::failure::Failure;
 use crate::files::{self, InputPath, programs};
 use crate::options::seconds;
-use crate::testing::{Event, Harness, Kind, Mode};
+use crate::testing::{Event, Harness, Kind, Mode, is_script};
 
 /// A child process reports each [`Event`] on standard output, as a line that starts with one of these.
 const STARTING: &str = "irtool test is starting ";
@@ -28,12 +28,15 @@ const WHAT_A_TEST_IS: &str =
 
 #[derive(Args)]
 pub struct Test {
-    /// Tests, and folders to search for them. A test is a program with `opt:`, `run:`, `check:`, `CHECK:` or `CHECK-NOT:` comments, a program with its output in NAME.expected, or a broken file with its errors in NAME.snap
+    /// Tests, and folders to search for them. A test is a program with `opt:`, `run:`, `check:`, `CHECK:` or `CHECK-NOT:` comments, a program with its output in NAME.expected, a broken file with its errors in NAME.snap, or a WebAssembly script (.wast)
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<InputPath>,
     /// Run only on this back end: interp, cranelift or llvm [default: all that are built in]
     #[arg(long, value_name = "NAME")]
     backend: Option<String>,
+    /// Run programs and scripts only at this optimisation level, from 0 to 2 [default: both 0 and 2]
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(0..=2), overrides_with = "level")]
+    level: Option<u8>,
     /// Write each NAME.snap and NAME.expected that is missing or differs, if the rest of its test passes
     #[arg(long)]
     bless: bool,
@@ -90,7 +93,8 @@ fn run_in_process(toolchain: &Toolchain, arguments: &Test, path: &Path) -> Resul
         drop(terminal::print(line));
     };
     let mode = if arguments.bless { Mode::Bless } else { Mode::Compare };
-    let harness = Harness { toolchain, backend: arguments.backend.as_deref(), mode, listener: &listener };
+    let harness =
+        Harness { toolchain, backend: arguments.backend.as_deref(), level: arguments.level, mode, listener: &listener };
     harness.test(path, kind).map_err(|error| Failure::Rendered(format!("{error:#}")).into())
 }
 
@@ -104,7 +108,7 @@ struct Found {
 fn find(toolchain: &Toolchain, roots: &[InputPath]) -> Result<Found> {
     let mut found = Found::default();
     for root in roots {
-        let candidates = programs::search_for(root, |path| toolchain.frontend_for(path).is_some())?;
+        let candidates = programs::search_for(root, |path| is_script(path) || toolchain.frontend_for(path).is_some())?;
         if !programs::is_collection(root) {
             found.tests.push(root.to_path_buf());
             continue;
@@ -163,6 +167,7 @@ fn run_all(arguments: &Test, tests: &[PathBuf]) -> Result<usize> {
 fn run_in_child(arguments: &Test, path: &Path) -> Result<Ended> {
     let mut words: Vec<OsString> = vec!["--in-process".into()];
     words.extend(arguments.backend.as_ref().map(|name| format!("--backend={name}").into()));
+    words.extend(arguments.level.map(|level| format!("-O{level}").into()));
     words.extend(arguments.bless.then(|| "--bless".into()));
     child::run(child::own_command("test")?.args(words).arg("--").arg(path), arguments.time_limit)
 }

@@ -2,6 +2,7 @@
 
 pub mod child;
 pub mod program_output;
+pub mod program_streams;
 pub mod progress;
 pub mod signals;
 pub mod terminal;

@@ -82,7 +82,7 @@ impl Buffer {
 }
 
 /// The length of `bytes`, less an unfinished UTF-8 character at the end.
-fn whole_characters(bytes: &[u8]) -> usize {
+pub(super) fn whole_characters(bytes: &[u8]) -> usize {
     let tail = bytes.utf8_chunks().last().map_or(&[][..], |chunk| chunk.invalid());
     let is_unfinished = std::str::from_utf8(tail).is_err_and(|error| error.error_len().is_none());
     if is_unfinished { bytes.len() - tail.len() } else { bytes.len() }

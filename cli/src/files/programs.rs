@@ -78,6 +78,11 @@ pub fn events_path(program: &Path) -> PathBuf {
     beside(program, "input.jsonl")
 }
 
+/// Where the standard input of a test or of a program under `eval` lies.
+pub fn stdin_path(program: &Path) -> PathBuf {
+    beside(program, "stdin")
+}
+
 fn arguments_path(program: &Path) -> PathBuf {
     beside(program, "args")
 }
@@ -91,7 +96,7 @@ fn beside(program: &Path, extension: &str) -> PathBuf {
 /// Every file that loading and running a program may read.
 pub fn files_of(toolchain: &Toolchain, program: &Path) -> Vec<PathBuf> {
     let main = if program.is_dir() { program.join(PROJECT) } else { program.to_owned() };
-    let mut files = vec![events_path(program), arguments_path(program)];
+    let mut files = vec![events_path(program), stdin_path(program), arguments_path(program)];
     // Reading a pipe here would take its contents from the command.
     if let Some(source) = main.is_file().then(|| super::read(&main).ok()).flatten() {
         files.extend(toolchain.reader_of(&source).dependencies(&source));

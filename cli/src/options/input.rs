@@ -13,7 +13,7 @@ use crate::{Program, Toolchain, profile};
 
 #[derive(Args)]
 pub struct Input {
-    /// The program: an .ir, .irb, .json, .sb3, .sb2, .tiny or .bril file, an unzipped Scratch project, or - for standard input
+    /// The program: an .ir, .irb, .json, .sb3, .sb2, .tiny, .bril, .wasm or .wat file, an unzipped Scratch project, or - for standard input
     pub file: InputPath,
     /// Read the program with this front end, whatever its extension is
     #[arg(long, value_name = "NAME")]

@@ -53,7 +53,7 @@ pub struct Run {
     #[arg(long, help_heading = "Scratch", conflicts_with = "deterministic")]
     pub turbo: bool,
     /// Use a virtual clock and seeded random numbers, so that every run is the same
-    #[arg(long, help_heading = "Scratch")]
+    #[arg(long)]
     pub deterministic: bool,
     /// Write the program's final state to this file, as JSON
     #[arg(long, value_name = "OUT.json")]
@@ -73,7 +73,7 @@ pub struct Run {
 #[derive(Args, Clone, Default, PartialEq)]
 pub struct Play {
     /// Seed the random number generator [default: 1 if deterministic]
-    #[arg(long, help_heading = "Scratch")]
+    #[arg(long)]
     pub seed: Option<u32>,
     /// Honour the frame rate, turbo mode, stage size, fencing and limits that TurboWarp has stored in the project
     #[arg(long, help_heading = "Scratch")]
@@ -81,13 +81,13 @@ pub struct Play {
     /// Stop after this many frames [default: 1800 if deterministic]
     #[arg(long, value_name = "N", help_heading = "Scratch")]
     pub frames: Option<u64>,
-    /// Replay the key presses, clicks and answers in this file of JSON lines [default: NAME.input.jsonl beside the project, if deterministic]
-    #[arg(long = "input", value_name = "FILE", help_heading = "Scratch")]
+    /// Give the program this file as its standard input. For Scratch, replay the key presses, clicks and answers in this file of JSON lines [default: NAME.input.jsonl beside the project, if deterministic]
+    #[arg(long = "input", value_name = "FILE")]
     pub events: Option<InputPath>,
     /// Take the costumes' pictures from this project, when running IR that was lowered from it
     #[arg(long, value_name = "PROJECT", help_heading = "Scratch")]
     pub assets: Option<InputPath>,
-    /// The arguments that are passed to @main
+    /// The arguments that are passed to the program
     #[arg(last = true, value_name = "ARGS")]
     pub arguments: Vec<String>,
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use irtool_frontends::{Pace, RunOptions, Source};
+use irtool_frontends::{Pace, RunOptions, Source, run_wast};
 use irtool_ir::{Diagnostic, Diagnostics, text};
 
 use super::calls::Call;
@@ -23,13 +23,21 @@ pub enum Kind {
     Output,
     /// A file is refused with the errors in `NAME.snap`.
     Errors,
+    /// A WebAssembly script makes its own assertions.
+    Script,
+}
+
+pub fn is_script(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("wast"))
 }
 
 impl Kind {
     /// None for a program that is not a test.
     pub fn of(path: &Path) -> Result<Option<Kind>> {
         let source = read(path)?;
-        Ok(if directives::all(&text_of(&source)).iter().any(Directive::is_known) {
+        Ok(if is_script(path) {
+            Some(Kind::Script)
+        } else if directives::all(&text_of(&source)).iter().any(Directive::is_known) {
             Some(Kind::Passes)
         } else if expected_path(path).exists() {
             Some(Kind::Output)
@@ -49,6 +57,8 @@ pub struct Harness<'a> {
     pub toolchain: &'a Toolchain,
     /// The one back end to run on, if not all.
     pub backend: Option<&'a str>,
+    /// The one level to run at, if not 0 and 2.
+    pub level: Option<u8>,
     pub mode: Mode,
     pub listener: &'a dyn Fn(Event<'_>),
 }
@@ -66,6 +76,7 @@ impl Harness<'_> {
             Kind::Passes => self.test_passes(path),
             Kind::Output => self.test_output(path),
             Kind::Errors => self.test_errors(path).map(drop),
+            Kind::Script => self.test_script(path),
         }
     }
 
@@ -132,6 +143,16 @@ impl Harness<'_> {
         Ok(error.downcast().map(|Diagnostics(errors)| errors).unwrap_or_default())
     }
 
+    pub fn test_script(&self, path: &Path) -> Result<()> {
+        let source = read(path)?;
+        for way in self.ways() {
+            let compile = |module| Ok(way.try_compile(&Program { module, trusted: true })?.machine().clone());
+            let run = || run_wast(source.text()?, &compile).map_err(|error| anyhow!(render(&error, &source)));
+            self.step(&format!("with `{way}`"), run)?;
+        }
+        Ok(())
+    }
+
     fn step<T>(&self, name: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
         (self.listener)(Event::Starting(name));
         work().with_context(|| name.to_owned())
@@ -142,7 +163,10 @@ impl Harness<'_> {
     }
 
     fn ways(&self) -> Vec<Way<'_>> {
-        let mut ways = Way::all(self.toolchain);
+        let mut ways = match self.level {
+            Some(level) => Way::at_levels(self.toolchain, &[level]),
+            None => Way::all(self.toolchain),
+        };
         ways.retain(|way| self.backend.is_none_or(|name| name == way.backend));
         ways
     }
@@ -188,11 +212,11 @@ impl Harness<'_> {
 
     /// All runs must agree before their output is compared with the golden file, or blessed.
     fn check_output(&self, path: &Path, source: &Source, versions: &[Version<'_>]) -> Result<()> {
-        let events = Some(programs::events_path(path)).filter(|events| events.exists());
+        let input = [programs::events_path(path), programs::stdin_path(path)].into_iter().find(|input| input.exists());
         let options = RunOptions {
             arguments: programs::arguments_of(path)?,
             pace: Pace::Deterministic,
-            input: events.as_deref().map(files::read).transpose()?,
+            input: input.as_deref().map(files::read).transpose()?,
             assets: Some(source.clone()),
             ..RunOptions::default()
         };
@@ -204,6 +228,9 @@ impl Harness<'_> {
                 // How deep an endless recursion gets depends on the back end.
                 output
                     .extend(ending.trap.map(|trap| format!("trap: {}\n", trap.split("\n  and ").next().unwrap_or(""))));
+                if ending.exit_status != 0 {
+                    output += &format!("exit status: {}\n", ending.exit_status);
+                }
                 let (first_name, first_output) = first.get_or_insert_with(|| (name.clone(), output.clone()));
                 if output != *first_output {
                     let difference = golden_files::difference(first_output, &output);

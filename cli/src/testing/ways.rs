@@ -20,6 +20,7 @@ pub struct Way<'t> {
 pub struct Ending {
     /// With its backtrace.
     pub trap: Option<String>,
+    pub exit_status: u8,
     pub state: Option<String>,
     pub picture: Option<Vec<u8>>,
     pub allocations: u64,
@@ -29,9 +30,13 @@ impl Way<'_> {
     /// Every back end at -O0 and -O2, and the interpreter on flat IR, where it checks the reference counting.
     /// The first, which runs no pass, defines what the rest must do.
     pub fn all(toolchain: &Toolchain) -> Vec<Way<'_>> {
+        Way::at_levels(toolchain, &[0, 2])
+    }
+
+    pub(super) fn at_levels<'t>(toolchain: &'t Toolchain, levels: &[u8]) -> Vec<Way<'t>> {
         let backends = toolchain.backends.iter().map(|backend| (backend.name(), None));
         let ways = backends.chain([("interp", Some(Step::from("track-garbage")))]).flat_map(|(backend, pass)| {
-            [0, 2].map(|level| {
+            levels.iter().map(move |&level| {
                 let passes = pass.iter().cloned().collect();
                 Way { toolchain, backend, pipeline: Pipeline { passes, verify_each: true, ..Pipeline::level(level) } }
             })
@@ -54,10 +59,13 @@ impl Way<'_> {
 
     pub(super) fn try_run(&self, program: &Program, options: &RunOptions) -> Result<(String, Ending)> {
         let mut output = Capture::default();
-        let Finished { trap, state, picture, allocations, leaked, .. } =
+        let Finished { trap, exit_status, state, picture, allocations, leaked, .. } =
             self.try_compile(program)?.run(options, &mut output)?;
         ensure!(leaked == 0, "it leaks {leaked} object(s)");
-        Ok((output.into_text()?, Ending { trap: trap.map(|trap| trap.to_string()), state, picture, allocations }))
+        Ok((
+            output.into_text()?,
+            Ending { trap: trap.map(|trap| trap.to_string()), exit_status, state, picture, allocations },
+        ))
     }
 }
 

@@ -1,11 +1,12 @@
 //! The parts of Tiny's primitives that are written in Rust: showing values, and saying what has gone wrong.
 
-use std::io::Write;
 use std::sync::LazyLock;
 
 use irtool_ir::{Effects, Symbols, Type};
-use irtool_runtime::{Extern, Host, List, Plain, Trap, Value, View, cast, ops};
+use irtool_runtime::{Extern, Host, List, Stream, Trap, Value, View, cast, ops};
 use rustc_hash::FxHashSet;
+
+use crate::Streams;
 
 pub static EXTERNS: LazyLock<Vec<Extern>> = LazyLock::new(|| {
     let (any, text) = (Type::ANY, Type::STR);
@@ -45,12 +46,20 @@ fn source_name(field: &str) -> &str {
 pub struct TinyHost<'a> {
     pub symbols: &'a Symbols,
     pub arguments: &'a [String],
-    pub output: &'a mut dyn Write,
+    pub streams: Streams<'a>,
 }
 
 impl Host for TinyHost<'_> {
     fn print(&mut self, line: &Value) -> Result<(), Trap> {
-        Plain(self.output).print(line)
+        self.streams.print(line)
+    }
+
+    fn write(&mut self, stream: Stream, bytes: &[u8]) -> Result<(), Trap> {
+        self.streams.write(stream, bytes)
+    }
+
+    fn read(&mut self, buffer: &mut [u8]) -> Result<usize, Trap> {
+        self.streams.read(buffer)
     }
 
     fn call(&mut self, index: usize, arguments: &[Value]) -> Result<Value, Trap> {

@@ -15,7 +15,7 @@ use anyhow::Result;
 use irtool_ir::{Module, Type};
 use irtool_runtime::{Extern, Machine, on_large_stack};
 
-use crate::{Advice, Frontend, Outline, RunOptions, RunReport, Source, call_main};
+use crate::{Advice, Frontend, Outline, RunOptions, RunReport, Source, Streams, call_main};
 
 /// How a program writes the externs and operations that give something else than a number.
 const WORDS: [(&str, &str); 11] = [
@@ -66,7 +66,8 @@ impl Frontend for Tiny {
     }
 
     fn run(&self, machine: &Rc<Machine>, options: &RunOptions, output: &mut dyn Write) -> Result<RunReport> {
-        let mut host = host::TinyHost { symbols: &machine.module().symbols, arguments: &options.arguments, output };
+        let streams = Streams::new(options, output);
+        let mut host = host::TinyHost { symbols: &machine.module().symbols, arguments: &options.arguments, streams };
         call_main(machine, Vec::new(), options, &mut host)
     }
 }

@@ -8,6 +8,7 @@ mod cursor;
 mod handles;
 mod record;
 mod resolve;
+mod table;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
