@@ -6,6 +6,7 @@ use irtool::Toolchain;
 use irtool::frontends::{RunOptions, Source};
 use irtool::{CheckOptions, Pipeline};
 
+use crate::command::Folder;
 use crate::support::{files, load, lower, transcript, ways};
 
 #[test]
@@ -40,6 +41,9 @@ fn each_fault_traps_with_its_line() {
         (r#"for i in 0.."9" {}"#, "`..` needs a number, not a string"),
         (r#"let s = "a"; s -= 1"#, "`-` needs a number, not a string"),
         ("[1][1] += 1", "the index 1 is out of range for a length of 1"),
+        ("1 & 1 == 1", "`&` needs a number, not a boolean"),
+        ("~nil", "`~` needs a number, not nil"),
+        (r#"let s = "8"; s >>>= 1"#, "`>>>` needs a number, not a string"),
         ("min(1, nil)", "`min` needs a number, not nil"),
         (r#"max("a", 1)"#, "`max` needs a number, not a string"),
         (r#"join("a", "")"#, "`join` needs a list, not a string"),
@@ -195,4 +199,11 @@ fn long_runs_are_not_deep_and_deep_nests_are_refused() {
         let error = Toolchain::default().load(&source, None).err().unwrap().to_string();
         assert!(error.contains("nested more than 2000 deep"), "{opener}: {error}");
     }
+}
+
+#[test]
+fn bitwise_code_becomes_integer_operations() {
+    let text = "fn main() { let x = 1; for i in 0..1000 { x ^= x << 13; x = (x * 31 + (x >>> 17)) | 0; } print(x); }";
+    let optimised = Folder::with(&[("a.tiny", text.as_bytes())]).output("opt -O2 a.tiny");
+    assert!(optimised.contains("= bit_xor ") && !optimised.contains("= to_int "), "{optimised}");
 }

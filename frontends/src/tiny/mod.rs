@@ -1,7 +1,7 @@
 //! Tiny, a small dynamic language. `docs/tiny.md` describes it.
 //!
 //! [`parser`] reads a [`syntax`] tree and [`lower`] makes IR of it. What each operator and built-in means is in
-//! `prelude.ir`, and the few that need Rust are in [`host`].
+//! `prelude.ir` and `bitwise.ir`, and the few that need Rust are in [`host`].
 
 mod host;
 mod lower;

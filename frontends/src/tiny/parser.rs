@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use irtool_ir::text::unquote;
 use irtool_ir::{Diagnostic, Diagnostics};
+use irtool_runtime::cast;
 use logos::Logos;
 use rustc_hash::FxHashMap;
 
@@ -18,18 +19,28 @@ enum Kind {
     Keyword,
     #[regex(r"[\p{XID_Start}_]\p{XID_Continue}*")]
     Name,
-    #[regex(r"[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")]
+    #[regex(r"[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?|0[xX][0-9A-Fa-f]+")]
     Number,
     #[regex(r#""([^"\\\r\n]|\\[^\r\n])*""#)]
     Text,
-    #[regex(r"[(){}\[\],;:.]|[-+*/%<>=!]=?|\.\.|&&|\|\|")]
+    #[regex(r"[(){}\[\],;:.~]|([-+*/%<>=!&|^]|<<|>>|>>>)=?|\.\.|&&|\|\|")]
     Punctuation,
 }
 
 /// From the loosest to the tightest.
-const OPERATORS: [&[&str]; 6] =
-    [&["||"], &["&&"], &["==", "!="], &["<", "<=", ">", ">="], &["+", "-"], &["*", "/", "%"]];
-const ASSIGNMENTS: [&str; 6] = ["=", "+=", "-=", "*=", "/=", "%="];
+const OPERATORS: [&[&str]; 10] = [
+    &["||"],
+    &["&&"],
+    &["|"],
+    &["^"],
+    &["&"],
+    &["==", "!="],
+    &["<", "<=", ">", ">="],
+    &["<<", ">>", ">>>"],
+    &["+", "-"],
+    &["*", "/", "%"],
+];
+const ASSIGNMENTS: [&str; 12] = ["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", ">>>="];
 const MAX_NESTING: usize = 2000;
 
 pub fn parse(source: &str) -> Result<Vec<Statement<'_>>, Diagnostics> {
@@ -265,7 +276,7 @@ impl<'s> Parser<'s> {
 
     fn unary(&mut self) -> Parsed<Expr<'s>> {
         let at = self.tokens.span();
-        if let "-" | "!" = self.tokens.look(0) {
+        if let "-" | "!" | "~" = self.tokens.look(0) {
             return Ok(Expr { at, kind: ExprKind::Unary(self.word(), self.nested(Parser::unary)?.into()) });
         }
         let is_spawn = self.tokens.eat("spawn");
@@ -300,7 +311,7 @@ impl<'s> Parser<'s> {
                 self.uses.push(self.tokens.look(0));
                 ExprKind::Name(self.word())
             }
-            Some(Kind::Number) => ExprKind::Number(self.tokens.take().parse().expect("the token is a number")),
+            Some(Kind::Number) => ExprKind::Number(cast::to_num(&self.tokens.take().into())),
             Some(Kind::Text) => ExprKind::Text(unquote(self.tokens.take()).map_err(|why| Diagnostic::at(at, why))?),
             _ if self.tokens.eat("nil") => ExprKind::Nil,
             _ if self.tokens.eat("true") => ExprKind::Bool(true),

@@ -34,6 +34,16 @@ const BUILT_INS: [(&str, usize); 24] = [
     ("done", 1),
 ];
 
+/// The bitwise operators, and their functions in the prelude.
+const BITWISE: [(&str, &str); 6] = [
+    ("&", "tiny.and"),
+    ("|", "tiny.or"),
+    ("^", "tiny.xor"),
+    ("<<", "tiny.shift_left"),
+    (">>", "tiny.shift_right"),
+    (">>>", "tiny.shift_right_unsigned"),
+];
+
 impl<'p, 's> Lowering<'_, 'p, 's> {
     pub(super) fn expression(&mut self, expression: &'p Expr<'s>) -> Arg {
         self.locate(expression.at);
@@ -60,6 +70,10 @@ impl<'p, 's> Lowering<'_, 'p, 's> {
                 self.shared.define(self.body.builder, declared, "fn", function);
                 self.locate(expression.at);
                 self.value_of(meaning)
+            }
+            ExprKind::Unary(operator, operand) if operator.text == "~" => {
+                let operand = self.expression(operand);
+                self.bitwise("tiny.xor", [operand, (-1.0).into()], *operator)
             }
             ExprKind::Unary(operator, operand) => {
                 let (op, typ) = if operator.text == "-" { (Op::Neg, Type::NUM) } else { (Op::Not, Type::BOOL) };
@@ -115,6 +129,9 @@ impl<'p, 's> Lowering<'_, 'p, 's> {
         }
         let right = self.expression(right);
         self.locate(operator.at);
+        if let Some((_, primitive)) = BITWISE.iter().find(|(sign, _)| *sign == operator.text) {
+            return self.bitwise(primitive, [left, right], operator);
+        }
         // The operation on numbers, and the primitive that also takes two strings.
         let (op, general) = match operator.text {
             "==" => return self.primitive("tiny.equal", &[left, right]),
@@ -145,6 +162,11 @@ impl<'p, 's> Lowering<'_, 'p, 's> {
                 self.body.op(op, &operands)
             }
         }
+    }
+
+    fn bitwise(&mut self, primitive: &str, operands: [Arg; 2], operator: Word<'_>) -> Arg {
+        let numbers = operands.map(|operand| self.operand(operand, Type::NUM, operator));
+        self.primitive(primitive, &numbers)
     }
 
     fn short_circuit(&mut self, left: Arg, operator: Word<'s>, right: &'p Expr<'s>) -> Arg {

@@ -24,7 +24,7 @@ use crate::Prelude;
 pub fn lower(items: &[Statement<'_>], host: &str) -> Result<Module, Diagnostics> {
     let mut builder = Builder::new();
     builder.set_host_name(host);
-    let prelude = Prelude::new(include_str!("../prelude.ir"), &EXTERNS);
+    let prelude = Prelude::new(concat!(include_str!("../prelude.ir"), "\n", include_str!("../bitwise.ir")), &EXTERNS);
     let mut shared = Shared {
         prelude,
         scopes: Scopes::default(),
