@@ -25,3 +25,25 @@ pub const STRINGS: [&str; 20] = [
     "", " ", "a", "A", "ab", "0", "-0", "12", " 1.50 ", "1e3", "0x10", "Infinity", "NaN", "true",
     "Seven77", "nine99999", "longer than a key", "é", "a\0", "😀",
 ];
+
+/// The limits of bytes and of 32-bit integers, with and without a sign, and the shift counts around 32.
+#[rustfmt::skip]
+pub const HALVES: [i64; 16] = [
+    0, 1, 2, 31, 32, 33, 0x7f, 0x80, 0xff, 0x8000, 0xffff,
+    0x7fff_ffff, 0x8000_0000, 0x8000_0001, 0xffff_fffe, 0xffff_ffff,
+];
+
+/// Single-precision floats at their limits, and doubles that round to them with a tie, an overflow or an underflow.
+#[rustfmt::skip]
+pub const SINGLES: [f64; 12] = [
+    0.1_f32 as f64, -3.5, 16_777_216.0, 16_777_217.0, 16_777_219.0, 1.0 + f32::EPSILON as f64 / 2.0,
+    f32::MAX as f64, f32::MIN as f64, 3.402_823_567_797_336_6e38, f32::MIN_POSITIVE as f64,
+    f32::from_bits(1) as f64, -1e-46,
+];
+
+/// NaNs with signs and payloads, as doubles or in their low halves. Most of them look like boxed values.
+#[rustfmt::skip]
+pub const NAN_ENCODINGS: [u64; 10] = [
+    0x7ff0_0000_7f80_0001, 0x7ff8_0000_7fc0_0000, 0x7fff_ffff_7fff_ffff, 0xfff8_0000_ffc0_0000, 0xfff9_0000_ffc8_0001,
+    0xfffa_0000_ffd0_0008, 0xfffc_0000_ffe0_0000, 0xfffd_0000_ffe8_0010, 0xfffe_0000_fff0_0000, u64::MAX,
+];

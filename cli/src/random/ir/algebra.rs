@@ -63,7 +63,9 @@ impl Generator<'_> {
             let is_function = (op.info().facts.effects - Effects::TRAPS).is_empty() && !op.is(Traits::CLAIM);
             (is_function && types.iter().any(|&wanted| typ.is_within(wanted))).then_some((op, types))
         };
-        Op::ALL.iter().copied().filter(|&op| Family::of(op) == Family::Arithmetic).filter_map(signature).collect()
+        let has_bits = self.style.has(Family::Bits);
+        let is_in_style = |family| family == Family::Arithmetic || (has_bits && family == Family::Bits);
+        Op::ALL.iter().copied().filter(|&op| is_in_style(Family::of(op))).filter_map(signature).collect()
     }
 
     fn inner_expression(&mut self, terms: &Terms) -> Atom {

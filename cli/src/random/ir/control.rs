@@ -9,7 +9,7 @@ use super::{Generator, Sort};
 const MAX_FREQUENCY: usize = 8;
 
 /// The most iterations of a loop.
-const MAX_TRIPS: usize = 4;
+pub const MAX_TRIPS: usize = 4;
 
 /// The most blocks that one pass through a region of arbitrary jumps runs.
 const FUEL: i64 = 6;
@@ -22,11 +22,11 @@ pub struct Loop {
 }
 
 /// The counter goes from `start` in steps of `step`, while `counter test end` holds.
-struct Induction {
-    start: Atom,
-    step: Atom,
-    test: Op,
-    end: Atom,
+pub struct Induction {
+    pub start: Atom,
+    pub step: Atom,
+    pub test: Op,
+    pub end: Atom,
 }
 
 impl Generator<'_> {
@@ -52,6 +52,12 @@ impl Generator<'_> {
     }
 
     fn statement(&mut self) {
+        if self.style.has(Family::Bits) && self.dice.chance(0.35) {
+            return self.narrow_arithmetic();
+        }
+        if self.style.has(Family::LinearMemory) && self.dice.chance(0.2) {
+            return self.memory_idiom();
+        }
         if self.style.is_algebraic || self.dice.chance(0.03) {
             return self.algebra();
         }
@@ -80,8 +86,12 @@ impl Generator<'_> {
         self.append(Statement::Assign(variable.slot, value));
     }
 
+    pub(super) fn may_loop(&self) -> bool {
+        !self.options.acyclic && self.body.frequency <= MAX_FREQUENCY
+    }
+
     fn control_flow(&mut self) {
-        let may_loop = !self.options.acyclic && self.body.frequency <= MAX_FREQUENCY;
+        let may_loop = self.may_loop();
         match self.dice.below(20) {
             0..=6 if may_loop => self.counted_loop(),
             7..=8 => self.arbitrary_jumps(may_loop),
@@ -177,7 +187,7 @@ impl Generator<'_> {
         }
     }
 
-    fn induction(&mut self, number: Type) -> Induction {
+    pub(super) fn induction(&mut self, number: Type) -> Induction {
         let is_int = number == Type::INT;
         let constant = |value: i64| if is_int { Atom::from(value) } else { Atom::from(value as f64) };
         if self.dice.chance(0.35) {
@@ -208,7 +218,21 @@ impl Generator<'_> {
 
     fn counted_loop(&mut self) {
         let number = self.dice.pick(self.style.numbers);
-        let Induction { start, step, test, end } = self.induction(number);
+        let induction = self.induction(number);
+        self.loop_over(number, induction, |this, _| {
+            if this.dice.chance(0.25) {
+                // Nothing in such a loop can see memory, so its stores may leave it.
+                this.scale_counter();
+                (0..this.dice.between(1..=3)).for_each(|_| this.update());
+            } else {
+                this.region();
+            }
+        });
+    }
+
+    /// Writes a loop whose counter has the type `number`. `write_body` is given the counter.
+    pub(super) fn loop_over(&mut self, number: Type, induction: Induction, write_body: impl FnOnce(&mut Self, Atom)) {
+        let Induction { start, step, test, end } = induction;
         let slot = self.body.function.add_slot("i", number);
         let [header, latch, after] = [(); 3].map(|()| self.new_block());
         let tests_first = self.dice.chance(0.7);
@@ -225,13 +249,7 @@ impl Generator<'_> {
         let first = self.body.values.len();
         self.offer(counter);
         self.body.loops.push(Loop { counter, latch, after });
-        if self.dice.chance(0.25) {
-            // Nothing in such a loop can see memory, so its stores may leave it.
-            self.scale_counter();
-            (0..self.dice.between(1..=3)).for_each(|_| self.update());
-        } else {
-            self.region();
-        }
+        write_body(self, counter);
         self.body.loops.pop();
         self.body.values.truncate(first);
 

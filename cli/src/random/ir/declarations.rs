@@ -13,7 +13,7 @@ pub fn declare_main(module: &mut Module) -> FuncId {
 
 impl Generator<'_> {
     /// There are few shapes and globals, so that a store and a load often name the same one.
-    pub(super) fn declare_memory(&mut self) {
+    pub(super) fn declare_variables(&mut self) {
         for number in 0..if self.style.has(Family::Records) { self.dice.between(1..=2) } else { 0 } {
             self.declare_shape(&format!("S{number}"));
         }
@@ -131,6 +131,7 @@ impl Generator<'_> {
         }
         let result = self.define(Op::Call, &[&[tested.id.into()], &arguments[..]].concat());
         self.print(result);
+        self.print_linear_memory();
         for argument in arguments {
             if !self.type_of(argument).overlaps(CONSTANT) {
                 self.print(argument);

@@ -105,6 +105,10 @@ impl Generator<'_> {
         match self.dice.below(3) {
             0 => other,
             1 => self.through_a_list(object),
+            2 if self.dice.chance(0.4) => {
+                let condition = self.condition();
+                self.define_as(typ, Op::Select, &[object, other, condition])
+            }
             _ => {
                 let slot = self.body.function.add_slot("alias", typ);
                 self.append(Statement::Assign(slot, other));

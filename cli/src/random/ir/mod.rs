@@ -12,6 +12,8 @@
 //! | `patterns` | Chains of operations that a rewrite rule matches |
 //! | `algebra` | Many small expressions over a few operands |
 //! | `idioms` | Updates of variables, accesses through aliases, and arithmetic on counters |
+//! | `narrow` | The 32-bit integer and single-precision arithmetic of a systems language, and NaNs with payloads |
+//! | `linear_memory` | The memory's declaration, addresses, accesses that overlap, and loops over bytes |
 //! | `control` | Branches, loops and irreducible regions |
 //! | `functions` | Functions, calls, closures and tasks |
 //! | `declarations` | Shapes, globals and `@main` |
@@ -24,6 +26,8 @@ mod control;
 mod declarations;
 mod functions;
 mod idioms;
+mod linear_memory;
+mod narrow;
 mod operations;
 mod patterns;
 mod style;
@@ -70,7 +74,8 @@ pub fn module(seed: u64, options: &Options) -> Module {
         callees: Vec::new(),
         constants: Vec::new(),
     };
-    generator.declare_memory();
+    generator.declare_variables();
+    generator.declare_linear_memory();
     generator.finish_main()
 }
 

@@ -5,7 +5,7 @@ use irtool_ir::{
     Atom, Effects, Expected, Op, Operand, Place, Rhs, Role, SSADef, SsaId, Statement, Symbol, Traits, Type,
 };
 
-use super::style::SCALAR;
+use super::style::{Family, SCALAR};
 use super::values::CONSTANT;
 use super::{Generator, Sort};
 
@@ -18,7 +18,7 @@ impl Generator<'_> {
     /// Whether an operation is worth trying for an operand of this type.
     pub(super) fn may_give(op: Op, typ: Type) -> bool {
         let info = op.info();
-        let names_its_type = info.roles.contains(&Role::Name) || matches!(op, Op::Cast | Op::Assume);
+        let names_its_type = info.roles.contains(&Role::Name) || matches!(op, Op::Cast | Op::Assume | Op::Select);
         let is_opaque = op.is(Traits::NESTING) || op.is(Traits::TASKS);
         !is_opaque && info.result.overlaps(typ) && (info.result != Type::ANY || typ == Type::ANY || names_its_type)
     }
@@ -28,6 +28,8 @@ impl Generator<'_> {
         match op {
             Op::Call => self.call(wanted),
             Op::Cast | Op::Assume => self.downcast(op, wanted),
+            Op::Select => Some(self.select(wanted)),
+            _ if Family::of(op) == Family::LinearMemory => Some(self.use_linear_memory(op)),
             _ if op.is(Traits::NESTING) => self.use_nesting(op),
             _ if op.is(Traits::TASKS) => self.use_task(op),
             _ => {
@@ -39,10 +41,25 @@ impl Generator<'_> {
 
     /// What the verifier asks of each operand, given the symbol that the statement names and its type of number.
     pub(super) fn expected(&self, op: Op, symbol: Option<Symbol>, number: Type) -> Vec<Expected> {
+        // The callers look for identities among numbers.
+        if op == Op::Select {
+            return [number, number, Type::BOOL]
+                .map(|typ| Expected::Value { typ, any_repr: false, consumed: false })
+                .into();
+        }
         let example = if number == Type::INT { Atom::from(0) } else { Atom::from(0.0) };
         let known: Vec<Atom> = symbol.map(Atom::from).into_iter().chain([example]).collect();
         let probe = SSADef { id: SsaId::new(0), typ: Type::ANY, rhs: Rhs::op(op, &known) };
         self.scope().expected(&Statement::Def(probe)).into_vec()
+    }
+
+    /// The two values often have one type, so that both may be lists or records of one shape.
+    fn select(&mut self, wanted: Type) -> Atom {
+        let typ = if wanted == Type::ANY && self.dice.chance(0.8) { self.any_type() } else { wanted };
+        let if_true = self.varying(typ);
+        let if_false = self.second_operand(typ);
+        let condition = self.varying(Type::BOOL);
+        self.apply(Op::Select, &[if_true, if_false, condition])
     }
 
     /// `int` or `num`, for an operation that takes either.
@@ -145,7 +162,7 @@ impl Generator<'_> {
     pub(super) fn apply(&mut self, op: Op, operands: &[Atom]) -> Atom {
         let may_trap = self.scope().effects(op, operands).contains(Effects::TRAPS);
         let precondition = match (op, operands) {
-            (Op::Div | Op::Rem, &[_, divisor]) if may_trap && !self.is_careless() => {
+            (_, &[_, divisor]) if op.is_division() && may_trap && !self.is_careless() => {
                 Some(self.define(Op::Ne, &[divisor, 0.into()]))
             }
             (_, &[list, index, ..]) if op.is(Traits::CLAIM) && op.role(1) == Role::Index => {

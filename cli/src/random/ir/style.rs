@@ -15,6 +15,9 @@ pub const SCALAR: Type = Type::BOOL.or(Type::INT).or(Type::NUM);
 #[derive(Clone, Copy, PartialEq)]
 pub enum Family {
     Arithmetic,
+    /// The [`BITS`] operations.
+    Bits,
+    LinearMemory,
     /// Tests and conversions of values of any type.
     Dynamic,
     Strings,
@@ -28,12 +31,23 @@ pub enum Family {
     Host,
 }
 
+/// The arithmetic that only a systems language needs. It is a family apart, so that it does not crowd out the rest.
+#[rustfmt::skip]
+const BITS: [Op; 22] = [
+    Op::DivUnsigned, Op::RemUnsigned, Op::BitOr, Op::BitXor, Op::ShiftLeft, Op::ShiftRightUnsigned, Op::Rotate,
+    Op::Rotate32, Op::SignExtend, Op::LeadingZeros, Op::TrailingZeros, Op::CountOnes, Op::Trunc, Op::RoundEven, Op::Min,
+    Op::Max, Op::CopySign, Op::ToSingle, Op::ToBits, Op::FromBits, Op::ToBits32, Op::FromBits32,
+];
+
 impl Family {
     pub fn of(op: Op) -> Family {
         let info = op.info();
         let takes = |wanted: &[Operand]| info.operands.iter().any(|operand| wanted.contains(operand));
         let touched = info.facts.reads | info.facts.writes;
         match () {
+            () if op == Op::Select => Family::Arithmetic,
+            () if BITS.contains(&op) => Family::Bits,
+            () if touched == Regions::MEMORY => Family::LinearMemory,
             () if op.is(Traits::NESTING) => Family::Closures,
             () if op.is(Traits::TASKS) || info.facts.effects.contains(Effects::YIELDS) => Family::Tasks,
             () if takes(&[Operand::Callee]) => Family::Calls,
@@ -51,8 +65,10 @@ impl Family {
 }
 
 /// For each family, the weights from which a program draws its own.
-const WEIGHTS: [(Family, &[usize]); 10] = [
+const WEIGHTS: [(Family, &[usize]); 12] = [
     (Family::Arithmetic, &[2, 4, 8, 16]),
+    (Family::Bits, &[0, 0, 0, 6]),
+    (Family::LinearMemory, &[0, 0, 0, 0, 8]),
     (Family::Dynamic, &[0, 1, 3]),
     (Family::Strings, &[0, 0, 1, 4]),
     (Family::Lists, &[0, 0, 2, 6]),
@@ -64,7 +80,8 @@ const WEIGHTS: [(Family, &[usize]); 10] = [
     (Family::Host, &[0, 0, 0, 0, 1]),
 ];
 
-const SCALAR_FAMILIES: [Family; 4] = [Family::Arithmetic, Family::Dynamic, Family::Variables, Family::Calls];
+const SCALAR_FAMILIES: [Family; 6] =
+    [Family::Arithmetic, Family::Bits, Family::LinearMemory, Family::Dynamic, Family::Variables, Family::Calls];
 
 pub struct Style {
     /// The program's families, each as many times as its weight.
@@ -102,14 +119,14 @@ impl Style {
             allowed.flat_map(|&(family, weights)| vec![family; dice.pick(weights)]).collect();
         let is_algebraic = dice.chance(0.3);
         if is_algebraic {
-            families = vec![Family::Arithmetic];
+            families.retain(|family| matches!(family, Family::Arithmetic | Family::Bits));
         }
 
         // Leaving out an operation of a small family would mostly make the others pointless.
         let share = dice.pick(&[0.25, 0.5, 1.0]);
         let is_kept = |family| match family {
-            Family::Arithmetic => dice.chance(share),
-            Family::Lists | Family::Strings | Family::Dynamic => dice.chance(0.7),
+            Family::Arithmetic | Family::Bits => dice.chance(share),
+            Family::Lists | Family::Strings | Family::Dynamic | Family::LinearMemory => dice.chance(0.7),
             _ => true,
         };
         let is_wanted = |&op: &Op| is_generated(op) && families.contains(&Family::of(op)) && is_kept(Family::of(op));

@@ -2,9 +2,9 @@
 
 use irtool_ir::{Access, Atom, Cell, Const, Init, Op, Statement, Type};
 
-use super::style::SCALAR;
+use super::style::{Family, SCALAR};
 use super::{Generator, Sort, Value, Variable};
-use crate::random::edge_values::{DOUBLES, INTEGERS, STRINGS};
+use crate::random::edge_values::{DOUBLES, HALVES, INTEGERS, SINGLES, STRINGS};
 
 /// The types that have constants.
 pub const CONSTANT: Type = SCALAR.or(Type::STR).or(Type::UNIT);
@@ -42,6 +42,7 @@ impl Generator<'_> {
             0..=1 => self.constants.iter().map(|&earlier| self.near(earlier)).collect(),
             2..=5 if is_number => numbers(&NOTORIOUS_INTEGERS, &NOTORIOUS_DOUBLES),
             6 if is_number => numbers(&[1, 2, 3, 4, 5, 8], &[1.0, 2.0, 3.0, 4.0, 5.0, 8.0]),
+            7..=8 if is_number && self.style.has(Family::Bits) => numbers(&HALVES, &SINGLES),
             _ => Vec::new(),
         };
         let constant = self.dice.pick_any(likely.into_iter().filter(fits)).or_else(|| {
@@ -77,10 +78,16 @@ impl Generator<'_> {
 
     /// A value that no pass can know, because it comes from a global that the host may write.
     pub(super) fn unknown(&mut self, typ: Type) -> Option<Atom> {
-        let init = Some(Init::Const(self.constant(typ)?));
+        let constant = self.constant(typ)?;
+        Some(self.hidden(constant, typ))
+    }
+
+    /// As [`Generator::unknown`], with a given value.
+    pub(super) fn hidden(&mut self, constant: Const, typ: Type) -> Atom {
+        let init = Some(Init::Const(constant));
         let global = self.module.symbols.add_global(Cell::new("unknown", Access::Shared, typ, init));
         let loaded = self.define_as(typ, Op::Load, &[global.into()]);
-        Some(self.offer(loaded))
+        self.offer(loaded)
     }
 
     fn fits(&self, found: Sort, wanted: Sort) -> bool {

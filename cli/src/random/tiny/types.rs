@@ -5,7 +5,20 @@ use crate::random::dice::Dice;
 
 const PRELUDE: &str = include_str!("types.tiny");
 const PLAIN: [&str; 7] = ["0", "1", "1", "2", "3", "5", "8"];
-const EDGES: [&str; 8] = ["(-0)", "(-2)", "0.5", "(0 / 0)", "(1 / 0)", "140737488355327", "9007199254740992", "1e308"];
+const BITWISE: [&str; 6] = ["&", "|", "^", "<<", ">>", ">>>"];
+const EDGES: [&str; 11] = [
+    "0x7fffffff",
+    "0xffffffff",
+    "1e20",
+    "(-0)",
+    "(-2)",
+    "0.5",
+    "(0 / 0)",
+    "(1 / 0)",
+    "140737488355327",
+    "9007199254740992",
+    "1e308",
+];
 const TEXTS: [&str; 5] = [r#""""#, r#""a""#, r#""12""#, r#""-0""#, r#""word""#];
 
 /// Half of the programs start with idioms on text, remainders and lists.
@@ -59,12 +72,13 @@ impl Writer<'_> {
             return dice.pick(&[literal.to_owned(), dice.pick(&[&self.numbers[..], &self.counters].concat())]);
         }
         let operand = || self.number(depth + 1);
-        match dice.below(6) {
+        match dice.below(7) {
             0 => format!("({} {} {})", operand(), dice.pick(&["+", "-"]), operand()),
             1 => format!("({} {} {})", operand(), dice.pick(&["*", "/", "%"]), operand()),
-            2 => format!("{}({})", dice.pick(&["floor", "abs", "sqrt", "-"]), operand()),
+            2 => format!("{}({})", dice.pick(&["floor", "abs", "sqrt", "-", "~"]), operand()),
             3 => format!("{}({})", dice.pick(&["min", "max"]), self.pair(depth + 1)),
             4 => format!("items[{}]", self.index()),
+            5 => format!("({} {} {})", operand(), dice.pick(&BITWISE), operand()),
             _ => format!("number({})", self.value(depth + 1)),
         }
     }
@@ -173,7 +187,7 @@ impl Writer<'_> {
         // A variable that is never a number would trap, so only the oddest programs assign one.
         let is_careless = self.oddness > 0.3 && dice.chance(0.05);
         let number = if is_careless { self.value(0) } else { self.number(0) };
-        let assign = dice.pick(&["=", "=", "=", "+=", "-=", "*=", "/=", "%="]);
+        let assign = dice.pick(&["=", "=", "=", "+=", "-=", "*=", "/=", "%=", "^=", ">>>="]);
         match dice.below(7) {
             0 => self.declaration(),
             1 => format!("{} {assign} {number};", dice.pick(&self.numbers)),
