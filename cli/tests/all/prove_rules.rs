@@ -100,6 +100,19 @@ fn an_intrinsic_has_a_result_for_its_whole_domain_and_no_more() {
 }
 
 #[test]
+fn rules_may_use_bits_encodings_and_hexadecimal_constants() {
+    let rules = "low-byte: sign_extend(bit_and(x, 0xfe), 8) => bit_and(sign_extend(x, 8), -0x2)
+                 turn: rotate32(x, 32) => bit_and(x, 0xFFFFFFFF)
+                 ones: count_ones(bit_xor(x, 0xffffffffffffffff)) => count_ones(x)
+                 twice: to_single(from_bits32(x)) => from_bits32(x)
+                 payload: to_bits(from_bits(x)) => x
+                 any-type: select(x: str, y: list, true) => x";
+    let Outcome { output, .. } = prove(rules, "--samples 0");
+    assert_eq!(subjects(&output, "proved"), ["low-byte", "turn", "twice", "any-type"], "{output}");
+    assert_eq!(subjects(&output, "differs"), ["ones", "payload"], "{output}");
+}
+
+#[test]
 fn what_is_undecided_is_named_and_fails_only_a_strict_proof() {
     let rules = "never: add(x: str, 1) => x
                  strings: concat(concat(x, y), z) => concat(x, concat(y, z))

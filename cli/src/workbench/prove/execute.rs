@@ -13,6 +13,7 @@ use irtool_ir::{Atom, BlockId, FuncId, Function, Op, Scope, SsaId, Statement, St
 use irtool_runtime::Value;
 use irtool_runtime::formulas::{Class, Sort, Symbolic, Term, Terms};
 
+use super::memory::{MemoryModel, MemoryState};
 use super::pair::{Pair, Side, Variable};
 use super::trace::{Event, Trace};
 
@@ -44,6 +45,7 @@ pub struct State {
     pub position: Term,
     /// The number of events so far that may have written the heap.
     pub heap_version: Term,
+    pub memory: MemoryState,
     /// The value of each of [`Executor::variables`].
     pub variables: Vec<Symbolic>,
     pub locals: Locals,
@@ -65,6 +67,7 @@ pub struct Executor<'a> {
     pub variables: &'a [Variable],
     pub unfolding: Unfolding,
     pub trace: Trace,
+    pub memory: MemoryModel<'a>,
     calls: Vec<FuncId>,
     statements: usize,
     copies: usize,
@@ -90,7 +93,8 @@ impl<'a> Executor<'a> {
         unfolding: Unfolding,
     ) -> Self {
         let trace = Trace::default();
-        Executor { terms, pair, side, variables, unfolding, trace, calls: Vec::new(), statements: 0, copies: 0 }
+        let memory = MemoryModel::new(terms, &side.module.symbols.memory);
+        Executor { terms, pair, side, variables, unfolding, trace, memory, calls: Vec::new(), statements: 0, copies: 0 }
     }
 
     /// The trace of a function. An error is the reason why the function cannot be modelled.
@@ -101,6 +105,7 @@ impl<'a> Executor<'a> {
             running: Term::TRUE,
             position: zero,
             heap_version: zero,
+            memory: self.memory.start(),
             variables: variables.to_vec(),
             locals: Locals::default(),
         };
@@ -108,7 +113,8 @@ impl<'a> Executor<'a> {
             let result = state.locals.result.clone();
             self.end(&mut state, Term::TRUE, "return", result);
         }
-        Ok(self.trace)
+        ensure!(!self.memory.is_too_large(), "it has too many loads and stores to follow");
+        Ok(Trace { initial_bytes: self.memory.initial_bytes, ..self.trace })
     }
 
     /// The state in which a function returns, or None if it never does.
@@ -253,7 +259,7 @@ impl<'a> Executor<'a> {
 
     /// Joins states whose paths exclude each other. The two arms of a branch are joined first, since that restores the
     /// path that led to the branch.
-    fn merge(&self, states: Vec<State>) -> Option<State> {
+    fn merge(&mut self, states: Vec<State>) -> Option<State> {
         let mut unpaired: Vec<State> = Vec::new();
         for mut state in states {
             while let Some(arm) = unpaired.iter().rposition(|other| self.terms.fork(other.path, state.path).is_some()) {
@@ -264,13 +270,14 @@ impl<'a> Executor<'a> {
         unpaired.into_iter().rev().reduce(|rest, state| self.join(state, rest))
     }
 
-    fn join(&self, first: State, mut second: State) -> State {
+    fn join(&mut self, first: State, mut second: State) -> State {
         let terms = self.terms;
         let is_first = terms.fork(first.path, second.path).map_or(first.path, |(_, choice)| choice);
         second.path = terms.or(first.path, second.path);
         second.running = terms.ite(is_first, first.running, second.running);
         second.position = terms.ite(is_first, first.position, second.position);
         second.heap_version = terms.ite(is_first, first.heap_version, second.heap_version);
+        second.memory = self.memory.choose(is_first, first.memory, second.memory);
         // Both states have come to one block, so they have the same values.
         let Locals { values, slots, result } = &first.locals;
         let firsts = first.variables.iter().chain(values.values()).chain(slots).chain([result]);
@@ -297,11 +304,11 @@ impl<'a> Executor<'a> {
         self.terms.and(state.path, state.running)
     }
 
-    /// Ends the runs for which a condition holds. The host can then see the value and every global.
+    /// Ends the runs for which a condition holds. The host can then see the value, every global and the memory.
     pub fn end(&mut self, state: &mut State, condition: Term, label: &str, value: Symbolic) {
         let guard = self.terms.and(self.guard(state), condition);
         if guard != Term::FALSE {
-            let values = state.variables.iter().cloned().chain([value]).collect();
+            let values = [state.variables.clone(), vec![value], self.memory.observe(state.memory)].concat();
             self.trace.events.push(Event { label: label.to_owned(), guard, position: state.position, values });
             self.trace.endings.push(guard);
         }

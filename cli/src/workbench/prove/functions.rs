@@ -14,6 +14,7 @@ use irtool_runtime::Value;
 use irtool_runtime::formulas::{Class, Model, Precision, Symbolic, Term, Terms};
 
 use super::execute::{Executor, Unfolding};
+use super::memory::{InitialByte, MemoryModel};
 use super::pair::{Pair, Variable};
 use super::replay::{Input, Replay};
 use super::solver::Answer;
@@ -57,6 +58,7 @@ struct Encoding {
     arguments: Vec<Symbolic>,
     variables: Vec<Variable>,
     initial_values: Vec<Symbolic>,
+    memory_size: Term,
     before: Trace,
     after: Trace,
 }
@@ -92,6 +94,10 @@ impl Prover<'_> {
             subject: Name('@', name).to_string(),
             verdict: Verdict::Undecided("the second module does not declare this global in the same way".into()),
         }));
+        if !pair.has_one_memory() {
+            let reason = "the second module does not declare it in the same way";
+            findings.push(Finding { subject: "the memory".into(), verdict: Verdict::Undecided(reason.into()) });
+        }
         Ok(findings)
     }
 
@@ -106,6 +112,9 @@ impl Prover<'_> {
         let sampled = replay.sample(self.samples);
         if let Some(difference) = sampled.difference {
             return Ok(Verdict::Differs(difference).into());
+        }
+        if !pair.has_one_memory() {
+            return Ok(Verdict::Undecided("the modules declare their memories differently".into()).into());
         }
         let comparison =
             Comparison { prover: self, pair, before, after, params: &params, replay, has_ended: sampled.has_ended };
@@ -214,7 +223,7 @@ impl Comparison<'_> {
         })
     }
 
-    /// A record cannot be made up for a run, so if the model passes one, the solver is asked for another model.
+    /// Neither a record nor a vast memory can be made up for a run. If the model has one, the solver is asked for another.
     fn confirm(
         &self,
         encoding: &Encoding,
@@ -226,7 +235,8 @@ impl Comparison<'_> {
         let mut inputs = encoding.inputs_in(&model, &self.replay);
         if inputs.is_none() {
             let has_record = terms.any(encoding.arguments.iter().map(|argument| argument.is(Class::Record)));
-            let goal = terms.and(goal, terms.not(has_record));
+            let is_modest = terms.is_between(encoding.memory_size, 0, self.replay.greatest_memory_size().cast_signed());
+            let goal = terms.all([goal, terms.not(has_record), is_modest]);
             if let Answer::Satisfiable(model) =
                 self.prover.solver.check(terms, goal, &encoding.observed(), precision)?
             {
@@ -260,7 +270,8 @@ impl Comparison<'_> {
         };
         let before = trace(&pair.before, before, bound)?;
         let after = trace(&pair.after, after, second_bound)?;
-        Ok(Encoding { terms, arguments, variables, initial_values, before, after })
+        let memory_size = MemoryModel::new(&terms, &pair.before.module.symbols.memory).start().size;
+        Ok(Encoding { terms, arguments, variables, initial_values, memory_size, before, after })
     }
 
     /// The verdict on a function that has no difference in the runs that are covered. There may be no such run.
@@ -289,10 +300,15 @@ impl Encoding {
         let of_calls = calls.flat_map(|call| call.result.terms().chain([call.guard]));
         let terms = self.arguments.iter().chain(&self.initial_values).flat_map(Symbolic::terms).chain(of_calls);
         let overruns = self.terms.any(self.after.overruns.iter().copied());
-        terms.chain([overruns]).collect::<BTreeSet<Term>>().into_iter().collect()
+        let of_memory = self.initial_bytes().flat_map(|byte| [byte.address, byte.value]);
+        terms.chain(of_memory).chain([overruns, self.memory_size]).collect::<BTreeSet<Term>>().into_iter().collect()
     }
 
-    /// The inputs of a model, and their values. It is None if an argument is a record, which cannot be made up.
+    fn initial_bytes(&self) -> impl Iterator<Item = &InitialByte> {
+        self.before.initial_bytes.iter().chain(&self.after.initial_bytes)
+    }
+
+    /// The inputs of a model, and their values. It is None if one of them cannot be made up.
     fn inputs_in(&self, model: &Model, replay: &Replay<'_>) -> Option<(Vec<Input>, Vec<Value>)> {
         let value_of = |symbolic| self.terms.value_in(model, symbolic);
         let mut found = Vec::new();
@@ -302,6 +318,12 @@ impl Encoding {
         for (variable, symbolic) in self.variables.iter().zip(&self.initial_values) {
             let value = value_of(symbolic).filter(|value| value.as_list().is_none() && replay.compares(&variable.name));
             found.extend(value.map(|value| (Input::Global(variable.name.clone()), value)));
+        }
+        let size = model.bits(self.memory_size).filter(|&size| size <= replay.greatest_memory_size())?;
+        found.push((Input::MemorySize, size.cast_signed().into()));
+        let bytes = self.initial_bytes().filter_map(|byte| model.bits(byte.address).zip(model.bits(byte.value)));
+        for (&address, value) in bytes.collect::<BTreeMap<u64, u64>>().range(..size) {
+            found.push((Input::Byte(address), value.cast_signed().into()));
         }
         let mut seen = BTreeSet::new();
         for call in self.before.extern_calls.iter().chain(&self.after.extern_calls) {

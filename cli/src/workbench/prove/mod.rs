@@ -10,10 +10,12 @@
 
 mod execute;
 mod functions;
+mod memory;
 mod pair;
 mod replay;
 mod rules;
 mod samples;
+mod snapshot;
 mod solver;
 mod statements;
 #[cfg(test)]

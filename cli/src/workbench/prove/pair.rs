@@ -99,6 +99,11 @@ impl Side {
     }
 }
 
+fn uses_memory(function: &Function) -> bool {
+    let touches_memory = |op: &Op| (op.info().facts.reads | op.info().facts.writes).contains(Regions::MEMORY);
+    Op::ALL.iter().any(|op| touches_memory(op) && function.uses(*op))
+}
+
 fn global_of(statement: &Statement) -> Option<GlobalId> {
     let (op, operands) = statement.as_op()?;
     if let Place::Global(id) = Place::accessed_by(op, operands)? { Some(id) } else { None }
@@ -150,7 +155,13 @@ fn start_of_record(symbols: &Symbols, cell: &Cell) -> String {
 
 impl Pair {
     pub fn is_unchanged(&self, before: FuncId, after: FuncId) -> bool {
-        self.before.text_of(&self.before.module.bodies[before]) == self.after.text_of(&self.after.module.bodies[after])
+        let [first, second] = [&self.before.module.bodies[before], &self.after.module.bodies[after]];
+        self.before.text_of(first) == self.after.text_of(second) && (self.has_one_memory() || !uses_memory(first))
+    }
+
+    /// Whether the modules declare their memories alike.
+    pub fn has_one_memory(&self) -> bool {
+        self.before.module.symbols.memory == self.after.module.symbols.memory
     }
 
     /// A type of the second module as one of the first. It forgets a shape that the first module does not have.

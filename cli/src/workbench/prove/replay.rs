@@ -11,17 +11,22 @@ use irtool_ir::{
     Access, Atom, Bodies, Cell, Const, Effects, ExternDecl, FuncId, GlobalId, Init, Module, Op, Position, Regions,
     Scope, Type,
 };
-use irtool_runtime::{Cause, Extern, Host, Machine, Step, Trap, Value};
+use irtool_runtime::{Cause, Extern, Host, Machine, Step, Stream, Trap, Value};
 use rustc_hash::FxHashMap;
 
 use super::pair::{Pair, Side};
 use super::samples::{self, awkward_values, show, show_in};
+use super::snapshot::{self, Snapshot};
 use super::verdict::Difference;
 
 /// The most statements of one run. Many awkward values make a loop very long, and the solver's rarely do.
 const SAMPLE_FUEL: u64 = 2_000;
 const FUEL: u64 = 200_000;
 const MEMORY: usize = 1 << 24;
+/// The most bytes that a counterexample may add to the linear memory's initial size.
+const MAX_GROWTH: u64 = 1 << 20;
+/// The most bytes of linear memory that one run may copy into its snapshots.
+const MAX_SNAPSHOTS: usize = 1 << 26;
 /// A sample gives each stub this many results, which it returns in turn.
 const RESULTS_OF_A_STUB: usize = 3;
 
@@ -31,6 +36,10 @@ pub enum Input {
     Global(String),
     /// One of the results of an extern. The extern returns them in the order in which they are listed.
     ResultOf(String),
+    /// The size that the linear memory has grown to.
+    MemorySize,
+    /// The byte at this address of the linear memory.
+    Byte(u64),
 }
 
 pub struct Replay<'a> {
@@ -62,7 +71,7 @@ struct Runner<'a> {
 
 /// What one run does, in order.
 struct Behaviour {
-    steps: Vec<String>,
+    steps: Vec<Snapshot>,
     has_false_claim: bool,
 }
 
@@ -79,7 +88,9 @@ struct Recorder<'a> {
     /// The globals that are compared.
     globals: Vec<GlobalId>,
     answers: &'a mut Answers,
-    steps: Vec<String>,
+    steps: Vec<Snapshot>,
+    /// The bytes of linear memory that the steps hold.
+    copied: usize,
 }
 
 /// What the interpreter links a module's externs to: a real one if that is harmless, and otherwise a stub.
@@ -124,6 +135,10 @@ impl<'a> Replay<'a> {
     /// Whether both modules have a global, so that it can be an input.
     pub fn compares(&self, global: &str) -> bool {
         self.globals.contains(global)
+    }
+
+    pub fn greatest_memory_size(&self) -> u64 {
+        self.pair.before.module.symbols.memory.size + MAX_GROWTH
     }
 
     /// Tries awkward values.
@@ -171,7 +186,15 @@ impl<'a> Replay<'a> {
                 let declared = symbols.lookup(name).and_then(|symbol| symbols.signature(symbol));
                 declared.map(|signature| awkward_values(signature.result)).unwrap_or_default()
             }
+            Input::MemorySize => vec![symbols.memory.size.cast_signed().into()],
+            &Input::Byte(address) => [self.initial_byte(address).cast_signed(), 0, 1, 0xff].map(Value::from).into(),
         }
+    }
+
+    fn initial_byte(&self, address: u64) -> u64 {
+        let data = &self.pair.before.module.symbols.memory.data;
+        let segment = data.iter().rfind(|segment| (segment.address..segment.end()).contains(&address));
+        segment.map_or(0, |segment| segment.bytes[(address - segment.address) as usize].into())
     }
 
     fn initial_value(&self, name: &str) -> Option<Value> {
@@ -195,15 +218,15 @@ impl<'a> Replay<'a> {
             return None;
         }
         let after = self.after.run(inputs, values, &self.globals, &mut answers, fuel)?;
-        let first_change = before.steps.into_iter().zip(after.steps).find(|(before, after)| before != after);
-        Some(first_change.map(|(before, after)| Difference {
+        let first_change = before.steps.iter().zip(&after.steps).find_map(|(before, after)| before.difference(after));
+        Some(first_change.map(|[before, after]| Difference {
             inputs: self.describe(inputs, values, &answers),
             before,
             after,
         }))
     }
 
-    /// It leaves out the globals that have their initial values, and the results that say nothing.
+    /// It leaves out the globals and bytes that have their initial values, and the results that say nothing.
     fn describe(&self, inputs: &[Input], values: &[Value], answers: &Answers) -> Vec<String> {
         let Scope { symbols, function } = self.pair.before.module.scope(self.id);
         let text = FunctionText::new(symbols, function);
@@ -216,7 +239,13 @@ impl<'a> Replay<'a> {
                 Input::Global(name) if self.initial_value(name).is_none_or(|initial| show(&initial) != show(value)) => {
                     described.push(format!("{} = {}", Name('@', name), show(value)));
                 }
-                Input::Global(_) | Input::ResultOf(_) => {}
+                Input::MemorySize if unsigned(value) != symbols.memory.size => {
+                    described.push(snapshot::size(unsigned(value)))
+                }
+                &Input::Byte(address) if unsigned(value) != self.initial_byte(address) => {
+                    described.push(snapshot::byte(address, unsigned(value)));
+                }
+                Input::Global(_) | Input::ResultOf(_) | Input::MemorySize | Input::Byte(_) => {}
             }
         }
         for (name, results) in
@@ -277,7 +306,12 @@ impl<'a> Runner<'a> {
         fuel: u64,
     ) -> Option<Behaviour> {
         let settings = Settings { fuel: Some(fuel), ..Settings::default() };
-        let machine = Machine::new(Interpreter.compile(&self.module, &settings).ok()?, &self.side.externs).ok()?;
+        let size = inputs.iter().position(|input| *input == Input::MemorySize).map(|index| unsigned(&values[index]));
+        let mut module = self.module.clone();
+        if let Some(size) = size.filter(|&size| size > module.symbols.memory.size) {
+            Rc::make_mut(&mut module).symbols.memory.size = size;
+        }
+        let machine = Machine::new(Interpreter.compile(&module, &settings).ok()?, &self.side.externs).ok()?;
         machine.set_memory_limit(MEMORY);
         let symbols = &machine.module().symbols;
         let mut arguments = Vec::new();
@@ -287,18 +321,20 @@ impl<'a> Runner<'a> {
                 Input::Global(name) => {
                     machine.store().set_global(self.side.global_named(name)?, unshared(value)).ok()?
                 }
-                Input::ResultOf(_) => {}
+                // A byte beyond a size that has been simplified is left out.
+                &Input::Byte(address) => _ = machine.store().write_memory(address as usize, &[unsigned(value) as u8]),
+                Input::ResultOf(_) | Input::MemorySize => {}
             }
         }
 
         let mut task = machine.start(self.function, arguments).ok()?;
         let compared = globals.iter().filter(|name| !name.starts_with(Cell::INSTRUMENT));
         let globals = compared.map(|name| self.side.global_named(name)).collect::<Option<_>>()?;
-        let mut host = Recorder { machine: &machine, globals, answers, steps: Vec::new() };
+        let mut host = Recorder { machine: &machine, globals, answers, steps: Vec::new(), copied: 0 };
         let mut has_false_claim = false;
         let ending = loop {
             match machine.resume(&mut task, &mut host) {
-                Ok(Step::Yielded(value)) => host.steps.push(format!("yields {}", show_in(&value, symbols))),
+                Ok(Step::Yielded(value)) => host.note(format!("yields {}", show_in(&value, symbols))),
                 Ok(Step::Done(value)) => break format!("returns {}", show_in(&value, symbols)),
                 Err(trap) if trap.cause() != Cause::Fault => return None,
                 Err(trap) => {
@@ -308,10 +344,14 @@ impl<'a> Runner<'a> {
                 }
             }
         };
-        let left = host.memory().into_iter().map(|global| format!("leaves {global}"));
-        let steps = host.steps.into_iter().chain([ending]).chain(left).collect();
-        Some(Behaviour { steps, has_false_claim })
+        host.note(ending);
+        host.note_state("leaves").ok()?;
+        Some(Behaviour { steps: host.steps, has_false_claim })
     }
+}
+
+fn unsigned(value: &Value) -> u64 {
+    value.as_int().expect("a size or a byte is an integer").cast_unsigned()
 }
 
 /// A list belongs to one machine, so each run needs a copy.
@@ -320,19 +360,35 @@ fn unshared(value: &Value) -> Value {
 }
 
 impl Recorder<'_> {
-    /// Each global, as in `@total = 3`.
-    fn memory(&self) -> Vec<String> {
-        let symbols = &self.machine.module().symbols;
-        let show = |&id: &GlobalId| {
-            format!("{} = {}", Name('@', &symbols.globals[id].name), show_in(&self.machine.store().global(id), symbols))
-        };
-        self.globals.iter().map(show).collect()
+    fn note(&mut self, step: String) {
+        self.steps.push(step.into());
+    }
+
+    /// Notes each global and the linear memory after some words, as in `leaves @total = 3`.
+    fn note_state(&mut self, words: &str) -> Result<(), Trap> {
+        let (symbols, store) = (&self.machine.module().symbols, self.machine.store());
+        for &id in &self.globals {
+            let name = Name('@', &symbols.globals[id].name);
+            self.steps.push(format!("{words} {name} = {}", show_in(&store.global(id), symbols)).into());
+        }
+        self.copied += store.memory_size();
+        if self.copied > MAX_SNAPSHOTS {
+            return Err(Trap::exhausted("the memory is shown too often to be compared"));
+        }
+        self.steps.push(Snapshot::showing_memory(words.to_owned(), store));
+        Ok(())
     }
 }
 
 impl Host for Recorder<'_> {
     fn print(&mut self, line: &Value) -> Result<(), Trap> {
-        self.steps.push(format!("prints {}", show(line)));
+        self.note(format!("prints {}", show(line)));
+        Ok(())
+    }
+
+    fn write(&mut self, stream: Stream, bytes: &[u8]) -> Result<(), Trap> {
+        let destination = if stream == Stream::Error { " to standard error" } else { "" };
+        self.note(format!("writes \"{}\"{destination}", bytes.escape_ascii()));
         Ok(())
     }
 
@@ -345,9 +401,9 @@ impl Host for Recorder<'_> {
         }
         let mut call = format!("{}({})", Name('@', &declared.name), arguments.join(", "));
         if declared.effects.intersects(Effects::IO | Effects::WRITES) {
-            self.steps.push(format!("calls {call}"));
+            self.note(format!("calls {call}"));
             if declared.facts().reads.contains(Regions::ALL) {
-                self.steps.extend(self.memory().into_iter().map(|global| format!("calls {call} while {global}")));
+                self.note_state(&format!("calls {call} while"))?;
             }
             call += &format!(" as step {}", self.steps.len());
         }

@@ -1,7 +1,7 @@
 //! The symbolic effect of a definition.
 //!
 //! An operation on plain values has a formula in the runtime. Type tests, claims, globals, calls and reads of the heap
-//! are modelled here. Every other operation is opaque, and its row of the table says what that means: it is an event if
+//! are modelled here, and the linear memory in [`memory`](super::memory). Every other operation is opaque, and its row of the table says what that means: it is an event if
 //! it has an effect, and otherwise an uninterpreted function.
 
 use std::mem::take;
@@ -9,13 +9,15 @@ use std::mem::take;
 use anyhow::Result;
 use cranelift_entity::EntityRef;
 use irtool_ir::{
-    Atom, Effects, Expected, FieldId, GlobalId, Init, Op, Place, Regions, Scope, Statement, Symbol, Traits, Type,
+    Atom, Effects, Expected, FieldId, GlobalId, Init, MemoryAccess, Op, Place, Regions, Scope, Statement, Symbol,
+    Traits, Type,
 };
 use irtool_runtime::formulas::{Class, Sort, Symbolic, Term};
 use irtool_runtime::ops::MAX_LIST;
 use irtool_runtime::{Trap, Value};
 
 use super::execute::{Executor, State};
+use super::memory::Source;
 use super::pair::declaration;
 use super::trace::{Event, ExternCall};
 
@@ -30,8 +32,7 @@ impl Executor<'_> {
 
         let value = match self.terms.evaluate(op, &operands) {
             Some(formula) => {
-                let message = self.terms.constant(&Trap::division_by_zero().message().into());
-                self.end(state, formula.divides_by_zero, "trap", message.expect("a string"));
+                self.trap_if(state, formula.divides_by_zero, &Trap::division_by_zero());
                 formula.value
             }
             None => self.operate(scope, statement, &operands, state)?,
@@ -107,6 +108,23 @@ impl Executor<'_> {
                 Symbolic::unit()
             }
 
+            _ if let Some(access) = MemoryAccess::by(op, atoms) => self.access_memory(access, state),
+            (Op::MemFill | Op::MemCopy, _) => {
+                let [start, length, third] = [0, 1, 2].map(|index| terms.payload(&operands[index], Class::Int));
+                self.check_bounds(state, start, length);
+                if op == Op::MemCopy {
+                    self.check_bounds(state, third, length);
+                }
+                let source = if op == Op::MemCopy { Source::Copy(third) } else { Source::Fill(third) };
+                self.memory.write(&mut state.memory, start, length, source);
+                Symbolic::unit()
+            }
+            (Op::MemSize, _) => Symbolic::of(Class::Int, state.memory.size),
+            (Op::MemGrow, _) => {
+                let more = terms.payload(&operands[0], Class::Int);
+                Symbolic::of(Class::Int, self.memory.grow(&mut state.memory, more))
+            }
+
             (Op::Call, Some(Symbol::Func(callee))) if self.unfolding.inlines => {
                 let locals = take(&mut state.locals);
                 match self.call(callee, operands, state.clone())? {
@@ -136,6 +154,33 @@ impl Executor<'_> {
             (Op::Stopping | Op::Overdue, _) => Symbolic::of(Class::Bool, Term::FALSE),
             _ => self.opaque(scope, statement, operands, state),
         })
+    }
+
+    fn access_memory(&mut self, access: MemoryAccess, state: &mut State) -> Symbolic {
+        let terms = self.terms;
+        let address = terms.payload(&self.read(access.address, state), Class::Int);
+        let width = terms.word(access.width.cast_signed());
+        if access.is_checked {
+            self.check_bounds(state, address, width);
+        } else {
+            self.claim(state, self.memory.is_in_bounds(state.memory, address, width));
+        }
+        let Some(stored) = access.stored else {
+            return Symbolic::of(Class::Int, self.memory.load(state.memory, address, access.width));
+        };
+        let stored = terms.payload(&self.read(stored, state), Class::Int);
+        self.memory.write(&mut state.memory, address, width, Source::Word(stored));
+        Symbolic::unit()
+    }
+
+    fn check_bounds(&mut self, state: &mut State, address: Term, length: Term) {
+        let is_outside = self.terms.not(self.memory.is_in_bounds(state.memory, address, length));
+        self.trap_if(state, is_outside, &Trap::out_of_bounds());
+    }
+
+    fn trap_if(&mut self, state: &mut State, condition: Term, trap: &Trap) {
+        let message = self.terms.constant(&trap.message().into()).expect("a string");
+        self.end(state, condition, "trap", message);
     }
 
     fn claim(&mut self, state: &State, holds: Term) {
@@ -279,6 +324,9 @@ impl Executor<'_> {
         }
         if facts.reads.contains(Regions::ALL) {
             inputs.extend(state.variables.iter().map(|value| self.terms.flatten(value, Type::ANY)));
+            if scope.symbols.memory.is_declared() {
+                inputs.push(vec![state.memory.version, state.memory.size]);
+            }
         }
         inputs.concat()
     }
@@ -300,6 +348,7 @@ impl Executor<'_> {
         // What may write a global may also leave it as it is, and so passes its value on.
         if may_not_return || (facts.reads | facts.writes).contains(Regions::ALL) {
             values.extend(state.variables.iter().cloned());
+            values.extend(self.memory.observe(state.memory));
         }
         self.emit(state, label, values);
         if may_not_return {
@@ -307,6 +356,9 @@ impl Executor<'_> {
         }
         if !facts.writes.is_empty() {
             state.heap_version = terms.successor(state.heap_version);
+        }
+        if facts.writes.intersects(Regions::ALL | Regions::MEMORY) {
+            self.memory.clobber(&mut state.memory, position);
         }
         if facts.writes.contains(Regions::ALL) {
             for (value, variable) in state.variables.iter_mut().zip(self.variables) {

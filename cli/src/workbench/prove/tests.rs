@@ -8,6 +8,7 @@ use irtool_runtime::{Value, ops};
 
 use super::samples::{awkward_values, choices, show};
 use super::solver::{Answer, Solver};
+use crate::random::edge_values::{HALVES, NAN_ENCODINGS, SINGLES};
 
 fn is_satisfiable(terms: &Terms, goal: Term) -> bool {
     match Solver::new(OsStr::new("z3"), 1000).unwrap().check(terms, goal, &[], &Precision::Exact).unwrap() {
@@ -48,10 +49,18 @@ fn has_formula(op: Op) -> bool {
     Terms::default().formula(op, &[Symbolic::default(), Symbolic::default(), Symbolic::default()]).is_some()
 }
 
+/// The awkward values of a type, with the limits of 32-bit integers and of singles, and the encodings of odd floats.
+fn operands_of(typ: Type) -> Vec<Value> {
+    let encodings = NAN_ENCODINGS.iter().step_by(3).chain(&[0x7ff0_0000_ff80_0000]).map(|bits| bits.cast_signed());
+    let integers = HALVES.into_iter().chain([63, -32, -0x8000_0000, 1 << 32]).chain(encodings).map(Value::from);
+    let narrow = integers.chain(SINGLES.map(Value::from)).filter(|value| value.has_type(typ));
+    awkward_values(typ.without(Type::LIST)).into_iter().chain(narrow).collect()
+}
+
 /// An operation on every choice of awkward operands, with doubles or integers as its numbers.
 fn examples_of(op: Op, number: Type, terms: &Terms) -> Vec<Example> {
     let pool = |operand: &Operand| match *operand {
-        Operand::Of(typ) | Operand::Consumed(typ) => awkward_values(typ.without(Type::LIST)),
+        Operand::Of(typ) | Operand::Consumed(typ) => operands_of(typ),
         Operand::Number => awkward_values(number),
         _ => awkward_values(Type::ANY.without(Type::LIST)),
     };

@@ -13,6 +13,8 @@ use irtool_ir::FuncId;
 use irtool_runtime::formulas::{Sort, Symbolic, Term, Terms};
 use rustc_hash::FxHashSet;
 
+use super::memory::InitialByte;
+
 #[derive(PartialEq, Eq, Hash)]
 pub struct Event {
     /// What kind of event it is. Events of one label have equally many values.
@@ -39,6 +41,7 @@ pub struct Trace {
     /// The conditions under which a claim is false.
     pub false_claims: Vec<Term>,
     pub extern_calls: Vec<ExternCall>,
+    pub initial_bytes: Vec<InitialByte>,
     /// The functions that events stand for. A proof holds only if these are equivalent too.
     pub callees: BTreeSet<FuncId>,
 }
