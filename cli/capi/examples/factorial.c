@@ -73,6 +73,9 @@ static void build_the_rest(void) {
     OK(irtool_define_shape(b, shape, "Box"));
     OK(irtool_define_extern(b, reserve(b), "outside", &INT, 1, INT, "reads io"));
     OK(irtool_define_extern(b, reserve(b), "both", (IrtoolType[]){INT, INT}, 2, INT, "reads argmem commutes"));
+    EXPECT(BAD_ARGUMENT, irtool_add_data(b, 0, NULL, 1));
+    OK(irtool_define_memory(b, 0, 0));
+    EXPECT(INVALID_IR, irtool_define_memory(b, 8, 8));
     OK(irtool_define_function(b, function, "f", INT, true, false, 0, 0));
     OK(irtool_define_slot(b, slot, function, (IrtoolType){"int|str", 0}));
     OK(irtool_define_block(b, entry, function, false));
@@ -123,6 +126,26 @@ static void build_nested(const char *backend) {
     OK(irtool_module_free(module));
 }
 
+static void build_memory(const char *backend) {
+    IrtoolBuilder b;
+    OK(irtool_builder_new(&b));
+    IrtoolId function = reserve(b), entry = reserve(b), loaded = reserve(b);
+    OK(irtool_define_memory(b, 16, 16));
+    OK(irtool_add_data(b, 14, (const uint8_t[]){0, 1}, 2));
+    OK(irtool_define_function(b, function, "main", INT, false, false, 0, 0));
+    OK(irtool_define_block(b, entry, function, false));
+    OK(irtool_define_value(b, loaded, entry, INFERRED, "mem_load", (IrtoolArg[]){irtool_arg_int(14), irtool_arg_int(2)}, 2));
+    OK(irtool_define_value(b, reserve(b), entry, INFERRED, "print", (IrtoolArg[]){ID(loaded)}, 1));
+    OK(irtool_return(b, entry, ID(loaded)));
+
+    IrtoolModule module;
+    IrtoolBytes output;
+    OK(irtool_builder_finish(b, &module));
+    OK(irtool_module_run(module, backend, 0, NULL, 0, &output));
+    expect(strcmp(output.data, "256\n") == 0, "the data is loaded");
+    OK(irtool_module_free(module));
+}
+
 static void misuse(IrtoolModule module) {
     IrtoolBuilder b, other;
     IrtoolModule none;
@@ -170,6 +193,7 @@ int main(int count, char **backends) {
         EXPECT(TRAP, irtool_module_run(module, backends[at], 2, (const char *[]){"0"}, 1, &bytes));
         expect(strcmp(irtool_message(), "division by zero\n  at @main, line 7") == 0, "the trap has its backtrace");
         build_nested(backends[at]);
+        build_memory(backends[at]);
     }
 
     build_the_rest();

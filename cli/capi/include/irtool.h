@@ -182,6 +182,12 @@ enum IrtoolStatus irtool_trap(IrtoolBuilder builder, IrtoolId block, struct Irto
 // The host section: the front end that is to run the module, and lines of text for it.
 enum IrtoolStatus irtool_set_host(IrtoolBuilder builder, const char *name, const char *text);
 
+// The module's one linear memory, which starts with `size` bytes and may grow to `max_size`.
+enum IrtoolStatus irtool_define_memory(IrtoolBuilder builder, uint64_t size, uint64_t max_size);
+
+// Adds initial contents to the memory. The bytes are copied.
+enum IrtoolStatus irtool_add_data(IrtoolBuilder builder, uint64_t address, const uint8_t *bytes, size_t count);
+
 // Reads the bytes of any file that irtool knows. `name` stands in messages, and its extension picks the front end.
 enum IrtoolStatus irtool_module_read(const char *name, const char *data, size_t length, IrtoolModule *module);
 

@@ -50,10 +50,18 @@ class Codec(unittest.TestCase):
     def test_every_form_of_module_is_kept(self) -> None:
         stored = sorted(ROOT.glob("testdata/stored/*/*.json"))
         programs = [ROOT / "testdata/tiny/nesting.tiny", ROOT / "testdata/tour/score.sb3"]
+        programs.append(ROOT / "testdata/programs/linear_memory.ir")
         self.assertGreater(len(stored), 5)
         for path in stored + programs:
             with self.subTest(path):
                 self.assert_round_trip(output("opt", path, "--emit", "json"))
+
+    def test_a_pass_keeps_the_linear_memory_and_its_stores(self) -> None:
+        program = ROOT / "testdata/programs/linear_memory.ir"
+        plain = tool("run", "-O0", program)
+        changed = tool("run", "-O0", program, "--pass", LICM)
+        self.assertIn("bytes\n", plain.stdout)
+        self.assertEqual((changed.stdout, changed.stderr), (plain.stdout, plain.stderr))
 
     def test_awkward_constants_are_kept(self) -> None:
         spelled = ["-0.0", "nan", "-inf", "1.0", "-9223372036854775808", r'"é\ud800"', "true", "()"]

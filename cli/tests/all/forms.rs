@@ -5,6 +5,7 @@ use irtool::ir::{Builder, Module, Rule, binary, json, text};
 use irtool::passes::Step;
 use irtool::{Pipeline, Toolchain};
 
+use crate::command::Folder;
 use crate::random::{program, seeds};
 use crate::support::{files, load, parse};
 
@@ -169,4 +170,15 @@ fn damaged_contents_never_panic_a_reader() {
         }
     }
     assert!(refused > 1000 && accepted > 50, "{refused} refused, {accepted} accepted");
+}
+
+#[test]
+fn reduce_shrinks_the_memory_and_its_data() {
+    let source = "memory 65536 max 131072\ndata 0 \"unused\"\ndata 8 \"abcdQfgh\"\n\
+                  func @main() -> unit {\n %0: int = mem_load 12, 1\n %1: unit = print %0\n return\n}";
+    let folder = Folder::with(&[("a.ir", source.as_bytes())]);
+    let test = format!("sh -c '\"$0\" run --backend interp \"$1\" | grep -qx 81' '{}'", env!("CARGO_BIN_EXE_irtool"));
+    let output = folder.command("reduce a.ir --test").arg(test).output().unwrap().stdout;
+    let output = String::from_utf8(output).unwrap();
+    assert!(output.contains("\nmemory 16\ndata 12 \"Q\"\n") && output.contains("mem_load 12, 1"), "{output}");
 }

@@ -179,6 +179,24 @@ fn endless_allocation_is_a_trap() {
 }
 
 #[test]
+fn the_linear_memory_counts_towards_the_limit() {
+    let growing = |declaration: &str| {
+        format!(
+            "{declaration}\nfunc @main() -> unit {{\n %0: int = mem_grow 0x200000\n %1: unit = print %0\n return\n}}"
+        )
+    };
+    for backend in backends() {
+        let flags = format!("--backend {backend} --max-memory 1MiB");
+        let message = "needs more memory than the limit of 1.0 MiB";
+        assert_refused("a.ir", growing("memory 0x200000").as_bytes(), &flags, message);
+        assert_refused("a.ir", growing("memory 16 max 0x400000").as_bytes(), &flags, &format!("{message}\n  at @main"));
+        // A maximum costs nothing until the memory grows, and growth beyond it is no trap.
+        let folder = Folder::with(&[("a.ir", growing("memory 16 max 0x200000").as_bytes())]);
+        assert_eq!(folder.output(&format!("run a.ir {flags}")), "-1\n");
+    }
+}
+
+#[test]
 fn strings_and_lists_are_bounded() {
     let text = program("kept = \"ab\"; while true { kept = kept + kept; }");
     assert_refused("a.tiny", &text, "--max-memory 5GiB", "a string would be longer than 536870912 units");
