@@ -1,4 +1,4 @@
-//! Finds the programs in folders, and the files beside a program that hold its arguments and its input events.
+//! Finds the programs in folders, and the files beside a program that hold its arguments and its input.
 
 use std::path::{Path, PathBuf};
 
@@ -78,7 +78,7 @@ pub fn events_path(program: &Path) -> PathBuf {
     beside(program, "input.jsonl")
 }
 
-/// Where the standard input of a test or of a program under `eval` lies.
+/// Where the default standard input of a deterministic run lies.
 pub fn stdin_path(program: &Path) -> PathBuf {
     beside(program, "stdin")
 }

@@ -81,7 +81,7 @@ pub struct Play {
     /// Stop after this many frames [default: 1800 if deterministic]
     #[arg(long, value_name = "N", help_heading = "Scratch")]
     pub frames: Option<u64>,
-    /// Give the program this file as its standard input. For Scratch, replay the key presses, clicks and answers in this file of JSON lines [default: NAME.input.jsonl beside the project, if deterministic]
+    /// Give the program this file as its standard input. For Scratch, replay the key presses, clicks and answers in this file of JSON lines [default: NAME.stdin or NAME.input.jsonl beside the program, if deterministic]
     #[arg(long = "input", value_name = "FILE")]
     pub events: Option<InputPath>,
     /// Take the costumes' pictures from this project, when running IR that was lowered from it
@@ -93,14 +93,16 @@ pub struct Play {
 }
 
 impl Play {
-    /// The file of input events: the one that is named, or else the one beside a project that runs deterministically.
+    /// The file of input events or of standard input: the one that is named, or else the one beside a program that runs
+    /// deterministically.
     pub fn events_for(&self, input: &Input, module: &Module, pace: Pace) -> Option<PathBuf> {
         if let Some(named) = &self.events {
             return Some(named.to_path_buf());
         }
         let is_scratch = module.host.as_ref().is_some_and(|host| host.name == Scratch::STANDARD.name());
-        Some(programs::events_path(&input.file))
-            .filter(|path| is_scratch && pace == Pace::Deterministic && path.exists())
+        let beside = if is_scratch { programs::events_path(&input.file) } else { programs::stdin_path(&input.file) };
+        let has_input = is_scratch || module.symbols.memory.max_size > 0;
+        Some(beside).filter(|path| has_input && pace == Pace::Deterministic && path.exists())
     }
 
     /// `own_assets` is the program's own source, unless that is IR. It prints a warning if the run will not follow the

@@ -49,3 +49,4 @@ mod terminal;
 mod test_command;
 mod tiny;
 mod traps;
+mod wasm;

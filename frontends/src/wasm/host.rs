@@ -58,6 +58,8 @@ pub struct WasiHost<'a> {
     clock: Clock,
     /// None if random bytes come from the system.
     seeded: Option<fastrand::Rng>,
+    /// Bytes from the system that have not been given out.
+    entropy: Vec<u8>,
     exit_status: Option<u8>,
 }
 
@@ -77,6 +79,7 @@ impl<'a> WasiHost<'a> {
                 false => Clock::Real { start: Instant::now() },
             },
             seeded: seed.map(|seed| fastrand::Rng::with_seed(seed.into())),
+            entropy: Vec::new(),
             exit_status: None,
         }
     }
@@ -117,8 +120,13 @@ impl<'a> WasiHost<'a> {
         if let Some(generator) = &mut self.seeded {
             return Ok(generator.u8(..));
         }
-        let bits = getrandom::u32().map_err(|error| Trap::new(format!("the system gives no random bytes: {error}")))?;
-        Ok(bits as u8)
+        if self.entropy.is_empty() {
+            let mut batch = [0; 256];
+            getrandom::fill(&mut batch)
+                .map_err(|error| Trap::new(format!("the system gives no random bytes: {error}")))?;
+            self.entropy.extend(batch);
+        }
+        Ok(self.entropy.pop().expect("it has just been filled"))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Takes the measurements. Each is a call of `irtool run` in a child process, so a user can reproduce any figure by
 //! hand.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -54,6 +55,8 @@ struct Statistics {
     code_bytes: Option<u64>,
     compile_ms: f64,
     run_ms: f64,
+    #[serde(default)]
+    exit_status: u8,
 }
 
 /// What must be the same whatever the pipeline.
@@ -61,6 +64,7 @@ struct Statistics {
 struct Results {
     output: Printed,
     state: u32,
+    exit_status: u8,
 }
 
 pub struct Meter {
@@ -68,12 +72,14 @@ pub struct Meter {
     runs: u32,
     time_limit: Duration,
     frames: Option<u64>,
+    input: Option<PathBuf>,
 }
 
 impl Meter {
-    pub fn new(&Eval { runs, time_limit, frames, .. }: &Eval) -> Result<Meter> {
+    pub fn new(&Eval { runs, time_limit, frames, ref input, .. }: &Eval) -> Result<Meter> {
+        let input = input.as_deref().map(std::path::absolute).transpose()?;
         let folder = tempfile::Builder::new().prefix("irtool-eval-").tempdir().context("cannot make a folder")?;
-        Ok(Meter { folder, runs, time_limit, frames })
+        Ok(Meter { folder, runs, time_limit, frames, input })
     }
 
     /// The contenders take turns, so that a change in the machine's speed falls on all alike.
@@ -95,6 +101,9 @@ impl Meter {
             outcomes.push(self.run(program, contender, Purpose::Count)?.and_then(|(counted, results)| {
                 let (reference, wanted) = expected.get_or_insert_with(|| (&contender.name, results.clone()));
                 match (results.output == wanted.output, results.state == wanted.state) {
+                    _ if results.exit_status != wanted.exit_status => {
+                        Err(format!("its exit status differs from that of `{reference}`"))
+                    }
                     (false, _) => Err(format!("its output differs from that of `{reference}`")),
                     (_, false) => Err(format!("its final state differs from that of `{reference}`")),
                     _ => Ok(Measurement::of(counted)),
@@ -128,6 +137,11 @@ impl Meter {
         command.arg(&path).args(&contender.words).args(["--deterministic", "--stats"]).arg(&statistics);
         command.args(self.frames.map(|frames| format!("--frames={frames}"))).env("TMPDIR", self.folder.path());
         command.args((purpose != Purpose::CheckClaims).then_some("--external-claims-hold"));
+        if let Some(input) = &self.input {
+            command.arg("--input").arg(input);
+        }
+        // Those of an earlier run must not pass for this one's.
+        std::fs::write(&statistics, "")?;
         let counts = purpose == Purpose::Count;
         if counts {
             // A front end may have no state to write.
@@ -138,13 +152,16 @@ impl Meter {
         let said = ended.errors.start.lines().find(|line| line.starts_with("error")).map(|line| {
             line.trim_start_matches("error: ").trim_start_matches(&format!("{}: ", path.display())).to_owned()
         });
-        Ok(match ended.status {
-            None => Err(format!("still running after {} s", self.time_limit.as_secs_f64())),
-            Some(status) if !status.success() => Err(said.unwrap_or_else(|| format!("it crashes ({status})"))),
-            Some(_) => {
+        let statistics: Option<Statistics> = serde_json::from_slice(&std::fs::read(statistics)?).ok();
+        Ok(match (ended.status, statistics) {
+            (None, _) => Err(format!("still running after {} s", self.time_limit.as_secs_f64())),
+            // A status that the program has chosen is a result, and no failure.
+            (Some(status), Some(statistics)) if status.code() == Some(statistics.exit_status.into()) => {
                 let state = if counts { crc32fast::hash(&std::fs::read(state)?) } else { 0 };
-                Ok((serde_json::from_slice(&std::fs::read(statistics)?)?, Results { output: ended.output, state }))
+                let results = Results { output: ended.output, state, exit_status: statistics.exit_status };
+                Ok((statistics, results))
             }
+            (Some(status), _) => Err(said.unwrap_or_else(|| format!("it crashes ({status})"))),
         })
     }
 }

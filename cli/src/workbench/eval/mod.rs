@@ -51,6 +51,9 @@ pub struct Eval {
     /// Stop a Scratch project after this many frames [default: 1800]
     #[arg(long, value_name = "N")]
     frames: Option<u64>,
+    /// Give each program this file as its standard input, or a Scratch project as its events [default: NAME.stdin or NAME.input.jsonl beside the program]
+    #[arg(long, value_name = "FILE")]
+    input: Option<InputPath>,
     /// Write a row for each program and pipeline to this file
     #[arg(long, value_name = "OUT.csv")]
     csv: Option<OutputPath>,

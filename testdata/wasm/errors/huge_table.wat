@@ -1,0 +1,2 @@
+(module
+  (table 4000000000 funcref))

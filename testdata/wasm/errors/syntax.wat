@@ -1,0 +1,3 @@
+(module
+  (func
+    (local.get $missing)))

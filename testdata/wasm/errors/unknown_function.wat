@@ -1,0 +1,2 @@
+(module
+  (import "wasi_snapshot_preview1" "fd_open" (func)))
