@@ -73,9 +73,6 @@ static void build_the_rest(void) {
     OK(irtool_define_shape(b, shape, "Box"));
     OK(irtool_define_extern(b, reserve(b), "outside", &INT, 1, INT, "reads io"));
     OK(irtool_define_extern(b, reserve(b), "both", (IrtoolType[]){INT, INT}, 2, INT, "reads argmem commutes"));
-    EXPECT(BAD_ARGUMENT, irtool_add_data(b, 0, NULL, 1));
-    OK(irtool_define_memory(b, 0, 0));
-    EXPECT(INVALID_IR, irtool_define_memory(b, 8, 8));
     OK(irtool_define_function(b, function, "f", INT, true, false, 0, 0));
     OK(irtool_define_slot(b, slot, function, (IrtoolType){"int|str", 0}));
     OK(irtool_define_block(b, entry, function, false));
@@ -126,17 +123,28 @@ static void build_nested(const char *backend) {
     OK(irtool_module_free(module));
 }
 
+/* Calls a function through a table, and that function reads the linear memory. */
 static void build_memory(const char *backend) {
     IrtoolBuilder b;
     OK(irtool_builder_new(&b));
-    IrtoolId function = reserve(b), entry = reserve(b), loaded = reserve(b);
     OK(irtool_define_memory(b, 16, 16));
     OK(irtool_add_data(b, 14, (const uint8_t[]){0, 1}, 2));
+
+    IrtoolId peek = reserve(b), address = reserve(b), peek_entry = reserve(b), loaded = reserve(b), table;
+    OK(irtool_define_function(b, peek, "peek", INT, false, false, 0, 0));
+    OK(irtool_define_param(b, address, peek, INT));
+    OK(irtool_define_block(b, peek_entry, peek, false));
+    OK(irtool_define_value(b, loaded, peek_entry, INT, "mem_load", (IrtoolArg[]){ID(address), irtool_arg_int(2)}, 2));
+    OK(irtool_return(b, peek_entry, ID(loaded)));
+    OK(irtool_function_table(b, "table", &INT, 1, INT, &peek, 1, &table));
+
+    IrtoolId function = reserve(b), entry = reserve(b), result = reserve(b);
+    IrtoolArg call[] = {ID(table), irtool_arg_int(0), irtool_arg_int(14)};
     OK(irtool_define_function(b, function, "main", INT, false, false, 0, 0));
     OK(irtool_define_block(b, entry, function, false));
-    OK(irtool_define_value(b, loaded, entry, INFERRED, "mem_load", (IrtoolArg[]){irtool_arg_int(14), irtool_arg_int(2)}, 2));
-    OK(irtool_define_value(b, reserve(b), entry, INFERRED, "print", (IrtoolArg[]){ID(loaded)}, 1));
-    OK(irtool_return(b, entry, ID(loaded)));
+    OK(irtool_define_value(b, result, entry, INFERRED, "call", call, 3));
+    OK(irtool_define_value(b, reserve(b), entry, INFERRED, "print", (IrtoolArg[]){ID(result)}, 1));
+    OK(irtool_return(b, entry, ID(result)));
 
     IrtoolModule module;
     IrtoolBytes output;
@@ -168,6 +176,9 @@ static void misuse(IrtoolModule module) {
     EXPECT(BAD_ARGUMENT, irtool_module_run(module, "gcc", 2, NULL, 0, &bytes));
     OK(irtool_define_function(b, function, "f", INT, false, false, 0, 0));
     EXPECT(INVALID_IR, irtool_define_function(b, function, "g", INT, false, false, 0, 0));
+    EXPECT(BAD_ARGUMENT, irtool_add_data(b, 0, NULL, 1));
+    OK(irtool_define_memory(b, 0, 0));
+    EXPECT(INVALID_IR, irtool_define_memory(b, 8, 8));
 
     EXPECT(INVALID_IR, irtool_builder_finish(b, &none));
     expect(none == 0 && strstr(irtool_message(), "[foreign-id]") && strstr(irtool_message(), "[unfinished]"), "all errors");

@@ -188,6 +188,17 @@ enum IrtoolStatus irtool_define_memory(IrtoolBuilder builder, uint64_t size, uin
 // Adds initial contents to the memory. The bytes are copied.
 enum IrtoolStatus irtool_add_data(IrtoolBuilder builder, uint64_t address, const uint8_t *bytes, size_t count);
 
+// Defines a function that takes an index and then `params`, and calls the target at that index with them. Any other
+// index traps. The verifier checks each target's signature.
+enum IrtoolStatus irtool_function_table(IrtoolBuilder builder,
+                                        const char *name,
+                                        const struct IrtoolType *params,
+                                        size_t param_count,
+                                        struct IrtoolType result,
+                                        const IrtoolId *targets,
+                                        size_t target_count,
+                                        IrtoolId *table);
+
 // Reads the bytes of any file that irtool knows. `name` stands in messages, and its extension picks the front end.
 enum IrtoolStatus irtool_module_read(const char *name, const char *data, size_t length, IrtoolModule *module);
 

@@ -104,6 +104,11 @@ impl IrtoolType {
         let kinds = Type::named(text).ok_or_else(|| bad(format!("{text:?} is not a type")))?.kinds();
         Ok(Ty { kinds, shape: optional(self.shape) })
     }
+
+    pub unsafe fn read_all(pointer: *const IrtoolType, count: usize) -> Result<Vec<Ty>, Failure> {
+        // SAFETY: by the caller's promise.
+        unsafe { array(pointer, count)?.iter().map(|typ| typ.read()).collect() }
+    }
 }
 
 impl IrtoolArg {

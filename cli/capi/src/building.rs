@@ -143,7 +143,7 @@ pub unsafe extern "C" fn irtool_define_extern(
     effects: *const c_char,
 ) -> IrtoolStatus {
     build(builder, |builder| {
-        let params: Vec<_> = array(params, count)?.iter().map(|param| param.read()).collect::<Result<_, _>>()?;
+        let params = IrtoolType::read_all(params, count)?;
         let effect = |word: &str| {
             Effects::from_name(&word.to_uppercase()).ok_or_else(|| bad(format!("{word:?} is not an effect")))
         };
@@ -344,4 +344,26 @@ pub unsafe extern "C" fn irtool_add_data(
     count: usize,
 ) -> IrtoolStatus {
     build(builder, |builder| array(bytes, count).map(|bytes| builder.add_data(address, bytes)))
+}
+
+/// Defines a function that takes an index and then `params`, and calls the target at that index with them. Any other
+/// index traps. The verifier checks each target's signature.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn irtool_function_table(
+    builder: IrtoolBuilder,
+    name: *const c_char,
+    params: *const IrtoolType,
+    param_count: usize,
+    result: IrtoolType,
+    targets: *const IrtoolId,
+    target_count: usize,
+    table: *mut IrtoolId,
+) -> IrtoolStatus {
+    build(builder, |builder| {
+        let params = IrtoolType::read_all(params, param_count)?;
+        let targets: Vec<Id> = array(targets, target_count)?.iter().copied().map(id).collect();
+        let table = out(table)?;
+        table.write(builder.function_table(string(name)?, &params, result.read()?, &targets).to_bits());
+        Ok(())
+    })
 }
