@@ -81,24 +81,26 @@ impl Generator<'_> {
     }
 
     fn half_step(&mut self, left: Atom, right: Atom) -> Atom {
-        let wide = match self.dice.below(16) {
+        let wide = match self.dice.below(17) {
             0..=4 => self.define(self.dice.pick(&[Op::Add, Op::Add, Op::Sub, Op::Mul]), &[left, right]),
             5..=6 => {
                 return self.define(self.dice.pick(&[Op::BitAnd, Op::BitOr, Op::BitXor, Op::Rotate32]), &[left, right]);
             }
-            7..=9 => {
+            7..=10 => {
                 let op = self.dice.pick(&[Op::ShiftLeft, Op::ShiftRight, Op::ShiftRightUnsigned]);
-                let shifted = if op == Op::ShiftRight { self.signed(left) } else { left };
+                // Either shift to the right gives other bits on the other's kind of operand.
+                let is_signed = (op == Op::ShiftRight) != self.dice.chance(0.3);
+                let shifted = if is_signed { self.signed(left) } else { left };
                 let count = self.shift_count(right);
                 self.define(op, &[shifted, count])
             }
-            10..=11 => {
+            11..=12 => {
                 let operands = [left, right].map(|operand| self.signed(operand));
                 self.apply(self.dice.pick(&[Op::Div, Op::Rem]), &operands)
             }
-            12 => return self.apply(self.dice.pick(&[Op::DivUnsigned, Op::RemUnsigned]), &[left, right]),
-            13 => self.define(Op::SignExtend, &[left, self.dice.pick(&[8, 16, 32]).into()]),
-            14 => {
+            13 => return self.apply(self.dice.pick(&[Op::DivUnsigned, Op::RemUnsigned]), &[left, right]),
+            14 => self.define(Op::SignExtend, &[left, self.dice.pick(&[8, 16, 32]).into()]),
+            15 => {
                 let unary = self.dice.pick(&[Op::Neg, Op::LeadingZeros, Op::TrailingZeros, Op::CountOnes]);
                 let result = self.define(unary, &[left]);
                 self.define(Op::Sub, &[result, right])
@@ -122,8 +124,7 @@ impl Generator<'_> {
         if self.dice.chance(0.4) {
             return self.dice.pick(&[0, 1, 5, 8, 16, 24, 31, 32, 33, 64]).into();
         }
-        let mask = if self.dice.chance(NEAR_MISS) { self.dice.pick(&[15, 32, 63]) } else { 31 };
-        self.define(Op::BitAnd, &[half, mask.into()])
+        self.define(Op::BitAnd, &[half, self.dice.pick(&[31, 31, 31, 31, 15, 32, 63]).into()])
     }
 
     fn single_step(&mut self, left: Atom, right: Atom) -> Atom {
