@@ -80,6 +80,7 @@ fn a_binary_is_located_by_the_lines_of_its_disassembly() {
         line_of("i32.div_u"),
         line_of("call_")
     );
+    assert!(outline.lines()[line_of("(func $invert") - 1].text.contains("(param i32) (result i32)"));
     for backend in backends() {
         folder.assert_fails(&format!("run a.wasm --backend {backend}"), 1, &[&backtrace]);
     }

@@ -1,10 +1,9 @@
 //! A module's binary form, and the way back from an offset in it to a line of text.
 //!
 //! Text is assembled first, so that there is one reader. The lines of a module that came as text are those of that text.
-//! The lines of one that came as a binary are those of its [disassembly](disassemble).
+//! The lines of one that came as a binary are those of its [disassembly].
 
 use std::borrow::Cow;
-use std::{fmt, io};
 
 use anyhow::{Result, anyhow};
 use irtool_ir::{Diagnostic, Diagnostics, SourceMap, Span};
@@ -13,7 +12,7 @@ use wast::Wat;
 use wast::core::{Func, FuncKind, ModuleField, ModuleKind};
 use wast::parser::{self, ParseBuffer};
 
-use super::Refusal;
+use super::{Refusal, disassembly};
 
 pub struct Encoding<'a> {
     pub bytes: Cow<'a, [u8]>,
@@ -22,7 +21,6 @@ pub struct Encoding<'a> {
 }
 
 /// The offset at which each line's code starts, in the order of the offsets.
-#[derive(Default)]
 pub struct Lines(Vec<(u64, u32)>);
 
 impl Lines {
@@ -146,10 +144,7 @@ impl<'a> Encoding<'a> {
         if let Some(spans) = &self.spans {
             return Ok(Lines(spans.iter().map(|&(offset, span)| (offset, span.line)).collect()));
         }
-        let mut counter = LineCounter::default();
-        wasmprinter::Config::new().print(&self.bytes, &mut counter)?;
-        counter.lines.0.sort_by_key(|&(offset, _)| offset);
-        Ok(counter.lines)
+        disassembly::line_starts(&self.bytes).map(Lines)
     }
 
     /// An error that names the place in the terms of the source.
@@ -158,34 +153,5 @@ impl<'a> Encoding<'a> {
             Some(span) => Diagnostics::from(Diagnostic::at(span, message)).into(),
             None => anyhow!("at offset {offset:#x}: {message}"),
         }
-    }
-}
-
-/// The text form of a binary, with one instruction on each line.
-pub fn disassemble(bytes: &[u8]) -> Result<Vec<String>> {
-    let mut storage = String::new();
-    let lines = wasmprinter::Config::new().offsets_and_lines(bytes, &mut storage)?;
-    Ok(lines.map(|(_, line)| line.trim_end().to_owned()).collect())
-}
-
-/// Numbers the lines of a disassembly without formatting them.
-#[derive(Default)]
-struct LineCounter {
-    count: u32,
-    lines: Lines,
-}
-
-impl wasmprinter::Print for LineCounter {
-    fn write_str(&mut self, _: &str) -> io::Result<()> {
-        Ok(())
-    }
-
-    fn write_fmt(&mut self, _: fmt::Arguments<'_>) -> io::Result<()> {
-        Ok(())
-    }
-
-    fn start_line(&mut self, offset: Option<u64>) {
-        self.count += 1;
-        self.lines.0.extend(offset.map(|offset| (offset, self.count)));
     }
 }

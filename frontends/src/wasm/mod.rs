@@ -4,6 +4,7 @@
 //! and [`lower`] makes IR of it. The instructions that take several steps are in `prelude.ir`. WASI is in `wasi.ir`,
 //! over the few externs of [`host`]. [`script`] runs the specification's test scripts.
 
+mod disassembly;
 mod encoding;
 mod host;
 mod lower;
@@ -55,7 +56,7 @@ impl Frontend for Wasm {
             return Ok(Outline::of(source, module));
         }
         let mut outline = Outline::default();
-        for (number, line) in (1..).zip(encoding::disassemble(&source.bytes)?) {
+        for (number, line) in (1..).zip(disassembly::text(&source.bytes)?) {
             outline.push(line, Some(Site::Line(number)), None);
         }
         Ok(outline)
