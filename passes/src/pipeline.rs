@@ -21,7 +21,7 @@ pub const PHASES: &[Phase] = &[
         name: "canonicalize",
         purpose: "Builds SSA form, inlines the language's primitives, and infers types",
         level: 1,
-        passes: &["ssa", "reroll", "inline-primitives", "outline", "types", "constants", "cleanup"],
+        passes: &["ssa", "reroll", "inline-primitives", "outline", "types", "constants", "bits", "cleanup"],
     },
     Phase {
         name: "specialize",
@@ -45,7 +45,7 @@ pub const PHASES: &[Phase] = &[
         name: "numbers",
         purpose: "Turns whole doubles into integers, and removes the tests that ranges decide",
         level: 2,
-        passes: &["types", "integers", "fold", "ranges", "cleanup"],
+        passes: &["types", "integers", "fold", "bits", "ranges", "cleanup", "bounds"],
     },
     Phase {
         name: "loops",
@@ -83,6 +83,8 @@ pub const CONSTRAINTS: &[Constraint] = &[
     order("speculate", "promote", "only the fast copy of a loop is free of calls that see memory"),
     order("speculate", "integers", "a guard is what shows most counters to be whole"),
     order("integers", "ranges", "bounds checks compare integers"),
+    order("bits", "inline", "a callee's size is known only once its needless masks have gone"),
+    order("bounds", "select", "only a load without a check can be hoisted, sunk or removed"),
     order("promote", "select", "a branch whose stores have left the loop is easier to convert"),
     order("select", "dead-stores", "a store that was conditional may now overwrite an earlier one"),
     order("licm", "speculate", "an invariant that is outside the loop is neither cloned nor guarded in it"),

@@ -41,13 +41,18 @@ impl DemandedBits {
         self.of_values[value]
     }
 
+    /// The bits that a statement needs of its operand at an index.
+    pub fn by(&self, statement: &Statement, index: usize) -> u64 {
+        let of_result = statement.as_def().filter(|def| def.typ.repr() == Repr::Int).map(|def| self.of(def.id));
+        demand(statement, index, of_result.unwrap_or(u64::MAX))
+    }
+
     /// Demands what a statement needs of its operands, and reports the definition of each whose demand has grown.
     fn propagate(&mut self, function: &Function, id: StmtId, mut on_growth: impl FnMut(StmtId)) {
         let statement = &function[id];
-        let of_result = statement.as_def().filter(|def| def.typ.repr() == Repr::Int).map(|def| self.of(def.id));
         for (index, operand) in statement.operands().enumerate() {
             let Atom::Value(value) = operand else { continue };
-            let wanted = self.of(value) | demand(statement, index, of_result.unwrap_or(u64::MAX));
+            let wanted = self.of(value) | self.by(statement, index);
             if std::mem::replace(&mut self.of_values[value], wanted) != wanted {
                 function.definition(value).into_iter().for_each(&mut on_growth);
             }

@@ -9,7 +9,7 @@ use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
 use super::{AliasClass, Cfg, ModRef, Region};
-use crate::{BlockId, Regions, Scope, StmtId};
+use crate::{BlockId, Regions, Scope, Statement, StmtId};
 
 /// A walk that meets more versions than this gives up, which keeps the cost of a question constant.
 const MAX_STEPS: usize = 64;
@@ -87,8 +87,27 @@ impl<'a> MemorySsa<'a> {
         self.before[id]
     }
 
+    /// The state of the linear memory just after a statement that writes it.
+    pub fn after_write(&self, id: StmtId) -> MemoryState {
+        let mut state = self.before[id];
+        state.0[chain_of(Region::Memory)] = Version::Write(id);
+        state
+    }
+
     /// Whether no path from one point to another writes a region. The earlier point must dominate the later one.
     pub fn is_unchanged(&self, scope: Scope<'_>, region: Region, earlier: MemoryState, later: MemoryState) -> bool {
+        self.is_unclobbered(scope, region, earlier, later, |write| self.modref.may_write(scope, write, region))
+    }
+
+    /// As [`MemorySsa::is_unchanged`], for a part of a region. `may_clobber` says whether a write may touch that part.
+    pub fn is_unclobbered(
+        &self,
+        scope: Scope<'_>,
+        region: Region,
+        earlier: MemoryState,
+        later: MemoryState,
+        may_clobber: impl Fn(&Statement) -> bool,
+    ) -> bool {
         let chain = chain_of(region);
         let mut pending: SmallVec<[Version; 8]> = smallvec::smallvec![later.0[chain]];
         let mut seen: SmallVec<[Version; 16]> = smallvec::smallvec![earlier.0[chain]];
@@ -100,7 +119,7 @@ impl<'a> MemorySsa<'a> {
             match version {
                 _ if seen.len() > MAX_STEPS => return false,
                 Version::Entry => return false,
-                Version::Write(id) if self.modref.may_write(scope, &scope.function[id], region) => return false,
+                Version::Write(id) if may_clobber(&scope.function[id]) => return false,
                 Version::Write(id) => pending.push(self.before[id].0[chain]),
                 Version::Phi(block) if self.cfg.predecessors(block).len() > MAX_STEPS => return false,
                 Version::Phi(block) => {

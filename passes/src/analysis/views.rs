@@ -1,11 +1,11 @@
 //! Views: analyses printed as comments beside the IR, for `irtool opt --print-analysis`.
 
 use irtool_ir::analysis::{
-    AliasClasses, Analyses, Cfg, Dominators, Frequencies, Induction, Liveness, Loops, ModRef, Node, PostDominators,
-    Range, Ranges, Region, RegionSet, ValueFlow,
+    AliasClasses, Analyses, Bits, Cfg, DemandedBits, Dominators, Frequencies, Induction, KnownBits, Liveness, Loops,
+    ModRef, Node, PostDominators, Range, Ranges, Region, RegionSet, ValueFlow,
 };
 use irtool_ir::text::{FunctionText, Line, Name, Notes};
-use irtool_ir::{BlockId, FuncId, Function, Module, Place, SsaId, StmtId, Type};
+use irtool_ir::{BlockId, FuncId, Function, Module, Place, Repr, SsaId, StmtId, Type};
 use irtool_runtime::Extern;
 
 use super::types::{Certainty, Prediction};
@@ -183,6 +183,21 @@ pub const RANGES: View = View {
             let ranges = analyses.get::<Ranges>(function);
             let range = ranges.of(function, value.into()).filter(|&range| range != Range::INT);
             range.map(|range| range.to_string()).or_else(|| Some(format!("always {}", ranges.decide(value)?)))
+        })
+    },
+};
+
+pub const BITS: View = View {
+    name: "bits",
+    summary: "The bits of each integer that are known to be zero or one, and the bits that its uses demand",
+    notes: |module, _| {
+        notes_on_values(module, |function, value, analyses| {
+            let Bits { zeros, ones } = analyses.get::<KnownBits>(function).of(value.into());
+            let demanded = analyses.get::<DemandedBits>(function).of(value);
+            let facts = [("zeros", zeros, 0), ("ones", ones, 0), ("demanded", demanded, u64::MAX)];
+            let news = facts.into_iter().filter(|&(_, bits, usual)| bits != usual);
+            let notes: Vec<String> = news.map(|(name, bits, _)| format!("{name} {bits:#x}")).collect();
+            (function.type_of(value).repr() == Repr::Int && !notes.is_empty()).then(|| notes.join(", "))
         })
     },
 };

@@ -1,6 +1,7 @@
 //! Memory optimisations: they remove loads, stores and allocations.
 
 pub mod append;
+pub mod bounds;
 pub mod dead_stores;
 pub mod forward;
 pub mod promote;

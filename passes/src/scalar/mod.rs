@@ -1,5 +1,6 @@
 //! Scalar optimisations: they work on the values and the control flow of one function.
 
+pub mod bits;
 pub mod cse;
 pub mod dce;
 pub mod fold;

@@ -94,11 +94,37 @@ impl Range {
             Op::Mul => at_corners(i64::checked_mul),
             Op::Div if b.low > 0 => at_corners(i64::checked_div),
             Op::Rem if b.low > 0 => Some(Range { low: a.low.clamp(1 - b.high, 0), high: a.high.clamp(0, b.high - 1) }),
+            Op::DivUnsigned if a.low >= 0 => {
+                Range::apply(Op::Div, a, Range { low: b.low.max(1), ..b }).filter(|_| b.low >= 0)
+            }
+            Op::RemUnsigned if b.low > 0 => Some(Range { low: 0, high: b.high - 1 }),
+            Op::BitAnd if let Some(wrapped) = b.as_single().and_then(|mask| a.wrapped(mask)) => Some(wrapped),
             Op::BitAnd if a.low >= 0 && b.low >= 0 => Some(Range { low: 0, high: a.high.min(b.high) }),
             Op::BitAnd if b.low >= 0 => Some(Range { low: 0, high: b.high }),
             Op::ShiftRight if b.low >= 0 && b.high < 64 => at_corners(|a, b| Some(a >> b)),
+            Op::ShiftRightUnsigned if a.low >= 0 => Range::apply(Op::ShiftRight, a, b).or(Some(Range { low: 0, ..a })),
+            Op::ShiftLeft if b.low >= 0 && b.high < 63 => at_corners(|a, b| a.checked_mul(1 << b)),
+            Op::BitOr | Op::BitXor if a.low >= 0 && b.low >= 0 => Some(Range::with_bits_of(a.high | b.high)),
+            Op::SignExtend => {
+                let half = 1 << (b.as_single().filter(|bits| (1..63).contains(bits))? - 1);
+                let biased = Range::apply(Op::Add, a, Range::single(half)).and_then(|sum| sum.wrapped(2 * half - 1));
+                let Range { low, high } = biased.unwrap_or(Range { low: 0, high: 2 * half - 1 });
+                Some(Range { low: low - half, high: high - half })
+            }
             _ => None,
         }
+    }
+
+    /// The numbers that have no bit above the highest of this one, which is not negative.
+    pub(super) fn with_bits_of(number: i64) -> Range {
+        Range { low: 0, high: u64::MAX.unbounded_shr(number.leading_zeros()).cast_signed() }
+    }
+
+    /// The low bits of these numbers, if the mask is of low bits and the numbers all have the same high bits.
+    fn wrapped(self, mask: i64) -> Option<Range> {
+        let is_low_mask = mask >= 0 && mask & mask.wrapping_add(1) == 0;
+        (is_low_mask && self.low & !mask == self.high & !mask)
+            .then_some(Range { low: self.low & mask, high: self.high & mask })
     }
 
     /// The result of a comparison, if the ranges of its operands decide it.

@@ -7,7 +7,9 @@ use smallvec::SmallVec;
 
 use super::{Range, Ranges};
 use crate::analysis::{Cfg, Dominators, ScopedTable};
-use crate::{Atom, BlockId, Function, Op, Repr, SSADef, SsaId, Statement, StmtId, Symbol, Type};
+use crate::{
+    Atom, BlockId, Const, Function, Memory, MemoryAccess, Op, Repr, SSADef, SsaId, Statement, StmtId, Symbol, Type,
+};
 
 /// How many levels of `and`, `or` and `not` in a branch's condition are looked through.
 const MAX_CONDITION_DEPTH: usize = 3;
@@ -199,6 +201,7 @@ impl<'a> Walk<'a> {
                 let (Some(a), Some(b)) = (self.range_of(left), self.range_of(right)) else { return };
                 let (relation, a) = match op {
                     Op::Below if holds && b.low >= 0 => (Some(Op::Lt), a.meet(Range::NON_NEGATIVE)),
+                    Op::Below if a.low >= 0 && b.low >= 0 => (Some(Op::Ge), a),
                     _ if holds => (Some(op), a),
                     _ => (op.negated(), a),
                 };
@@ -211,9 +214,17 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// A constraint on `x + c` is one on `x` too, unless subtracting `c` again may wrap around.
+    /// A constraint on `x + c` is one on `x` too, unless subtracting `c` again may wrap around. So is one on an
+    /// extension of `x` that has changed no bit.
     fn constrain(&self, atom: Atom, range: Range, constraints: &mut Constraints) {
         constraints.extend(atom.as_value().map(|value| (value, range)));
+        if let Some((Op::SignExtend, &[Atom::Value(source), Atom::Const(Const::Int(bits @ 1..63))])) =
+            self.function.made_by(atom)
+            && range.low >= 0
+            && self.defined[source].is_some_and(|own| own.is_within(Range::with_bits_of(1 << (bits - 1))))
+        {
+            constraints.push((source, range));
+        }
         if let Some((Atom::Value(base), offset)) = self.function.offset_of(atom) {
             constraints.extend(Range::apply(Op::Sub, range, Range::single(offset)).map(|range| (base, range)));
         }
@@ -221,7 +232,7 @@ impl<'a> Walk<'a> {
 
     fn visit_operation(&mut self, id: StmtId, op: Op, operands: &[Atom]) {
         let &SSADef { id: value, typ, .. } = self.function.def(id);
-        if !is_number(typ) && typ != Type::BOOL {
+        if !is_number(typ) && typ != Type::BOOL && MemoryAccess::by(op, operands).is_none() {
             return;
         }
         let mut ranges = [None; 2];
@@ -235,6 +246,9 @@ impl<'a> Walk<'a> {
         }
         if typ == Type::BOOL {
             self.decided[value] = self.decide(op, operands, ranges);
+            return;
+        }
+        if !is_number(typ) {
             return;
         }
         let computed = match op {
@@ -268,6 +282,12 @@ impl<'a> Walk<'a> {
                 left.or(Some(Range::NON_NEGATIVE))
             }
             Op::ToInt => left,
+            Op::MemSize => Some(Range { low: 0, high: Memory::LIMIT as i64 }),
+            Op::Rotate32 | Op::ToBits32 => Some(Range::with_bits_of(u32::MAX.into())),
+            Op::LeadingZeros | Op::TrailingZeros | Op::CountOnes => Some(Range { low: 0, high: 64 }),
+            _ if let Some(load) = MemoryAccess::by(op, operands) => {
+                i64::try_from(load.mask()).ok().map(Range::with_bits_of)
+            }
             Op::Select => join(left, right),
             Op::Neg => Range::apply(Op::Sub, Range::single(0), left?),
             _ => Range::apply(op, left?, right?),

@@ -1,18 +1,20 @@
-//! Load elimination: replaces a read of memory with a value that is already at hand. It works in two steps.
+//! Load elimination: replaces a read of memory with a value that is already at hand. It works in three steps.
 //!
 //! 1. A read of a variable, an item or a length reuses an equal read that dominates it, if [`MemorySsa`] shows that
 //!    nothing between the two can have written that memory.
-//! 2. A load of an unboxed variable is removed if an earlier load or store supplies its value on every path. The
+//! 2. A load of the linear memory reuses a dominating load or store of the same [`bytes`].
+//! 3. A load of an unboxed variable is removed if an earlier load or store supplies its value on every path. The
 //!    variable then stays in a register, with phis at joins and loop headers: see [`registers`].
 //!
 //! Stores stay where they are. So memory is up to date at every call, yield and trap, and nothing is written back.
 
+mod bytes;
 mod registers;
 
 use cranelift_entity::{EntityRef, entity_impl};
 use indexmap::IndexSet;
 use irtool_ir::analysis::{Cfg, Dominators, MemorySsa, ModRef};
-use irtool_ir::{Function, Module, Rhs, Scope, Symbols};
+use irtool_ir::{Function, MemoryAccess, Module, Op, Rhs, Scope, Symbols};
 use rustc_hash::FxBuildHasher;
 
 use crate::utils::ScopedTable;
@@ -37,6 +39,9 @@ fn run(module: &mut Module, context: &mut PassContext<'_>) {
         let dominators = context.analyses.get::<Dominators>(function);
         let memory = MemorySsa::new(scope, &cfg, &modref);
         reuse_dominating_reads(function, symbols, &dominators, &modref, &memory);
+        if function.uses(Op::MemLoad) || function.uses(Op::MemAt) {
+            bytes::reuse_dominating_accesses(function, symbols, &dominators, &modref, &memory);
+        }
         registers::keep_variables(function, symbols, &modref, &memory, context.analyses);
     }
 }
@@ -61,7 +66,8 @@ fn reuse_dominating_reads(
         while let Some(id) = next {
             next = function.next(id);
             let scope = Scope { symbols, function };
-            let Some(region) = modref.region_loaded(scope, &function[id]) else { continue };
+            let region = modref.region_loaded(scope, &function[id]);
+            let Some(region) = region.filter(|_| MemoryAccess::of(&function[id]).is_none()) else { continue };
             let read = function.def(id);
             let (index, _) = addresses.insert_full(read.rhs.clone());
             let address = Address::new(index);
