@@ -36,6 +36,7 @@ impl Function {
             size: 0,
             phi_count: 0,
             ops_seen: 0,
+            types_seen: Type::NEVER,
             identity: Identity::new(),
             edits: 0,
             graph_edits: 0,
@@ -95,6 +96,7 @@ impl Function {
 
     pub fn set_type(&mut self, value: SsaId, typ: Type) {
         self.edits += u64::from(self.type_of(value) != typ || !self.is_defined(value));
+        self.types_seen = self.types_seen.or(typ);
         match &mut self.values[value].origin {
             Origin::Def(id) => {
                 if let Statement::Def(def) = &mut self.statements[*id] {
@@ -345,6 +347,7 @@ impl Function {
         let statement = &self.statements[id];
         self.size += 1;
         self.phi_count += usize::from(statement.is_phi());
+        self.types_seen = self.types_seen.or(statement.as_def().map_or(Type::NEVER, |def| def.typ));
         self.ops_seen |= statement.as_op().map_or(0, |(op, _)| 1 << op as u8);
         // A second definition of a value does not replace the first as its origin, so the verifier can detect it.
         if let Some(def) = statement.as_def()

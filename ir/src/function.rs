@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 
-use crate::{Atom, BlockId, FuncId, LocId, Op, SSADef, SlotId, SsaId, Statement, StmtId, Traits, Type};
+use crate::{Atom, BlockId, Const, FuncId, LocId, Op, SSADef, SlotId, SsaId, Statement, StmtId, Traits, Type};
 
 /// A function's body. Its ids survive edits, so a pass can collect statements first and change them afterwards.
 ///
@@ -44,6 +44,8 @@ pub struct Function {
     pub(crate) phi_count: usize,
     /// One bit for each operation that the function has or has ever had.
     pub(crate) ops_seen: u128,
+    /// The join of the types that its values have or have ever had.
+    pub(crate) types_seen: Type,
     pub(crate) identity: Identity,
     pub(crate) edits: u64,
     pub(crate) graph_edits: u64,
@@ -142,6 +144,22 @@ impl Function {
     /// The parameters, and then the value of each definition in order.
     pub fn all_values(&self) -> impl Iterator<Item = SsaId> {
         self.params.iter().copied().chain(self.all_statements().filter_map(|id| Some(self[id].as_def()?.id)))
+    }
+
+    /// Whether a parameter or a definition may have a value of this type.
+    pub fn has_values_of(&self, typ: Type) -> bool {
+        self.types_seen.overlaps(typ) && self.all_values().any(|value| self.type_of(value).overlaps(typ))
+    }
+
+    /// Whether any statement can acquire, use or give up a counted reference. The message of a trap is only shown.
+    pub fn handles_references(&self) -> bool {
+        let handles = |statement: &Statement| match statement {
+            Statement::Def(def) if def.typ.is_counted() => true,
+            Statement::Trap(_) => false,
+            _ => statement.operands().any(|operand| matches!(operand, Atom::Const(Const::Str(_)))),
+        };
+        self.params.iter().any(|&param| self.type_of(param).is_counted())
+            || self.all_statements().any(|id| handles(&self[id]))
     }
 
     pub fn params(&self) -> &[SsaId] {
@@ -341,6 +359,12 @@ impl Function {
         users.dedup();
         users.retain(|&mut user| self.contains(user) && self[user].uses().any(|used| used == value));
         users
+    }
+
+    /// Every statement that uses a value, perhaps several times, and perhaps some that no longer do. It is cheaper than
+    /// [`Function::users`], for a worklist that may visit a statement needlessly.
+    pub fn possible_users(&self, value: SsaId) -> impl Iterator<Item = StmtId> {
+        self.values[value].users.iter().copied().filter(|&user| self.contains(user))
     }
 
     /// Each phi of `block`, with its input from `predecessor`.

@@ -269,6 +269,7 @@ impl Emitter for ClifEmitter<'_> {
             Comparison::Gt => (IntCC::SignedGreaterThan, FloatCC::GreaterThan),
             Comparison::Ge => (IntCC::SignedGreaterThanOrEqual, FloatCC::GreaterThanOrEqual),
             Comparison::Below => return self.builder.ins().icmp(IntCC::UnsignedLessThan, a, b),
+            Comparison::NotBelow => return self.builder.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, a, b),
             Comparison::Ordered => return self.builder.ins().fcmp(FloatCC::Ordered, a, b),
         };
         match self.builder.func.dfg.value_type(a) {

@@ -371,6 +371,7 @@ impl<'c> Emitter for LlvmEmitter<'_, '_, 'c> {
             Comparison::Ge => (IntPredicate::SGE, FloatPredicate::OGE),
             // Each of these is for only one of the two.
             Comparison::Below | Comparison::Ordered => (IntPredicate::ULT, FloatPredicate::ORD),
+            Comparison::NotBelow => (IntPredicate::UGE, FloatPredicate::UGE),
         };
         let flag = match a {
             BasicValueEnum::FloatValue(a) => self.builder.build_float_compare(on_floats, a, b.into_float_value(), ""),

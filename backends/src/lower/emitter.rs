@@ -141,6 +141,8 @@ pub enum Comparison {
     Ge,
     /// Unsigned less-than, for integers only.
     Below,
+    /// Unsigned greater-than or equal, for integers only.
+    NotBelow,
     /// Neither operand is NaN, for floats only.
     Ordered,
 }

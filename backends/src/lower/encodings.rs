@@ -5,7 +5,7 @@
 //! show: in `to_bits` and `copy_sign`, and wherever a double leaves a function that decodes floats, since there a payload
 //! could pass for the tag of a box.
 
-use irtool_ir::{Atom, Op, Type};
+use irtool_ir::{Atom, Type};
 use irtool_runtime::ops::{NAN_BITS, SINGLE_NAN_BITS};
 
 use super::{Binary, Comparison, Emitter, Lowering, Ty, Unary};
@@ -19,10 +19,11 @@ impl<E: Emitter> Lowering<'_, E> {
         }
         // A branch is predicted, where a selection would lengthen the path from arithmetic to memory.
         let is_ordered = self.e.compare(Comparison::Ordered, float, float);
+        let is_nan = self.e.unary(Unary::Not, is_ordered);
         let nan = if ty == Ty::Single { SINGLE_NAN_BITS.into() } else { NAN_BITS };
-        let (is_nan, join) = (self.block(&[], true), self.block(&[ty], false));
-        self.e.branch(is_ordered, (join, &[float]), (is_nan, &[]));
-        self.arm(is_nan, true, join, |this| Some(this.e.constant(ty, nan)));
+        let (replace, join) = (self.block(&[], true), self.block(&[ty], false));
+        self.e.branch(is_nan, (replace, &[]), (join, &[float]));
+        self.arm(replace, true, join, |this| Some(this.e.constant(ty, nan)));
         self.e.enter(join)[0]
     }
 
@@ -33,8 +34,7 @@ impl<E: Emitter> Lowering<'_, E> {
 
     /// A double of type `typ` that is safe to box, to store, or to hand to another function.
     pub(super) fn without_payload(&mut self, double: E::Value, typ: Type) -> E::Value {
-        let function = self.scope.function;
-        if !(typ.overlaps(Type::NAN) && (function.uses(Op::FromBits) || function.uses(Op::FromBits32))) {
+        if !(self.widths.decodes_floats && typ.overlaps(Type::NAN)) {
             return double;
         }
         let is_ordered = self.e.compare(Comparison::Ordered, double, double);

@@ -33,8 +33,8 @@ impl<E: Emitter> Lowering<'_, E> {
         let index = self.operand_as(access.address, Type::INT);
         if access.is_checked {
             let bound = self.bound(access.width);
-            let is_in_bounds = self.e.compare(Comparison::Below, index, bound);
-            self.require_in_bounds(is_in_bounds);
+            let is_outside = self.e.compare(Comparison::NotBelow, index, bound);
+            self.trap_if_out_of_bounds(is_outside);
         }
         (self.e.load(Ty::Word, Region::Constant, self.store, offset(store::MEMORY_BASE)), index)
     }

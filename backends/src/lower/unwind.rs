@@ -56,6 +56,9 @@ impl<E: Emitter> Default for Unwinding<'_, E> {
 impl<'a, E: Emitter> Lowering<'a, E> {
     /// Must be called in the entry block.
     pub(super) fn plan_unwinding(&mut self, cfg: &Cfg) {
+        if !self.scope.function.handles_references() {
+            return;
+        }
         let references = References::new(self.scope, cfg);
         if let Some(tree) = OwnedTree::new(self.scope, cfg, &references) {
             self.unwinding.tree = tree;
@@ -147,11 +150,11 @@ impl<'a, E: Emitter> Lowering<'a, E> {
     }
 
     /// Bounds checks are many, so they share the call that raises their trap.
-    pub(super) fn require_in_bounds(&mut self, is_in_bounds: E::Value) {
+    pub(super) fn trap_if_out_of_bounds(&mut self, is_outside: E::Value) {
         let raise = self.unwinding.out_of_bounds.entry(self.unwinding.owned);
         let raise = *raise.or_insert_with(|| self.e.block(&[Ty::Word], true));
         let (trap, next) = (self.block(&[], true), self.block(&[], false));
-        self.e.branch(is_in_bounds, (next, &[]), (trap, &[]));
+        self.e.branch(is_outside, (trap, &[]), (next, &[]));
         self.e.enter(trap);
         self.jump_with_location(raise);
         self.e.enter(next);

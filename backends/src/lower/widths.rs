@@ -34,6 +34,8 @@ pub struct Widths {
     /// The type of each value that is not held as its representation says.
     held: SecondaryMap<SsaId, Option<Ty>>,
     known: KnownBits,
+    /// Whether the function makes floats from bits, so that a NaN in a register may have any payload.
+    pub decodes_floats: bool,
 }
 
 impl Widths {
@@ -63,6 +65,7 @@ impl Widths {
         {
             function.find(encode).for_each(|id| self.held[function.def(id).id] = Some(ty));
             for bits in function.find(decode).flat_map(|id| function[id].uses()) {
+                self.decodes_floats = true;
                 let load = function.made_by(bits.into()).and_then(|(op, operands)| MemoryAccess::by(op, operands));
                 if load.is_some_and(|load| load.width == width) {
                     self.held[bits] = Some(ty);

@@ -153,7 +153,7 @@ fn listing(text: &str) -> Vec<String> {
 #[test]
 fn an_outside_emitter_gets_the_machine_operations() {
     let lines = listing("form flat\nfunc @f(%x: int) -> int {\n %0: int = shift_right %x, %x\n return %0\n}");
-    assert_eq!(lines, ["v2 = Word 63", "v3 = And v1 v2", "v4 = ShiftRightSigned v1 v3", "return v4"]);
+    assert_eq!(lines, ["v2 = ShiftRightSigned v1 v1", "return v2"]);
 }
 
 #[test]
@@ -163,4 +163,18 @@ fn an_extern_is_called_through_the_store_with_no_box() {
     assert!(lines[0].starts_with("v2 = load Word Constant v0+"), "{lines:#?}");
     assert_eq!(lines[1..3], ["v3 = Word 0", "v4 = call v2 [0, 3, 1]"]);
     assert!(lines.contains(&"return v4".to_owned()), "{lines:#?}");
+}
+
+#[test]
+fn masked_arithmetic_is_done_in_32_bits_with_no_mask() {
+    let body = "%0: int = mul %x, %x\n %1: int = bit_and %0, 0xffffffff\n return %1";
+    let lines = listing(&format!("form flat\nfunc @f(%x: int) -> int {{\n {body}\n}}"));
+    assert_eq!(lines, ["v2 = LowHalf v1", "v3 = LowHalf v1", "v4 = Mul v2 v3", "v5 = ZeroExtend v4", "return v5"]);
+}
+
+#[test]
+fn rounded_arithmetic_on_singles_is_done_in_single_precision() {
+    let body = "%0: num = to_single %x\n %1: num = add %0, %0\n %2: num = to_single %1\n return %2";
+    let lines = listing(&format!("form flat\nfunc @f(%x: num) -> num {{\n {body}\n}}"));
+    assert_eq!(lines, ["v2 = Demote v1", "v3 = FloatAdd v2 v2", "v4 = Promote v3", "return v4"]);
 }

@@ -159,6 +159,7 @@ fn analyses_print_beside_ir_that_still_parses() {
         ("loops", "; loop header"),
         ("induction", " by 1"),
         ("ranges", "; [0, "),
+        ("bits", "; zeros 0x"),
         ("value-flow", " -> items of L"),
         ("aliases", "; class L"),
         ("mod-ref", "; reads length of L"),

@@ -60,7 +60,9 @@ impl ModuleAnalysis for AliasClasses {
             classes.class_of(place);
         }
         flows::across_boundary(module, |from, to, _| classes.connect(module, Port::Node(from), Port::Node(to)));
-        module.bodies.iter().for_each(|function| classes.add_function(module, function));
+        for function in module.bodies.iter().filter(|function| function.has_values_of(Type::LIST)) {
+            classes.add_function(module, function);
+        }
         for index in 0..classes.parents.len() {
             classes.parents[index] = classes.find(classes.parents[index]);
         }

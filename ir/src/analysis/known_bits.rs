@@ -125,7 +125,7 @@ impl KnownBits {
         while let Some(id) = pending.pop_front() {
             if let Some(changed) = known.update(function, id) {
                 let is_visited = |&user: &StmtId| function[user].as_def().is_some_and(|def| known.has(def.id));
-                pending.extend(function.users(changed).into_iter().filter(is_visited));
+                pending.extend(function.possible_users(changed).filter(is_visited));
             }
         }
         known

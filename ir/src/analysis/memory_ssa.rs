@@ -47,6 +47,23 @@ fn chain_of(region: Region) -> usize {
     }
 }
 
+/// Whether a statement starts a new version in each chain.
+fn chains_written(scope: Scope<'_>, statement: &Statement, modref: &ModRef) -> [bool; CHAINS] {
+    let writes = scope.facts_of(statement).writes;
+    if writes.is_empty() || !modref.may_write_any(scope, statement) {
+        return [false; CHAINS];
+    }
+    let may_write = |part: Regions, region: Region| {
+        writes.intersects(part | Regions::ALL) && modref.may_write(scope, statement, region)
+    };
+    [
+        writes.intersects(Regions::VARIABLE | Regions::ALL),
+        may_write(Regions::ITEMS, Region::Items(AliasClass::UNKNOWN)),
+        may_write(Regions::LENGTH, Region::Length(AliasClass::UNKNOWN)),
+        may_write(Regions::MEMORY, Region::Memory),
+    ]
+}
+
 impl<'a> MemorySsa<'a> {
     pub fn new(scope: Scope<'_>, cfg: &'a Cfg, modref: &'a ModRef) -> MemorySsa<'a> {
         let mut ssa = MemorySsa { modref, cfg, before: SecondaryMap::new(), at_end: SecondaryMap::new() };
@@ -55,14 +72,7 @@ impl<'a> MemorySsa<'a> {
             for id in scope.function.statements(block) {
                 ssa.before[id] = state;
                 let statement = &scope.function[id];
-                if !modref.may_write_any(scope, statement) {
-                    continue;
-                }
-                let writes_variables = scope.facts_of(statement).writes.intersects(Regions::VARIABLE | Regions::ALL);
-                let others = [Region::Items(AliasClass::UNKNOWN), Region::Length(AliasClass::UNKNOWN), Region::Memory];
-                let writes_others = others.map(|region| modref.may_write(scope, statement, region));
-                for (version, is_written) in state.0.iter_mut().zip([writes_variables].into_iter().chain(writes_others))
-                {
+                for (version, is_written) in state.0.iter_mut().zip(chains_written(scope, statement, modref)) {
                     if is_written {
                         *version = Version::Write(id);
                     }

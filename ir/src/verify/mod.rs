@@ -54,7 +54,7 @@ pub(crate) fn verify_some(module: &Module, wanted: impl Fn(FuncId) -> bool) -> V
     resumption::check(&mut errors);
     if module.flat {
         let modref = Analyses::default().of_module::<ModRef>(module);
-        for function in module.bodies.iter() {
+        for function in module.bodies.iter().filter(|function| function.handles_references()) {
             ownership::check(&modref, &mut Report { scope: module.scope(function.id), errors: &mut errors });
         }
     }

@@ -118,25 +118,34 @@ impl<C: Operands> Attempt<'_, C> {
     }
 
     fn replacement(&self, rule: &Rule, symbols: &mut Symbols) -> Option<Term> {
-        let holds = |condition| self.build(condition, symbols) == Some(Term::Atom(true.into()));
+        let holds = |condition| self.atom(condition, symbols) == Some(true.into());
         rule.conditions.iter().all(holds).then(|| self.build(&rule.replacement, symbols))?
     }
 
-    fn build(&self, expression: &Expression, symbols: &mut Symbols) -> Option<Term> {
+    /// The operand or the constant that an expression comes to, if it needs no new statement.
+    fn atom(&self, expression: &Expression, symbols: &mut Symbols) -> Option<Atom> {
         match expression {
-            Expression::Literal(constant) => Some(Term::Atom((*constant).into())),
-            Expression::Variable(index) => Some(Term::Atom(self.bindings[*index])),
+            Expression::Literal(constant) => Some((*constant).into()),
+            Expression::Variable(index) => Some(self.bindings[*index]),
             Expression::Intrinsic(intrinsic, operand) => {
-                let operand = self.build(operand, symbols)?.as_atom()?;
-                Some(Term::Atom(self.call(*intrinsic, operand)?.into()))
+                Some(self.call(*intrinsic, self.atom(operand, symbols)?)?.into())
             }
             Expression::Op(op, operands) => {
-                let terms: Vec<Term> =
-                    operands.iter().map(|operand| self.build(operand, symbols)).collect::<Option<_>>()?;
-                let atoms: Option<Vec<Atom>> = terms.iter().map(Term::as_atom).collect();
-                let constant = atoms.and_then(|atoms| evaluate(*op, &atoms, symbols, &[]));
-                Some(constant.map_or(Term::Op(*op, terms), |constant| Term::Atom(constant.into())))
+                let atoms: SmallVec<[Atom; 3]> =
+                    operands.iter().map(|operand| self.atom(operand, symbols)).collect::<Option<_>>()?;
+                evaluate(*op, &atoms, symbols, &[]).map(Atom::from)
             }
+        }
+    }
+
+    fn build(&self, expression: &Expression, symbols: &mut Symbols) -> Option<Term> {
+        match (self.atom(expression, symbols), expression) {
+            (Some(atom), _) => Some(Term::Atom(atom)),
+            (None, Expression::Op(op, operands)) => {
+                let terms = operands.iter().map(|operand| self.build(operand, symbols));
+                Some(Term::Op(*op, terms.collect::<Option<_>>()?))
+            }
+            (None, _) => None,
         }
     }
 

@@ -47,7 +47,7 @@ impl<'a> Simplifier<'a> {
             let Some(def) = function[id].as_def().filter(|_| function.contains(id)) else { continue };
             let value = def.id;
             if let Some(replacement) = self.fold(function, symbols, def) {
-                pending.revisit(function.users(value));
+                pending.revisit(function.possible_users(value));
                 function.replace_def(id, replacement);
                 continue;
             }
@@ -60,7 +60,7 @@ impl<'a> Simplifier<'a> {
                 _ => fuel -= 1,
             }
             on_rewrite(rule, function.location(id));
-            pending.revisit(function.users(value));
+            pending.revisit(function.possible_users(value));
             replace(function, symbols, id, &term, &mut pending)
                 .map_err(|problem| format!("the rule `{}` {problem}", rule.name))?;
         }

@@ -199,7 +199,7 @@ impl<'a> Solver<'a> {
     }
 
     fn revisit_users(&mut self, function: FuncId, value: SsaId) {
-        let users = self.module.bodies[function].users(value).into_iter();
+        let users = self.module.bodies[function].possible_users(value);
         let reached = users.filter(|&user| self.prediction.reaches(function, user));
         self.pending.extend(reached.map(|user| (function, user)));
     }

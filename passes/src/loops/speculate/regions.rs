@@ -4,9 +4,12 @@
 use std::cmp::Reverse;
 
 use irtool_ir::analysis::{CallGraph, Cfg, Frequencies, LoopSummary, Loops};
-use irtool_ir::{BlockId, FuncId, Function, Module};
+use irtool_ir::{BlockId, FuncId, Function, Module, Type};
 
 use crate::PassContext;
+
+/// A function with none of these has only integers and booleans, about which there is nothing to assume.
+const GUARDED: Type = Type::NUM.or(Type::STR).or(Type::LIST).or(Type::RECORD);
 
 pub struct Region {
     pub function: FuncId,
@@ -30,8 +33,10 @@ pub fn find(module: &Module, context: &mut PassContext<'_>) -> Vec<Region> {
     let mut candidates = Vec::new();
     for id in context.analyses.of_module::<CallGraph>(module).top_down() {
         let function = &module.bodies[id];
-        let loops = context.analyses.get::<Loops>(function);
-        candidates.extend(candidates_in(function, &loops, &frequencies, max_size));
+        if function.has_values_of(GUARDED) {
+            let loops = context.analyses.get::<Loops>(function);
+            candidates.extend(candidates_in(function, &loops, &frequencies, max_size));
+        }
     }
 
     candidates.sort_by_key(|region| Reverse(region.depth));

@@ -33,7 +33,7 @@ pub const PASS: Pass =
 
 fn run(module: &mut Module, context: &mut PassContext<'_>) {
     let modref = context.analyses.of_module::<ModRef>(module);
-    for function in module.bodies.iter_mut() {
+    for function in module.bodies.iter_mut().filter(|function| function.handles_references()) {
         context.focus(function.id);
         let scope = Scope { symbols: &module.symbols, function };
         let cfg = context.analyses.get::<Cfg>(function);
