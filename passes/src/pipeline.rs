@@ -84,7 +84,7 @@ pub const CONSTRAINTS: &[Constraint] = &[
     order("speculate", "integers", "a guard is what shows most counters to be whole"),
     order("integers", "ranges", "bounds checks compare integers"),
     order("bits", "inline", "a callee's size is known only once its needless masks have gone"),
-    order("bounds", "select", "only a load without a check can be hoisted, sunk or removed"),
+    order("inline", "bounds", "a check in the caller may cover an access of the callee's"),
     order("promote", "select", "a branch whose stores have left the loop is easier to convert"),
     order("select", "dead-stores", "a store that was conditional may now overwrite an earlier one"),
     order("licm", "speculate", "an invariant that is outside the loop is neither cloned nor guarded in it"),

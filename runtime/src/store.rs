@@ -41,7 +41,8 @@ pub const TURN_LIMIT: usize = 6;
 /// The address of the linear memory's first byte.
 pub const MEMORY_BASE: usize = 7;
 const FIRST_BOUND: usize = 8;
-const FIRST_VALUE: usize = FIRST_BOUND + irtool_ir::Memory::WIDTHS.len();
+/// The number of control words.
+pub const FIRST_VALUE: usize = FIRST_BOUND + irtool_ir::Memory::WIDTHS.len();
 
 pub const INTERRUPTED: u64 = u64::MAX;
 /// A turn limit that is above any stack pointer.

@@ -24,7 +24,7 @@ use meter::Meter;
 pub use meter::{Metered, Metering};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::effort::straight_functions;
+use crate::effort::hasty_functions;
 use crate::lower::{Ty, Unit};
 use crate::{Backend, Instruction, Listing, Settings};
 
@@ -213,7 +213,8 @@ fn compile_all<T: Send>(
     keep: impl Fn(Callee, cranelift_module::FuncId, Context) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     use rayon::prelude::*;
-    let (straight, hasty) = (straight_functions(module), host_isa("none", "single_pass")?);
+    let hasty = hasty_functions(module);
+    let hasty_isa = host_isa("none", "single_pass")?;
     let shields = Mutex::new(FxHashSet::default());
     let compile = |builder_context: &mut FunctionBuilderContext, &callee: &Callee| {
         let id = declared.ids[&callee];
@@ -227,9 +228,9 @@ fn compile_all<T: Send>(
         }
         shields.lock().expect("no thread panics with the lock").extend(called);
         context.set_disasm(disassemble);
-        let is_straight = matches!(callee, Callee::Unit(Unit::Body(id)) if straight.contains(id));
+        let is_hasty = matches!(callee, Callee::Unit(Unit::Body(id)) if hasty.contains(id));
         context
-            .compile(if is_straight { &*hasty } else { &*declared.isa }, &mut ControlPlane::default())
+            .compile(if is_hasty { &*hasty_isa } else { &*declared.isa }, &mut ControlPlane::default())
             .map_err(|error| anyhow!("Cranelift: {:?}", error.inner))?;
         keep(callee, id, context)
     };

@@ -15,6 +15,7 @@ use inkwell::values::{
 use inkwell::{AddressSpace, AtomicOrdering, FloatPredicate, IntPredicate};
 use irtool_ir::{FuncId, Module, StmtId};
 use irtool_runtime::native::Helper;
+use irtool_runtime::store;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -23,6 +24,8 @@ use crate::lower::{Binary, Comparison, Edge, Emitter, Region, Ty, Unary, Unit};
 
 /// LLVM's number for `fastcc`.
 const FAST_CALL: u32 = 8;
+/// The size of the words that every store starts with, which hold the base and the bounds of the linear memory.
+const CONTROL_BYTES: i32 = 8 * store::FIRST_VALUE as i32;
 
 pub(super) struct Declared<'m, 'c> {
     context: &'c Context,
@@ -98,9 +101,9 @@ pub(super) struct LlvmEmitter<'d, 'm, 'c> {
 }
 
 impl<'d, 'm, 'c> LlvmEmitter<'d, 'm, 'c> {
-    pub fn new(declared: &'d Declared<'m, 'c>, unit: Unit, is_straight: bool) -> Self {
+    pub fn new(declared: &'d Declared<'m, 'c>, unit: Unit, is_hasty: bool) -> Self {
         let (context, function) = (declared.context, declared.units[&unit]);
-        if is_straight {
+        if is_hasty {
             function.add_attribute(AttributeLoc::Function, flag(context, "optnone"));
         }
         let (builder, current) = (context.create_builder(), context.append_basic_block(function, ""));
@@ -145,10 +148,18 @@ impl<'d, 'm, 'c> LlvmEmitter<'d, 'm, 'c> {
 
     #[allow(unsafe_code)]
     fn indexed(&self, base: BasicValueEnum<'c>, index: BasicValueEnum<'c>) -> PointerValue<'c> {
-        let base =
-            self.builder.build_int_to_ptr(base.into_int_value(), self.context.ptr_type(AddressSpace::default()), "");
+        let pointer = self.context.ptr_type(AddressSpace::default());
+        let pointer = self.builder.build_int_to_ptr(base.into_int_value(), pointer, "").unwrap();
+        if let Some(conversion) = pointer.as_instruction().filter(|_| self.is_store(base)) {
+            let bytes = self.context.i64_type().const_int(CONTROL_BYTES as u64, false);
+            self.annotate(conversion, "dereferenceable", self.context.metadata_node(&[bytes.into()]));
+        }
         // SAFETY: one index is right for a plain byte.
-        unsafe { self.builder.build_gep(self.context.i8_type(), base.unwrap(), &[index.into_int_value()], "") }.unwrap()
+        unsafe { self.builder.build_gep(self.context.i8_type(), pointer, &[index.into_int_value()], "") }.unwrap()
+    }
+
+    fn is_store(&self, base: BasicValueEnum<'c>) -> bool {
+        self.function.get_first_param() == Some(base)
     }
 
     fn int_type(&self, bytes: u64) -> IntType<'c> {
@@ -387,6 +398,11 @@ impl<'c> Emitter for LlvmEmitter<'_, '_, 'c> {
     fn load(&mut self, ty: Ty, region: Region, base: Self::Value, offset: i32) -> Self::Value {
         let (value, load) = self.emit_load(llvm_type(self.context, ty), base, offset);
         self.place_in(load, region);
+        // LLVM hoists a load above a branch only if it knows the address to be valid and aligned, and it cannot be told
+        // the alignment of a converted integer.
+        if self.is_store(base) && offset < CONTROL_BYTES {
+            load.set_alignment(1).unwrap();
+        }
         value
     }
 

@@ -25,7 +25,7 @@ use plan::Part;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::effort::straight_functions;
+use crate::effort::hasty_functions;
 use crate::lower::Unit;
 use crate::{Backend, Instruction, Listing, Settings};
 
@@ -43,7 +43,7 @@ impl Backend for Llvm {
     #[allow(unsafe_code)]
     fn compile(&self, module: &Rc<Module>, settings: &Settings) -> Result<Box<dyn Executable>> {
         let job = Job::new(module, settings.level)?;
-        let parts = plan::parts(module, &job.units, &job.straight);
+        let parts = plan::parts(module, &job.units, &job.hasty);
         let objects: Vec<Object> =
             parts.par_iter().with_max_len(1).map(|part| job.object(part)).collect::<Result<_>>()?;
         let jit = Jit::link(objects.iter().map(|object| &object.bytes[..]))?;
@@ -98,7 +98,7 @@ struct Job<'a> {
     module: &'a Module,
     level: u8,
     units: Vec<Unit>,
-    straight: EntitySet<FuncId>,
+    hasty: EntitySet<FuncId>,
     has_lines: bool,
 }
 
@@ -111,7 +111,7 @@ struct Object {
 impl Job<'_> {
     fn new(module: &Module, level: u8) -> Result<Job<'_>> {
         register_host_target()?;
-        Ok(Job { module, level, units: Unit::all(module)?, straight: straight_functions(module), has_lines: false })
+        Ok(Job { module, level, units: Unit::all(module)?, hasty: hasty_functions(module), has_lines: false })
     }
 
     fn list(&self, listing: Listing) -> Result<String> {
@@ -128,7 +128,7 @@ impl Job<'_> {
 
     fn object(&self, part: &Part) -> Result<Object> {
         let context = Context::create();
-        let level = if part.is_straight { 0 } else { self.level };
+        let level = if part.is_hasty { 0 } else { self.level };
         let (native, target) = self.translate(&context, &part.units, level)?;
         let buffer = target.write_to_memory_buffer(&native, FileType::Object).map_err(failure)?;
         let sizes = symbol_sizes(&buffer)?;
@@ -150,8 +150,8 @@ impl Job<'_> {
         let mut declared = Declared::new(context, &native, self.module, &self.units);
         declared.lines = self.has_lines.then(|| lines::Lines::new(context, &native));
         for &unit in part {
-            let is_straight = matches!(unit, Unit::Body(id) if self.straight.contains(id));
-            unit.lower(self.module, &mut LlvmEmitter::new(&declared, unit, is_straight));
+            let is_hasty = matches!(unit, Unit::Body(id) if self.hasty.contains(id));
+            unit.lower(self.module, &mut LlvmEmitter::new(&declared, unit, is_hasty));
         }
         drop(declared);
         if cfg!(debug_assertions) {

@@ -12,27 +12,27 @@ const LEAST_PART: usize = 300;
 
 pub struct Part {
     pub units: Vec<Unit>,
-    /// Whether these are [straight functions](crate::effort::straight_functions). LLVM has its quickest code generator
+    /// Whether these are [hasty functions](crate::effort::hasty_functions). LLVM has its quickest code generator
     /// only for whole modules.
-    pub is_straight: bool,
+    pub is_hasty: bool,
     size: usize,
 }
 
-pub fn parts(module: &Module, units: &[Unit], straight: &EntitySet<FuncId>) -> Vec<Part> {
-    let is_straight = |unit: &Unit| matches!(*unit, Unit::Body(id) if straight.contains(id));
-    let (straight, others) = units.iter().copied().partition(is_straight);
+pub fn parts(module: &Module, units: &[Unit], hasty: &EntitySet<FuncId>) -> Vec<Part> {
+    let is_hasty = |unit: &Unit| matches!(*unit, Unit::Body(id) if hasty.contains(id));
+    let (hasty, others) = units.iter().copied().partition(is_hasty);
     let mut parts = balance(module, others, false);
-    parts.extend(balance(module, straight, true));
+    parts.extend(balance(module, hasty, true));
     parts.retain(|part| !part.units.is_empty());
     parts
 }
 
 /// Parts of about one size, at most one for each core.
-fn balance(module: &Module, mut units: Vec<Unit>, is_straight: bool) -> Vec<Part> {
+fn balance(module: &Module, mut units: Vec<Unit>, is_hasty: bool) -> Vec<Part> {
     let size = |unit: Unit| if let Unit::Body(id) = unit { module.bodies[id].size() } else { 1 };
     let total: usize = units.iter().copied().map(size).sum();
     let count = (total / LEAST_PART).clamp(1, rayon::current_num_threads());
-    let mut parts: Vec<Part> = (0..count).map(|_| Part { units: Vec::new(), is_straight, size: 0 }).collect();
+    let mut parts: Vec<Part> = (0..count).map(|_| Part { units: Vec::new(), is_hasty, size: 0 }).collect();
     units.sort_by_key(|&unit| Reverse(size(unit)));
     for unit in units {
         let smallest = parts.iter_mut().min_by_key(|part| part.size).expect("there is a part");

@@ -64,8 +64,8 @@ impl Widths {
             [(Op::ToBits, Op::FromBits, 8, Ty::Float), (Op::ToBits32, Op::FromBits32, 4, Ty::Single)]
         {
             function.find(encode).for_each(|id| self.held[function.def(id).id] = Some(ty));
+            self.decodes_floats |= function.uses(decode);
             for bits in function.find(decode).flat_map(|id| function[id].uses()) {
-                self.decodes_floats = true;
                 let load = function.made_by(bits.into()).and_then(|(op, operands)| MemoryAccess::by(op, operands));
                 if load.is_some_and(|load| load.width == width) {
                     self.held[bits] = Some(ty);

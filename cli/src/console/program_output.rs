@@ -89,8 +89,10 @@ pub(super) fn whole_characters(bytes: &[u8]) -> usize {
 }
 
 impl Write for ProgramOutput {
+    /// Takes no more than a buffer's worth, so that a large write needs no copy of its size.
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        lock(&self.0).append(|buffer| buffer.write_all(bytes)).map(|()| bytes.len())
+        let part = &bytes[..bytes.len().min(CAPACITY)];
+        lock(&self.0).append(|buffer| buffer.write_all(part)).map(|()| part.len())
     }
 
     /// Takes the lock once for a whole line, and not once for each of its parts.

@@ -2,6 +2,7 @@
 
 mod analyses;
 mod appending;
+mod bits;
 mod blocks;
 mod boundary;
 mod bril;

@@ -204,3 +204,10 @@ fn the_workbench_replays_the_input_and_compares_the_exit_status() {
     let outcome = folder.shell(r#"irtool eval copy.wat --runs 1 --pipeline "-O0 --pass 'exec:sh wrong.sh'""#);
     assert!(outcome.status == 1 && outcome.output.contains("its exit status differs"), "{outcome:?}");
 }
+
+#[test]
+fn text_is_recognised_after_a_byte_order_mark_and_comments() {
+    let reader = |text: &str| irtool::Toolchain::default().reader_of(&irtool::frontends::Source::new("-", text)).name();
+    assert_eq!(reader("\u{feff}(; a (; nested ;) comment ;)\r\n;; another\r\n( module)"), "wasm");
+    assert_ne!(reader(";; (module)\nfunc @main() -> unit {\n return\n}"), "wasm");
+}

@@ -21,6 +21,7 @@ use irtool_ir::{Module, Site};
 use irtool_runtime::{Extern, Machine};
 use lower::Role;
 pub use script::run_wast;
+use wast::lexer::{Lexer, TokenKind};
 
 use crate::{Frontend, Outline, RunOptions, RunReport, Source};
 
@@ -39,9 +40,7 @@ impl Frontend for Wasm {
     }
 
     fn recognises(&self, bytes: &[u8]) -> bool {
-        let mut lines = bytes.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
-        let first = lines.find(|line| !line.is_empty() && !line.starts_with(b";;"));
-        bytes.starts_with(MAGIC) || first.is_some_and(|line| line.starts_with(b"(module"))
+        bytes.starts_with(MAGIC) || std::str::from_utf8(bytes).is_ok_and(starts_with_module)
     }
 
     fn lower(&self, source: &Source) -> Result<Module> {
@@ -94,4 +93,12 @@ impl From<wasmparser::Error> for Refusal {
         let note = error.missing_wasm_feature().map_or("", |_| " (irtool reads WebAssembly 2.0 without vectors)");
         Refusal::new(error.offset(), message + note)
     }
+}
+
+fn starts_with_module(text: &str) -> bool {
+    let text = text.trim_start_matches('\u{feff}');
+    let lexer = Lexer::new(text);
+    let is_blank = |kind| matches!(kind, TokenKind::Whitespace | TokenKind::LineComment | TokenKind::BlockComment);
+    let tokens = lexer.iter(0).map_while(Result::ok).filter(|token| !is_blank(token.kind));
+    tokens.map(|token| token.src(text)).take(2).eq(["(", "module"])
 }

@@ -3,7 +3,9 @@
 //! It is a sparse forward analysis. A phi starts optimistically, with what its first input has, and loses bits as the
 //! inputs on back edges arrive. So a counter that is masked in each iteration keeps its zero bits around the loop.
 
-use cranelift_entity::SecondaryMap;
+use std::collections::VecDeque;
+
+use cranelift_entity::{EntitySet, SecondaryMap};
 
 use super::{Analyses, Analysis, Cfg};
 use crate::{Atom, Function, MemoryAccess, Op, Repr, Rhs, SSADef, SsaId, StmtId};
@@ -115,17 +117,21 @@ impl Analysis for KnownBits {
 impl KnownBits {
     pub fn new(function: &Function, cfg: &Cfg) -> KnownBits {
         let mut known = KnownBits::default();
-        let mut loop_phis: Vec<StmtId> = Vec::new();
+        let mut pending: VecDeque<StmtId> = VecDeque::new();
         for &block in cfg.order() {
             function.statements(block).for_each(|id| _ = known.update(function, id));
-            loop_phis.extend(function.phis(block).filter(|_| cfg.heads_cycle(block)));
+            pending.extend(function.phis(block).filter(|_| cfg.heads_cycle(block)));
         }
-        // A value can only lose known bits, so it changes at most 64 times.
-        let mut pending = std::collections::VecDeque::from(loop_phis);
+        // A value can only lose known bits, so it changes at most 64 times. A phi waits in the queue only once, however
+        // many of its inputs change meanwhile.
+        let mut is_queued = EntitySet::new();
+        is_queued.extend(pending.iter().copied());
         while let Some(id) = pending.pop_front() {
+            is_queued.remove(id);
             if let Some(changed) = known.update(function, id) {
                 let is_visited = |&user: &StmtId| function[user].as_def().is_some_and(|def| known.has(def.id));
-                pending.extend(function.possible_users(changed).filter(is_visited));
+                let users = function.possible_users(changed).filter(is_visited);
+                pending.extend(users.filter(|&user| is_queued.insert(user)));
             }
         }
         known

@@ -82,7 +82,7 @@ impl Range {
     }
 
     /// The range of an integer operation's result, or None if it may wrap around or is not known.
-    pub(super) fn apply(op: Op, a: Range, b: Range) -> Option<Range> {
+    pub(in crate::analysis) fn apply(op: Op, a: Range, b: Range) -> Option<Range> {
         // These operations are monotone in each operand, so their extremes are at the corners.
         let at_corners = |apply: fn(i64, i64) -> Option<i64>| {
             let corners = [apply(a.low, b.low), apply(a.low, b.high), apply(a.high, b.low), apply(a.high, b.high)];
@@ -116,7 +116,7 @@ impl Range {
     }
 
     /// The numbers that have no bit above the highest of this one, which is not negative.
-    pub(super) fn with_bits_of(number: i64) -> Range {
+    pub(in crate::analysis) fn with_bits_of(number: i64) -> Range {
         Range { low: 0, high: u64::MAX.unbounded_shr(number.leading_zeros()).cast_signed() }
     }
 

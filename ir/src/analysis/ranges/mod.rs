@@ -6,7 +6,8 @@
 //! The analysis walks the dominator tree with a scoped table, in which a branch narrows the ranges of the values that
 //! it compares. The phis of loop headers start optimistically, with the ranges that enter the loop. The walk is
 //! repeated, widening those ranges until the back edges stay within them, and then once more to narrow them again
-//! (Cousot and Cousot, 1977). That is how the counter of `i = 0; while i < 100` gets the range [0, 100].
+//! (Cousot and Cousot, 1977). That is how the counter of `i = 0; while i < 100` gets the range [0, 100]. The
+//! trip count of a loop bounds its counters too.
 
 mod interval;
 mod walk;
@@ -16,8 +17,8 @@ pub use interval::Range;
 use rustc_hash::FxHashMap;
 use walk::{Assumptions, Walk};
 
-use super::{Analyses, Analysis, Cfg, Dominators};
-use crate::{Atom, Function, SsaId, StmtId};
+use super::{Analyses, Analysis, Cfg, Dominators, Induction};
+use crate::{Atom, Function, Op, SsaId, StmtId};
 
 /// If the phis have not settled after this many walks, they are given the ranges of their types.
 const MAX_WALKS: usize = 10;
@@ -34,7 +35,9 @@ impl Analysis for Ranges {
     fn compute(function: &Function, analyses: &mut Analyses) -> Ranges {
         let cfg = analyses.get::<Cfg>(function);
         let dominators = analyses.get::<Dominators>(function);
-        let mut assumptions = Assumptions::default();
+        // A mask hides a counter from the widening, and so does a test with `ne`.
+        let induction = function.uses(Op::BitAnd).then(|| analyses.get::<Induction>(function));
+        let mut assumptions = Assumptions::new(induction);
         let mut settled = None;
         for _ in 0..MAX_WALKS {
             let walk = Walk::run(function, &cfg, &dominators, &mut assumptions);

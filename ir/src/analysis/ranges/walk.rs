@@ -1,12 +1,14 @@
 //! One walk of the range analysis over the dominator tree, given assumptions about the phis of loop headers.
 
+use std::rc::Rc;
+
 use cranelift_entity::SecondaryMap;
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::{Range, Ranges};
-use crate::analysis::{Cfg, Dominators, ScopedTable};
+use crate::analysis::{Cfg, Dominators, Induction, ScopedTable};
 use crate::{
     Atom, BlockId, Const, Function, Memory, MemoryAccess, Op, Repr, SSADef, SsaId, Statement, StmtId, Symbol, Type,
 };
@@ -30,9 +32,14 @@ fn is_within(inner: Known, outer: Known) -> bool {
 pub struct Assumptions {
     ranges: IndexMap<SsaId, Known, FxBuildHasher>,
     is_pessimistic: bool,
+    induction: Option<Rc<Induction>>,
 }
 
 impl Assumptions {
+    pub fn new(induction: Option<Rc<Induction>>) -> Assumptions {
+        Assumptions { induction, ..Assumptions::default() }
+    }
+
     pub fn pessimistic() -> Assumptions {
         Assumptions { is_pessimistic: true, ..Assumptions::default() }
     }
@@ -137,7 +144,9 @@ impl<'a> Walk<'a> {
         } else {
             let assumed = assumptions.ranges.entry(phi.id).or_insert(entering);
             *assumed = self.widen(phi.id, *assumed);
-            *assumed
+            let induction = assumptions.induction.as_ref().filter(|_| phi.typ.repr() == Repr::Int);
+            let counted = induction.and_then(|induction| induction.range_of_counter(self.block, phi.id, entering?));
+            assumed.map(|assumed| counted.map_or(assumed, |counted| assumed.meet(counted)))
         };
     }
 
