@@ -133,7 +133,7 @@ class Examples(unittest.TestCase):
         self.assertEqual(said.count(": ok: "), len(said.splitlines()))
 
     def test_the_manual_shows_the_examples_and_licm_is_short(self) -> None:
-        manual = (ROOT / "docs/python.md").read_text()
+        manual = "".join((ROOT / "docs" / page).read_text() for page in ["python.md", "from-c.md"])
         for example in PACKAGE.glob("examples/*.py"):
             self.assertIn(example.read_text(), manual)
         self.assertLess(len((PACKAGE / "examples/licm.py").read_text().splitlines()), 25)

@@ -128,7 +128,6 @@ fn the_tutorials_show_the_code_of_the_examples() {
     let others = ["double_by_adding.py", "embed.rs", "plugin/src/stopwatch.rs", "plugin/src/rotate.rs"];
     let others = others.map(|file| read(&format!("cli/examples/{file}")));
     let code = examples.concat() + &loop_passes.concat() + &others.concat();
-    assert!(read("docs/from-c.md").contains(&read("cli/python/examples/dead_puts.py")));
     let tutorials = ["write-a-pass", "loop-pass", "add-an-operation", "add-a-front-end", "scratch-api"];
     for page in tutorials.map(|name| read(&format!("docs/{name}.md"))) {
         let blocks: Vec<_> =
