@@ -86,9 +86,12 @@ impl Console for ProgramStreams {
 
     fn write_error(&self, bytes: &[u8]) -> Result<(), Trap> {
         let mut pending = self.unfinished.lock().unwrap_or_else(PoisonError::into_inner);
-        pending.extend_from_slice(bytes);
-        let length = if io::stderr().is_terminal() { whole_characters(&pending) } else { pending.len() };
-        Ok(terminal::write_inertly(io::stderr(), pending.drain(..length).as_slice())?)
+        for chunk in bytes.chunks(CHUNK) {
+            pending.extend_from_slice(chunk);
+            let length = if io::stderr().is_terminal() { whole_characters(&pending) } else { pending.len() };
+            terminal::write_inertly(io::stderr(), pending.drain(..length).as_slice())?;
+        }
+        Ok(())
     }
 
     fn is_terminal(&self, descriptor: i64) -> bool {

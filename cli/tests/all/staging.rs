@@ -146,7 +146,8 @@ fn a_profile_is_for_one_program_and_keeps_opening() {
 #[test]
 fn analyses_print_beside_ir_that_still_parses() {
     let machine = std::fs::read_to_string(root().join("testdata/tiny/staged/machine.tiny")).unwrap();
-    let with_a_counted_loop = machine.replace("fn main() {", "fn main() { let k = 0; while k < 3 { k = k + 1; } print(k & 1);");
+    let with_a_counted_loop =
+        machine.replace("fn main() {", "fn main() { let k = 0; while k < 3 { k = k + 1; } print(k & 1);");
     let folder = Folder::with(&[("a.tiny", with_a_counted_loop.as_bytes())]);
     let plain = folder.output("opt -O1 a.tiny");
     let notes = [
