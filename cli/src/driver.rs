@@ -2,20 +2,20 @@
 //! them to a program that is ready to run.
 
 use std::borrow::Cow;
-use std::io::Write;
 use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use irtool_backends::{BACKENDS, Backend, Settings};
-use irtool_frontends::{FRONTENDS, Frontend, RunOptions, RunReport, Source, TextIr};
-use irtool_ir::{Function, Module, Revision};
+use irtool_frontends::{FRONTENDS, Frontend, Source, TextIr};
+use irtool_hosts::Compiled;
+use irtool_ir::{Function, HostSection, Module, Revision};
 use irtool_passes::pipeline::{PHASES, Stage, stages};
 use irtool_passes::{
     Manager, Observer, PASSES, Pass, Remark, Step, VIEWS, View, distrust, distrust_ownership, flattening, suggest,
 };
-use irtool_runtime::{Executed, Extern, HeapCounts, Machine, Trap};
+use irtool_runtime::Extern;
 
 /// The front ends, passes and back ends to choose from.
 pub struct Toolchain {
@@ -24,7 +24,7 @@ pub struct Toolchain {
     pub views: Vec<View>,
     pub backends: Vec<&'static dyn Backend>,
     /// The externs that every module may declare, beside those of its host. Each has a body.
-    externs: Vec<Extern>,
+    pub(crate) externs: Vec<Extern>,
 }
 
 impl Default for Toolchain {
@@ -223,7 +223,11 @@ impl Toolchain {
 
     /// The front end that runs a module: the one that its host section names, or else one that calls `@main`.
     pub fn host_of(&self, module: &Module) -> Result<&'static dyn Frontend> {
-        match &module.host {
+        self.host_named(module.host.as_ref())
+    }
+
+    pub(crate) fn host_named(&self, section: Option<&HostSection>) -> Result<&'static dyn Frontend> {
+        match section {
             Some(host) => self.frontend(&host.name).context("the host section cannot be run"),
             None => Ok(&TextIr),
         }
@@ -314,9 +318,7 @@ impl Toolchain {
     /// Compiles a module that has been prepared for this back end.
     pub fn generate(&self, module: Rc<Module>, backend: &dyn Backend, settings: &Settings) -> Result<Compiled> {
         let (host, code) = (self.host_of(&module)?, backend.compile(&module, settings)?);
-        let live_before = HeapCounts::now().live();
-        let machine = Machine::new(code, &self.externs_for(&module)).map_err(|reason| anyhow!(reason))?;
-        Ok(Compiled { machine: machine.into(), host, live_before })
+        Compiled::new(code, &self.externs_for(&module), |machine, options, output| host.run(machine, options, output))
     }
 
     /// [`Toolchain::prepare`] and then [`Toolchain::generate`], with nothing observed.
@@ -373,70 +375,6 @@ impl Observer for Compulsory<'_> {
 
     fn after(&mut self, pass: &Pass, module: &Module, time: Duration, remarks: &[Remark]) {
         self.0.after(pass, module, time, remarks);
-    }
-}
-
-/// A program that is ready to run.
-pub struct Compiled {
-    machine: Rc<Machine>,
-    host: &'static dyn Frontend,
-    live_before: u64,
-}
-
-/// How a run ended.
-#[derive(Debug)]
-pub struct Finished {
-    pub trap: Option<Trap>,
-    /// The status that the program has asked to exit with, or else 0.
-    pub exit_status: u8,
-    pub state: Option<String>,
-    pub picture: Option<Vec<u8>>,
-    /// Whether [`RunOptions::recording`] holds a complete GIF.
-    pub has_recorded: bool,
-    pub allocations: u64,
-    /// The objects that are left once the program's state is dropped.
-    pub leaked: u64,
-    pub executed: Option<Executed>,
-}
-
-impl Compiled {
-    /// For calling its entry points directly, or interrupting it.
-    pub fn machine(&self) -> &Rc<Machine> {
-        &self.machine
-    }
-
-    /// Runs it to its end. An error means that it could not be started; a trap is in the result.
-    pub fn run(self, options: &RunOptions, output: &mut dyn Write) -> Result<Finished> {
-        self.run_and_inspect(options, output, |_| {})
-    }
-
-    /// Lends the machine after the run, before its state is dropped.
-    pub fn run_and_inspect(
-        self,
-        options: &RunOptions,
-        output: &mut dyn Write,
-        inspect: impl FnOnce(&Machine),
-    ) -> Result<Finished> {
-        let Compiled { machine, host, live_before } = self;
-        // The host may recurse too, as it does to draw a costume.
-        irtool_runtime::on_large_stack(|| {
-            let made_before = HeapCounts::now().made;
-            let RunReport { trap, exit_status, state, picture, has_recorded } = host.run(&machine, options, output)?;
-            let executed = machine.executed();
-            let allocations = HeapCounts::now().made - made_before - executed.map_or(0, |executed| executed.locals);
-            inspect(&machine);
-            drop(machine);
-            Ok(Finished {
-                trap,
-                exit_status,
-                state,
-                picture,
-                has_recorded,
-                allocations,
-                leaked: HeapCounts::now().live().saturating_sub(live_before),
-                executed,
-            })
-        })?
     }
 }
 

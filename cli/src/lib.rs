@@ -18,14 +18,14 @@
 //! | Add a pass or a front end, and keep the whole command line | [`Toolchain::with_pass`], [`Toolchain::with_frontend`], [`main`] |
 //! | Build or edit IR | [`ir::Builder`], [`ir::Function`] |
 //! | Test either with golden files | [`testing`], [`Toolchain::check`] |
+//! | Compile a program for another process to load | [`Toolchain::bundle`] |
 //! | Embed a Scratch project | [`scratch::Embedding`] |
 
-mod allocator;
+mod build;
 mod check;
 mod command;
 mod console;
 mod driver;
-mod failure;
 mod files;
 mod options;
 pub mod profile;
@@ -34,12 +34,15 @@ pub mod scratch;
 pub mod testing;
 mod workbench;
 
-pub use allocator::Allocator;
+pub use build::BuildOptions;
 pub use check::{CheckOptions, Culprit, Symptom, Verdict};
 pub use command::main;
-pub use driver::{Compiled, Finished, Form, Pipeline, Program, Toolchain};
+pub use driver::{Form, Pipeline, Program, Toolchain};
 pub use files::save_reproducer;
+pub use irtool_hosts::{Compiled, Finished};
+pub use irtool_player::Allocator;
+use irtool_player::failure;
 pub use {
-    anyhow, irtool_backends as backends, irtool_frontends as frontends, irtool_ir as ir, irtool_passes as passes,
-    irtool_runtime as runtime,
+    anyhow, irtool_backends as backends, irtool_frontends as frontends, irtool_hosts as hosts, irtool_ir as ir,
+    irtool_passes as passes, irtool_runtime as runtime,
 };

@@ -100,7 +100,7 @@ fn main() {
         let toolchain = Toolchain::default();
         let program = toolchain.load(&Source::new("a.ir", TRAPPING), None).unwrap();
         let compiled = toolchain.compile(program, &Pipeline::level(2), backend).unwrap();
-        let (machine, main) = (compiled.machine(), compiled.machine().module().main().unwrap());
+        let (machine, main) = (compiled.machine(), compiled.machine().image().main().unwrap());
         let thousand_runs = |_| {
             (0..1000).for_each(|_| assert!(machine.call(main, Vec::new(), &mut Plain(&mut std::io::sink())).is_err()));
             resident()

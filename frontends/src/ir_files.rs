@@ -36,6 +36,10 @@ macro_rules! ir_forms {
                 named_source($name, source).map(|name| places_of(&name, source).to_vec()).unwrap_or_default()
             }
 
+            fn player(&self) -> Option<&'static str> {
+                crate::PLAYER
+            }
+
             fn outline(&self, source: &Source, module: &Module) -> Result<Outline> {
                 Ok(outline($name, source, module))
             }

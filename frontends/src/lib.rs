@@ -1,5 +1,7 @@
 //! Front ends: each lowers one language to IR, and knows how to run what it has lowered.
 //!
+//! The features `scratch` and `wasm` bring those two front ends with their dependencies. Both are on by default.
+//!
 //! ```
 //! use irtool_frontends::{Frontend, Source, Tiny};
 //!
@@ -12,67 +14,30 @@ mod bril;
 mod ir_files;
 mod outline;
 mod prelude;
-mod run;
+#[cfg(feature = "scratch")]
 pub mod scratch;
-mod streams;
 mod tiny;
 mod tokens;
+#[cfg(feature = "wasm")]
 mod wasm;
 
-use std::io::{Read, Write};
-use std::path::{Path, PathBuf};
+use std::io::Write;
+use std::path::PathBuf;
 use std::rc::Rc;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::Result;
 pub use bril::{Bril, BrilJson, Brili};
 pub use ir_files::{BinaryIr, JsonIr, TextIr};
+pub use irtool_hosts::{Console, Pace, RunOptions, RunReport, Runner, Source, Streams, call_main};
 use irtool_ir::Module;
 use irtool_runtime::{Extern, Machine};
 pub use outline::{Advice, Outline, SourceLine};
 pub use prelude::Prelude;
-pub use run::{Pace, RunOptions, RunReport, call_main};
+#[cfg(feature = "scratch")]
 pub use scratch::Scratch;
-pub use streams::{Console, Streams};
 pub use tiny::Tiny;
+#[cfg(feature = "wasm")]
 pub use wasm::{Wasm, run_wast};
-
-const MAX_BYTES: u64 = 1 << 30;
-
-/// A file's contents, and what to call it in messages.
-#[derive(Clone, Debug)]
-pub struct Source {
-    pub name: String,
-    pub bytes: Vec<u8>,
-    /// Where it lies, for a front end whose programs have files beside them.
-    pub path: Option<PathBuf>,
-}
-
-impl Source {
-    pub fn new(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Source {
-        Source { name: name.into(), bytes: bytes.into(), path: None }
-    }
-
-    /// A folder stands for the project.json in it.
-    pub fn read(path: impl AsRef<Path>) -> Result<Source> {
-        let path = if path.as_ref().is_dir() { path.as_ref().join("project.json") } else { path.as_ref().to_owned() };
-        let name = path.display().to_string();
-        let file = std::fs::File::open(&path).with_context(|| format!("cannot read {name}"))?;
-        Ok(Source { path: Some(path), ..Source::read_from(name, file)? })
-    }
-
-    pub fn read_from(name: String, reader: impl Read) -> Result<Source> {
-        let mut bytes = Vec::new();
-        reader.take(MAX_BYTES + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
-        ensure!(bytes.len() as u64 <= MAX_BYTES, "{name} is larger than the limit of {} GiB", MAX_BYTES >> 30);
-        Ok(Source::new(name, bytes))
-    }
-
-    pub fn text(&self) -> Result<&str> {
-        let text = std::str::from_utf8(&self.bytes).map_err(|error| anyhow!("this is not UTF-8 text: {error}"))?;
-        ensure!(!text.contains('\0'), "this is not UTF-8 text: it holds zero bytes");
-        Ok(text)
-    }
-}
 
 pub trait Frontend {
     /// Also the name on the host section of its modules, if they have one.
@@ -115,20 +80,52 @@ pub trait Frontend {
     /// For `reduce`: drops from it what most programs can do without.
     fn strip_host(&self, _module: &mut Module) {}
 
-    /// For `run`, before the passes: removes from a module whatever a run with these options cannot need.
-    fn tailor(&self, _module: &mut Module, _options: &RunOptions) {}
+    /// Before the passes: removes from a module what only some runs need, and says whether there was any. The result is
+    /// the module's [lean variant](Runner::allows_lean).
+    fn make_lean(&self, _module: &mut Module) -> bool {
+        false
+    }
+
+    /// For `build`: a file for [`RunOptions::packed_assets`], with those of the assets in `source` that the module uses.
+    fn pack_assets(&self, _module: &Module, _source: &Source) -> Result<Option<Vec<u8>>> {
+        Ok(None)
+    }
+
+    /// For `build`: the name of an executable beside irtool's that has this front end's [runner](Frontend::runner).
+    /// Without one, a built program holds a copy of the whole compiler.
+    fn player(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Its run-time half, if that stands apart. A front end may instead implement the next two methods itself.
+    fn runner(&self) -> &'static dyn Runner {
+        &irtool_hosts::PlainRunner
+    }
 
     /// What its host offers.
     fn externs(&self) -> &[Extern] {
-        &[]
+        self.runner().externs()
     }
 
     /// Runs a compiled module. An error means that it could not be started; a trap is in the report.
     fn run(&self, machine: &Rc<Machine>, options: &RunOptions, output: &mut dyn Write) -> Result<RunReport> {
-        run::run_plainly(machine, options, output)
+        self.runner().run(machine, options, output)
     }
 }
 
+/// The player that has the runners of `irtool-hosts`.
+const PLAYER: Option<&str> = Some("irtool-player");
+
 /// The built-in front ends.
-pub const FRONTENDS: &[&dyn Frontend] =
-    &[&TextIr, &BinaryIr, &JsonIr, &Scratch::STANDARD, &Tiny, &Bril, &BrilJson, &Wasm];
+pub const FRONTENDS: &[&dyn Frontend] = &[
+    &TextIr,
+    &BinaryIr,
+    &JsonIr,
+    #[cfg(feature = "scratch")]
+    &Scratch::STANDARD,
+    &Tiny,
+    &Bril,
+    &BrilJson,
+    #[cfg(feature = "wasm")]
+    &Wasm,
+];

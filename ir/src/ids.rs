@@ -4,12 +4,13 @@ use std::fmt;
 use std::num::NonZeroU32;
 
 use cranelift_entity::EntityRef;
+use serde::{Deserialize, Serialize};
 
 // An id holds its index plus one, so that an optional id also takes four bytes.
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident $prefix:literal,)*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
         pub struct $name(NonZeroU32);
 
         impl EntityRef for $name {

@@ -30,6 +30,7 @@ mod module;
 mod names;
 mod opaque;
 mod ops;
+mod serial;
 mod source_map;
 mod statement;
 mod symbols;

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Atom, Op, Statement, Traits};
 
 /// The declaration of an array of bytes that can grow. The default is that of a module which declares none: it has no
 /// bytes, and cannot grow.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Memory {
     /// The initial size in bytes.
     pub size: u64,
@@ -16,9 +18,10 @@ pub struct Memory {
     pub data: Vec<Segment>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Segment {
     pub address: u64,
+    #[serde(with = "crate::serial::shared_slice")]
     pub bytes: Arc<[u8]>,
 }
 

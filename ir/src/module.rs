@@ -1,6 +1,7 @@
 //! A whole program: its declarations, its functions' bodies, its entry points and its host section.
 
 use cranelift_entity::SecondaryMap;
+use serde::{Deserialize, Serialize};
 
 use crate::{FuncId, Function, Op, Scope, Symbols, Traits};
 
@@ -21,7 +22,7 @@ pub struct Module {
 /// The data that a front end's host needs to run the module. It is opaque to everything else.
 ///
 /// Every line of the text ends in a line feed, and the text has no carriage return.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct HostSection {
     pub name: String,
     pub text: String,

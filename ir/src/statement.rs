@@ -1,16 +1,17 @@
 //! Statements and their operands.
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::{BlockId, ExternId, FieldId, FuncId, GlobalId, Op, ShapeId, SlotId, SsaId, TextId, Traits, Type};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Const {
     Unit,
     Bool(bool),
     Int(i64),
     /// The bits of a double, so that NaN equals itself and -0 does not equal 0. See [`Const::num`].
-    Num(u64),
+    Num(#[serde(with = "crate::serial::double")] u64),
     Str(TextId),
 }
 
@@ -45,7 +46,7 @@ impl Const {
 }
 
 /// An operand that names a declaration or a type, and is not a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Symbol {
     Func(FuncId),
     Extern(ExternId),

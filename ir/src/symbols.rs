@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     Atom, Const, Effects, ExternId, Facts, FieldId, FuncId, GlobalId, LocId, Location, Memory, Op, Regions, ShapeId,
     Symbol, TextId, Type,
 };
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Signature {
     pub params: Vec<Type>,
     pub result: Type,
@@ -22,7 +23,7 @@ impl Signature {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FuncDecl {
     pub name: String,
     pub signature: Signature,
@@ -34,10 +35,11 @@ pub struct FuncDecl {
     pub frame: Option<ShapeId>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ExternDecl {
     pub name: String,
     pub signature: Signature,
+    #[serde(with = "crate::serial::bits")]
     pub effects: Effects,
 }
 
@@ -49,7 +51,7 @@ impl ExternDecl {
 }
 
 /// Who may write a global or field.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Access {
     /// The variable is never written after its initialisation.
     Const,
@@ -67,7 +69,7 @@ impl Access {
 }
 
 /// The initial value of a global or a field.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Init {
     Const(Const),
     /// A new list.
@@ -87,7 +89,7 @@ impl Init {
 }
 
 /// The declaration of a global or of a field.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Cell {
     pub name: String,
     pub typ: Type,
@@ -106,14 +108,14 @@ impl Cell {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Field {
     pub shape: ShapeId,
     pub index: usize,
     pub cell: Cell,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Shape {
     pub name: String,
     pub fields: Vec<FieldId>,
@@ -143,7 +145,7 @@ pub mod frame {
 }
 
 /// A global, or a field. A field stands for that field of every record of its shape.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Place {
     Global(GlobalId),
     Field(FieldId),
@@ -178,20 +180,29 @@ impl Place {
 }
 
 /// Everything in a module that a statement can name. Names are unique: a name that is already taken gets a suffix.
-#[derive(Clone, Debug, Default)]
+///
+/// Its serde form keeps every id, for compiled code to rely on. That form may change with any version.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Symbols {
+    #[serde(with = "crate::serial::entities")]
     pub funcs: PrimaryMap<FuncId, FuncDecl>,
+    #[serde(with = "crate::serial::entities")]
     pub externs: PrimaryMap<ExternId, ExternDecl>,
+    #[serde(with = "crate::serial::entities")]
     pub globals: PrimaryMap<GlobalId, Cell>,
+    #[serde(with = "crate::serial::entities")]
     pub shapes: PrimaryMap<ShapeId, Shape>,
+    #[serde(with = "crate::serial::entities")]
     pub fields: PrimaryMap<FieldId, Field>,
+    #[serde(with = "crate::serial::locations")]
     pub locations: PrimaryMap<LocId, Location>,
     pub memory: Memory,
     texts: Texts,
     by_name: FxHashMap<String, Symbol>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "Vec<Vec<u16>>", into = "Vec<Vec<u16>>")]
 struct Texts {
     all: PrimaryMap<TextId, Arc<[u16]>>,
     ids: FxHashMap<Arc<[u16]>, TextId>,
@@ -201,6 +212,19 @@ impl Default for Texts {
     fn default() -> Texts {
         let (mut all, empty) = (PrimaryMap::new(), Arc::<[u16]>::default());
         Texts { ids: [(empty.clone(), all.push(empty))].into_iter().collect(), all }
+    }
+}
+
+impl From<Vec<Vec<u16>>> for Texts {
+    fn from(texts: Vec<Vec<u16>>) -> Texts {
+        let all: PrimaryMap<TextId, Arc<[u16]>> = texts.into_iter().map(Arc::from).collect();
+        Texts { ids: all.iter().map(|(id, text)| (text.clone(), id)).collect(), all }
+    }
+}
+
+impl From<Texts> for Vec<Vec<u16>> {
+    fn from(texts: Texts) -> Vec<Vec<u16>> {
+        texts.all.values().map(|text| text.to_vec()).collect()
     }
 }
 

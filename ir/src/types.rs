@@ -3,6 +3,8 @@
 //! A type is a bit set of kinds. Doubles take several bits (natural, negative, NaN and so on), so a join is a bitwise
 //! or, and a type also gives a coarse range.
 
+use serde::{Deserialize, Serialize};
+
 use crate::ShapeId;
 
 bitflags::bitflags! {
@@ -36,8 +38,9 @@ bitflags::bitflags! {
 
 /// A set of values. It is a union of kinds, with the shape of its records if they all have the same one. The default is
 /// `never`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Type {
+    #[serde(with = "crate::serial::bits")]
     kinds: Kinds,
     shape: Option<ShapeId>,
 }

@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use cranelift_entity::{EntitySet, PrimaryMap};
 use irtool_ir::text::Name;
-use irtool_ir::{ExternId, FuncId, Module};
+use irtool_ir::{ExternId, FuncId};
+use serde::{Deserialize, Serialize};
 
 use crate::boundary::Writable;
 use crate::externs::Linked;
@@ -13,15 +14,15 @@ use crate::heap::{self, Budget};
 use crate::preemption::Preemption;
 use crate::stack::{Extent, StackUse, on_large_stack};
 use crate::value::Owner;
-use crate::{Context, Extern, Host, PrintLog, Step, Store, Task, Trap, Value, link};
+use crate::{Context, Extern, Host, Image, PrintLog, Step, Store, Task, Trap, Value, link};
 
 /// The most calls that may be under way in the interpreter, or suspended in one task.
 pub const MAX_DEPTH: usize = 4_000_000;
 
 /// What a back end makes of a module.
 pub trait Executable {
-    /// The module that it was compiled from, and so the one that its machine has.
-    fn module(&self) -> &Rc<Module>;
+    /// The image of the module that it was compiled from, and so the one that its machine has.
+    fn image(&self) -> &Rc<Image>;
 
     /// Calls an entry point or a resume function, with arguments of its parameters' types.
     fn call(&self, context: &mut Context<'_>, function: FuncId, arguments: &[Value]) -> Result<Outcome, Trap>;
@@ -39,14 +40,14 @@ pub trait Executable {
         None
     }
 
-    /// Where its machine code lies, if it has any and was asked to say.
+    /// Where its machine code lies, if it has any.
     fn code_map(&self) -> &[CodeRange] {
         &[]
     }
 }
 
 /// The machine code of one function.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CodeRange {
     pub name: String,
     pub address: usize,
@@ -100,16 +101,16 @@ pub struct Machine {
 impl Machine {
     /// Links the externs of the code's module, and gives its globals their initial values.
     pub fn new(code: Box<dyn Executable>, offered: &[Extern]) -> Result<Machine, String> {
-        let module = code.module().clone();
-        let indices = link(&module.symbols, offered)?;
+        let image = code.image().clone();
+        let indices = link(&image.symbols, offered)?;
         let externs: PrimaryMap<ExternId, Linked> =
             indices.values().map(|&index| Linked::new(index, &offered[index])).collect();
         let mut roots = EntitySet::new();
-        roots.extend(module.roots());
+        roots.extend(image.roots().iter().copied());
         let budget = Budget { before: heap::bytes(), limit: heap::DEFAULT_LIMIT }.into();
         let owner = Owner::unique().ok_or("this process has made 2^31 machines, and can make no more")?;
         Ok(Machine {
-            store: Store::new(&module, owner, &externs)?,
+            store: Store::new(&image, owner, &externs)?,
             externs,
             roots,
             code,
@@ -130,8 +131,8 @@ impl Machine {
     }
 
     #[inline]
-    pub fn module(&self) -> &Rc<Module> {
-        &self.store.module
+    pub fn image(&self) -> &Rc<Image> {
+        &self.store.image
     }
 
     #[inline]
@@ -187,7 +188,7 @@ impl Machine {
         if self.store.memory_size() > self.memory_limit() {
             return Err(Trap::over_memory_limit(self.memory_limit()));
         }
-        let symbols = &self.module().symbols;
+        let symbols = &self.image().symbols;
         let decl = &symbols.funcs[function];
         arguments.iter().try_for_each(|argument| self.store.admit(argument))?;
         let params = &decl.signature.params;

@@ -8,11 +8,11 @@ use irtool_ir::{Effects, Init, Module, Op, Place, Regions};
 use rustc_hash::FxHashSet;
 
 /// The globals and fields whose initial lists may carry a memo.
-pub(crate) fn places_with_memos(module: &Module) -> FxHashSet<Place> {
+pub(crate) fn places_with_memos(module: &Module) -> Vec<Place> {
     let symbols = &module.symbols;
     // Only an extern that reads a list would use a memo.
     if !symbols.externs.values().any(|declared| declared.effects.contains(Effects::READS | Effects::ARGMEM)) {
-        return FxHashSet::default();
+        return Vec::new();
     }
     let classes = Analyses::default().of_module::<AliasClasses>(module);
     let mut edited: FxHashSet<AliasClass> = FxHashSet::default();

@@ -12,16 +12,16 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use irtool_ir::{ExternId, FuncId, LocId, Module, ShapeId};
+use irtool_ir::{ExternId, FuncId, LocId, ShapeId};
 
 use crate::store::{CONTEXT, TRAPPED};
-use crate::{CodeRange, Context, Executable, Outcome, Trap, Value, cast, heap, ops};
+use crate::{CodeRange, Context, Executable, Image, Outcome, Trap, Value, cast, heap, ops};
 
 /// Takes the store and an array of borrowed boxes, and gives a box.
 type Entry = unsafe extern "C" fn(*const AtomicU64, *const Value) -> u64;
 
 pub struct NativeCode {
-    module: Rc<Module>,
+    image: Rc<Image>,
     entries: SecondaryMap<FuncId, Option<Entry>>,
     map: Vec<CodeRange>,
     /// Keeps the machine code mapped.
@@ -30,10 +30,10 @@ pub struct NativeCode {
 
 impl NativeCode {
     /// # Safety
-    /// Each address is that of an entry for its function, compiled from `module`, and stays valid while `owner` lives.
+    /// Each address is that of an entry for its function, compiled from the module of `image`, and stays valid while `owner` lives.
     /// The module is flat and verified, and its claims are true.
     pub unsafe fn new(
-        module: Rc<Module>,
+        image: Rc<Image>,
         addresses: impl IntoIterator<Item = (FuncId, usize)>,
         map: Vec<CodeRange>,
         owner: Box<dyn Any>,
@@ -43,13 +43,18 @@ impl NativeCode {
             // SAFETY: by the caller's promise.
             entries[function] = Some(unsafe { std::mem::transmute::<usize, Entry>(address) });
         }
-        NativeCode { module, entries, map, _owner: owner }
+        NativeCode { image, entries, map, _owner: owner }
+    }
+
+    /// Keeps something alive that the code refers to by its address.
+    pub fn keeping(self, value: impl Any) -> NativeCode {
+        NativeCode { _owner: Box::new((self._owner, value)), ..self }
     }
 }
 
 impl Executable for NativeCode {
-    fn module(&self) -> &Rc<Module> {
-        &self.module
+    fn image(&self) -> &Rc<Image> {
+        &self.image
     }
 
     fn code_map(&self) -> &[CodeRange] {
@@ -122,7 +127,7 @@ macro_rules! helpers {
 
             pub fn name(self) -> &'static str {
                 match self {
-                    $(Helper::$helper => concat!("irtool_", stringify!($name)),)*
+                    $(Helper::$helper => concat!("irtool_rt_", stringify!($name)),)*
                 }
             }
 
@@ -140,7 +145,8 @@ macro_rules! helpers {
             }
         }
 
-        $(unsafe extern "C" fn $name(words: *const AtomicU64 $(, $arg: u64)*) -> u64 {
+        $(#[unsafe(export_name = concat!("irtool_rt_", stringify!($name)))]
+        unsafe extern "C" fn $name(words: *const AtomicU64 $(, $arg: u64)*) -> u64 {
             #[inline(always)]
             fn body($context: &mut Context<'_> $(, $arg: $typ)*) -> Result<Value, Trap> $body
 
@@ -251,7 +257,7 @@ helpers! {
     Trap trap(_, message: Borrowed) { Err(Trap::new(message.to_string())) }
     DivisionByZero division_by_zero(_) { Err(Trap::division_by_zero()) }
     OutOfBounds out_of_bounds(_) { Err(Trap::out_of_bounds()) }
-    FailedCast failed_cast(context, value: Borrowed) { Err(Trap::failed_cast(&value, &context.machine().module().symbols)) }
+    FailedCast failed_cast(context, value: Borrowed) { Err(Trap::failed_cast(&value, &context.machine().image().symbols)) }
     /// For a stack pointer below the limit.
     OverLimit over_limit(context) {
         Err(if context.machine().store().is_interrupted() { Trap::interrupted() } else { Trap::too_deep() })
@@ -271,7 +277,7 @@ helpers! {
     }
     /// Adds a location to the backtrace, unless it is negative.
     Unwind unwind(context, location: i64) {
-        let symbols = &context.machine().module().symbols;
+        let symbols = &context.machine().image().symbols;
         if let Some(trap) = &mut context.trap {
             trap.pass(symbols, usize::try_from(location).ok().map(LocId::new));
         }

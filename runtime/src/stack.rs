@@ -77,10 +77,22 @@ pub fn on_large_stack<R>(work: impl FnOnce() -> R) -> Result<R, Trap> {
     if Extent::current().is_in_use() {
         return Ok(work());
     }
-    let stack = allocate()?;
-    let outer = CURRENT.replace(Extent::of(&stack));
-    let _restore = scopeguard::guard(outer, |outer| CURRENT.set(outer));
-    Ok(corosensei::on_stack(stack, work))
+    Ok(LargeStack::new()?.run(work))
+}
+
+/// The stack of [`on_large_stack`], for a caller that switches to it too often to allocate one each time.
+pub struct LargeStack(DefaultStack);
+
+impl LargeStack {
+    pub fn new() -> Result<LargeStack, Trap> {
+        allocate().map(LargeStack)
+    }
+
+    pub fn run<R>(&mut self, work: impl FnOnce() -> R) -> R {
+        let outer = CURRENT.replace(Extent::of(&self.0));
+        let _restore = scopeguard::guard(outer, |outer| CURRENT.set(outer));
+        corosensei::on_stack(&mut self.0, work)
+    }
 }
 
 pub(crate) fn allocate() -> Result<DefaultStack, Trap> {

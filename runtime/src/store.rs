@@ -14,15 +14,14 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use irtool_ir::analysis::Cyclic;
-use irtool_ir::{Const, ExternId, GlobalId, Init, Module, Place, ShapeId, Symbols, TextId};
+use irtool_ir::{Const, ExternId, GlobalId, Init, Place, ShapeId, Symbols, TextId};
 use rustc_hash::FxHashSet;
 
 use crate::boundary::Writable;
 use crate::externs::Linked;
-use crate::memo::places_with_memos;
 use crate::memory::Memory;
 use crate::value::{Owner, collect_cycles};
-use crate::{Trap, Value, heap, stack};
+use crate::{Image, Trap, Value, heap, stack};
 
 /// The address of the [`Context`](crate::Context) of the call under way.
 pub const CONTEXT: usize = 0;
@@ -90,7 +89,7 @@ fn end_of_values(symbols: &Symbols) -> usize {
 
 /// A program's state. Compiled code relies on what that holds, so each method that writes it checks the value first.
 pub struct Store {
-    pub(crate) module: Rc<Module>,
+    pub(crate) image: Rc<Image>,
     /// Marks the lists and records of this machine.
     pub(crate) owner: Owner,
     /// What the host may change now.
@@ -131,15 +130,17 @@ fn set_limit(word: &AtomicU64, limit: u64) {
 
 impl Store {
     pub(crate) fn new(
-        module: &Rc<Module>,
+        image: &Rc<Image>,
         owner: Owner,
         externs: &PrimaryMap<ExternId, Linked>,
     ) -> Result<Store, String> {
-        let (symbols, cyclic) = (&module.symbols, Cyclic::of(module));
+        let symbols = &image.symbols;
+        let mut cyclic = Cyclic { lists: image.has_cyclic_lists, ..Cyclic::default() };
+        cyclic.shapes.extend(image.cyclic_shapes.iter().copied());
         let length = letter_keys_word(symbols) + LETTER_KEYS + symbols.shapes.len();
         // Zero is the box of the number 0.
         let store = Store {
-            module: module.clone(),
+            image: image.clone(),
             owner,
             writable: Cell::new(Writable::Everything),
             given_lists: RefCell::default(),
@@ -149,7 +150,7 @@ impl Store {
             memory: Memory::new(&symbols.memory)?,
             is_acyclic: cyclic.is_none(),
             cyclic,
-            places_with_memos: places_with_memos(module),
+            places_with_memos: image.places_with_memos.iter().copied().collect(),
         };
         store.words[ADDRESS_BITS].store(crate::value::layout::PAYLOAD, Relaxed);
         for (word, unit) in store.words[letter_keys_word(symbols)..].iter().zip(0..LETTER_KEYS as u16) {
@@ -191,7 +192,7 @@ impl Store {
 
     #[inline]
     pub(crate) fn symbols(&self) -> &Symbols {
-        &self.module.symbols
+        &self.image.symbols
     }
 
     pub fn constant(&self, constant: Const) -> Value {

@@ -55,7 +55,7 @@ impl Task {
             None => return Ok(None),
         };
         Ok(match outcome {
-            Outcome::Returned(frame) if resumer_of(&frame, &context.machine().module().symbols).is_some() => {
+            Outcome::Returned(frame) if resumer_of(&frame, &context.machine().image().symbols).is_some() => {
                 self.frames.push(frame);
                 None
             }
@@ -97,12 +97,12 @@ fn resumer_of(frame: &Value, symbols: &Symbols) -> Option<FuncId> {
 
 #[inline]
 fn run(frames: &mut Vec<Value>, context: &mut Context<'_>) -> Result<Step, Trap> {
-    step(frames, context).map_err(|trap| unwind(frames, &context.machine().module().symbols, trap))
+    step(frames, context).map_err(|trap| unwind(frames, &context.machine().image().symbols, trap))
 }
 
 #[inline]
 fn step(frames: &mut Vec<Value>, context: &mut Context<'_>) -> Result<Step, Trap> {
-    let symbols = &context.machine().module().symbols;
+    let symbols = &context.machine().image().symbols;
     let mut result = None;
     while let Some(frame) = frames.last() {
         let resume = resumer_of(frame, symbols).ok_or_else(|| Trap::new("what is resumed is not a frame"))?;

@@ -15,10 +15,13 @@ use irtool_runtime::store;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Callee, Declared};
-use crate::lower::{Binary, Comparison, Edge, Emitter, Region, Ty, Unary, Unit};
+use super::declarations::{Callee, Declared};
+use crate::lower::{Binary, CEmitter, Comparison, Edge, Emitter, Region, Ty, Unary, Unit};
 
 const MAX_COMPARED_CASES: usize = 3;
+/// The namespaces in which `cranelift_module` numbers an object's symbols.
+const FUNCTIONS: u32 = 0;
+const DATA: u32 = 1;
 const SPARE: i32 = 8 * store::SPARE as i32;
 
 fn clif_type(ty: Ty) -> ir::Type {
@@ -38,6 +41,10 @@ fn int_type(bytes: u64) -> ir::Type {
 pub(super) fn signature(call_conv: CallConv, params: &[Ty], result: Option<Ty>) -> ir::Signature {
     let abi = |types: &[Ty]| types.iter().map(|&ty| AbiParam::new(clif_type(ty))).collect();
     ir::Signature { params: abi(params), returns: abi(result.as_slice()), call_conv }
+}
+
+fn user_name(function: &mut ir::Function, namespace: u32, index: u32) -> ExternalName {
+    ExternalName::user(function.declare_imported_user_function(UserExternalName { namespace, index }))
 }
 
 fn block_arguments(values: &[Value]) -> SmallVec<[BlockArg; 4]> {
@@ -70,6 +77,7 @@ impl<'a> ClifEmitter<'a> {
         let mut emitter = ClifEmitter { builder, module, declared, imported: FxHashMap::default(), entry, marks };
         match callee {
             Callee::Unit(unit) => unit.lower(module, &mut emitter),
+            Callee::Wrapper(wrapper) => wrapper.lower(module, &mut emitter),
             Callee::Helper(helper) | Callee::Shielded(helper) => {
                 let params = emitter.params();
                 let result = emitter.call_helper(helper, &params);
@@ -118,8 +126,7 @@ impl<'a> ClifEmitter<'a> {
     fn emit_call(&mut self, callee: Callee, arguments: &[Value]) -> Option<Value> {
         let function = *self.imported.entry(callee).or_insert_with(|| {
             let signature = self.builder.import_signature(self.declared.signature(self.module, callee));
-            let name = UserExternalName { namespace: 0, index: self.declared.ids[&callee].as_u32() };
-            let name = ExternalName::user(self.builder.func.declare_imported_user_function(name));
+            let name = user_name(self.builder.func, FUNCTIONS, self.declared.ids[&callee].as_u32());
             let colocated = !matches!(callee, Callee::Helper(_));
             self.builder.import_function(ExtFuncData { name, signature, colocated, patchable: false })
         });
@@ -371,6 +378,26 @@ impl Emitter for ClifEmitter<'_> {
         let signature = signature(self.declared.isa.default_call_conv(), &params, Some(Ty::Word));
         let signature = self.builder.import_signature(signature);
         let call = self.builder.ins().call_indirect(signature, address, arguments);
+        self.builder.inst_results(call)[0]
+    }
+}
+
+impl CEmitter for ClifEmitter<'_> {
+    fn table(&mut self) -> Value {
+        let name = user_name(self.builder.func, DATA, self.declared.table.expect("a wrapper has a table").as_u32());
+        let symbol = ir::GlobalValueData::Symbol { name, offset: 0.into(), colocated: true, tls: false };
+        let symbol = self.builder.create_global_value(symbol);
+        self.builder.ins().symbol_value(types::I64, symbol)
+    }
+
+    fn call_c(&mut self, symbol: &str, arguments: &[Value], result: Ty) -> Value {
+        let mut signature = signature(self.declared.isa.default_call_conv(), &[], Some(result));
+        signature.params.extend(arguments.iter().map(|&value| AbiParam::new(self.builder.func.dfg.value_type(value))));
+        let signature = self.builder.import_signature(signature);
+        let name = user_name(self.builder.func, FUNCTIONS, self.declared.c_functions[symbol].as_u32());
+        let function =
+            self.builder.import_function(ExtFuncData { name, signature, colocated: false, patchable: false });
+        let call = self.builder.ins().call(function, arguments);
         self.builder.inst_results(call)[0]
     }
 }

@@ -21,7 +21,8 @@ use irtool_runtime::native::Helper;
 use irtool_runtime::{Executable, store};
 use rustc_hash::FxHashMap;
 
-use super::{Callee, Cranelift, Declared};
+use super::Cranelift;
+use super::declarations::{Callee, Declared};
 use crate::{Backend, Listing, Settings};
 
 /// The Cranelift back end, with counters in its code. It is for one module, and one run of that.
@@ -80,8 +81,12 @@ impl Backend for Metered {
         true
     }
 
+    #[allow(unsafe_code)]
     fn compile(&self, module: &Rc<Module>, settings: &Settings) -> Result<Box<dyn Executable>> {
-        super::compile(module, settings, Some(self.0.clone()))
+        let artifact = super::emit(module, settings, Some(self.0.clone()))?;
+        // SAFETY: it has just been emitted, and the counters that it writes live as long as it does.
+        let code = unsafe { artifact.load() }.map_err(|reason| anyhow::anyhow!(reason))?;
+        Ok(Box::new(code.keeping(self.0.clone())))
     }
 
     fn list(&self, module: &Module, level: u8, listing: Listing) -> Result<String> {
@@ -200,7 +205,7 @@ fn parts_of(code: &ir::Function, block: ir::Block, function: &Function, declared
                 part.calls += 1;
             }
             Some(Callee::ShieldedIndirect(_)) => part.calls += 1,
-            Some(Callee::Unit(_)) => {}
+            Some(Callee::Unit(_) | Callee::Wrapper(_)) => {}
             None => part.calls += u64::from(data.opcode() == Opcode::CallIndirect),
         }
     }

@@ -22,7 +22,7 @@ use anyhow::{Result, bail};
 use cranelift_entity::SecondaryMap;
 use irtool_ir::analysis::Nesting;
 use irtool_ir::{FuncId, Module, ShapeId, StmtId};
-use irtool_runtime::{Context, Continuation, Executable, Executed, Outcome, Trap, Value};
+use irtool_runtime::{Context, Continuation, Executable, Executed, Image, Outcome, Trap, Value};
 use layout::Layout;
 use thread::Thread;
 use trace::Tracer;
@@ -59,7 +59,7 @@ impl Backend for Interpreter {
             tracer: settings.trace.then(|| Tracer::new(&module)),
             module,
         };
-        Ok(Box::new(Code(Rc::new(program))))
+        Ok(Box::new(Code { image: Rc::new(Image::of(&program.module)), program: Rc::new(program) }))
     }
 
     fn list(&self, _: &Module, _: u8, _: Listing) -> Result<String> {
@@ -96,18 +96,21 @@ fn decode_index(value: &Value) -> usize {
     value.as_int().expect("the interpreter has stored an index here") as usize
 }
 
-struct Code(Rc<Program>);
+struct Code {
+    program: Rc<Program>,
+    image: Rc<Image>,
+}
 
 impl Executable for Code {
-    fn module(&self) -> &Rc<Module> {
-        &self.0.module
+    fn image(&self) -> &Rc<Image> {
+        &self.image
     }
 
     fn call(&self, context: &mut Context<'_>, function: FuncId, arguments: &[Value]) -> Result<Outcome, Trap> {
-        Box::new(Thread::new(self.0.clone(), context, function, arguments)).resume(context)
+        Box::new(Thread::new(self.program.clone(), context, function, arguments)).resume(context)
     }
 
     fn executed(&self) -> Option<Executed> {
-        Some(self.0.executed.get())
+        Some(self.program.executed.get())
     }
 }

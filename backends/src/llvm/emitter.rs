@@ -2,88 +2,27 @@
 //!
 //! LLVM's builder fails only if it is misused. That would be a bug here and not bad input, so its results are unwrapped.
 
-use inkwell::attributes::{Attribute, AttributeLoc};
+use inkwell::attributes::AttributeLoc;
 use inkwell::basic_block::BasicBlock;
 use inkwell::builder::Builder;
 use inkwell::context::Context;
 use inkwell::intrinsics::Intrinsic;
-use inkwell::types::{BasicMetadataTypeEnum, BasicType, BasicTypeEnum, IntType};
+use inkwell::types::{BasicType, BasicTypeEnum, IntType};
 use inkwell::values::{
     BasicMetadataValueEnum, BasicValue, BasicValueEnum, FunctionValue, InstructionOpcode, InstructionValue,
     MetadataValue, PhiValue, PointerValue,
 };
 use inkwell::{AddressSpace, AtomicOrdering, FloatPredicate, IntPredicate};
-use irtool_ir::{FuncId, Module, StmtId};
+use irtool_ir::{FuncId, StmtId};
 use irtool_runtime::native::Helper;
 use irtool_runtime::store;
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::lines::Lines;
-use crate::lower::{Binary, Comparison, Edge, Emitter, Region, Ty, Unary, Unit};
+use super::declarations::{Declared, flag, llvm_type};
+use crate::lower::{Binary, CEmitter, Comparison, Edge, Emitter, Region, Ty, Unary, Unit};
 
-/// LLVM's number for `fastcc`.
-const FAST_CALL: u32 = 8;
 /// The size of the words that every store starts with, which hold the base and the bounds of the linear memory.
 const CONTROL_BYTES: i32 = 8 * store::FIRST_VALUE as i32;
-
-pub(super) struct Declared<'m, 'c> {
-    context: &'c Context,
-    native: &'m inkwell::module::Module<'c>,
-    units: FxHashMap<Unit, FunctionValue<'c>>,
-    helpers: FxHashMap<Helper, FunctionValue<'c>>,
-    pub lines: Option<Lines<'c>>,
-}
-
-fn llvm_type(context: &Context, ty: Ty) -> BasicTypeEnum<'_> {
-    match ty {
-        Ty::Flag => context.bool_type().into(),
-        Ty::Word => context.i64_type().into(),
-        Ty::Float => context.f64_type().into(),
-        Ty::Half => context.i32_type().into(),
-        Ty::Single => context.f32_type().into(),
-    }
-}
-
-fn flag(context: &Context, name: &str) -> Attribute {
-    context.create_enum_attribute(Attribute::get_named_enum_kind_id(name), 0)
-}
-
-impl<'m, 'c> Declared<'m, 'c> {
-    pub fn new(
-        context: &'c Context,
-        native: &'m inkwell::module::Module<'c>,
-        module: &Module,
-        units: &[Unit],
-    ) -> Declared<'m, 'c> {
-        // Our own passes have inlined, and `Region::Constant` holds only within the function that says so.
-        let attributes = ["nounwind", "noinline"].map(|name| flag(context, name));
-        let declare = |name: &str, params: &[Ty], result: Ty| {
-            let params: Vec<BasicMetadataTypeEnum<'_>> =
-                params.iter().map(|&ty| llvm_type(context, ty).into()).collect();
-            let function = native.add_function(name, llvm_type(context, result).fn_type(&params, false), None);
-            attributes.iter().for_each(|&attribute| function.add_attribute(AttributeLoc::Function, attribute));
-            function
-        };
-        let units = units.iter().map(|&unit| {
-            let (params, result) = unit.signature(module);
-            let function = declare(&unit.name(module), &params, result);
-            if let Unit::Body(_) = unit {
-                function.set_call_conventions(FAST_CALL);
-                // A call must take stack, or endless recursion would not meet the depth check.
-                function.add_attribute(
-                    AttributeLoc::Function,
-                    context.create_string_attribute("disable-tail-calls", "true"),
-                );
-            }
-            (unit, function)
-        });
-        let helpers = Helper::ALL
-            .iter()
-            .map(|&helper| (helper, declare(helper.name(), &vec![Ty::Word; 1 + helper.arity()], Ty::Word)));
-        Declared { context, native, units: units.collect(), helpers: helpers.collect(), lines: None }
-    }
-}
 
 struct Block<'c> {
     native: BasicBlock<'c>,
@@ -101,8 +40,8 @@ pub(super) struct LlvmEmitter<'d, 'm, 'c> {
 }
 
 impl<'d, 'm, 'c> LlvmEmitter<'d, 'm, 'c> {
-    pub fn new(declared: &'d Declared<'m, 'c>, unit: Unit, is_hasty: bool) -> Self {
-        let (context, function) = (declared.context, declared.units[&unit]);
+    pub fn new(declared: &'d Declared<'m, 'c>, function: FunctionValue<'c>, is_hasty: bool) -> Self {
+        let context = declared.context;
         if is_hasty {
             function.add_attribute(AttributeLoc::Function, flag(context, "optnone"));
         }
@@ -159,7 +98,7 @@ impl<'d, 'm, 'c> LlvmEmitter<'d, 'm, 'c> {
     }
 
     fn is_store(&self, base: BasicValueEnum<'c>) -> bool {
-        self.function.get_first_param() == Some(base)
+        self.function.get_first_param() == Some(base) && !self.declared.is_wrapper(self.function)
     }
 
     fn int_type(&self, bytes: u64) -> IntType<'c> {
@@ -465,5 +404,20 @@ impl<'c> Emitter for LlvmEmitter<'_, '_, 'c> {
         let call = self.builder.build_indirect_call(signature, self.pointer(address, 0), &arguments, "").unwrap();
         call.add_attribute(AttributeLoc::Function, flag(self.context, "nounwind"));
         call.try_as_basic_value().unwrap_basic()
+    }
+}
+
+impl CEmitter for LlvmEmitter<'_, '_, '_> {
+    fn table(&mut self) -> Self::Value {
+        let table = self.declared.table.expect("a wrapper has a table");
+        self.cast(InstructionOpcode::PtrToInt, table.as_pointer_value().into(), Ty::Word)
+    }
+
+    fn call_c(&mut self, symbol: &str, arguments: &[Self::Value], result: Ty) -> Self::Value {
+        let params: Vec<_> = arguments.iter().map(|value| value.get_type().into()).collect();
+        let signature = llvm_type(self.context, result).fn_type(&params, false);
+        let native = self.declared.native;
+        let function = native.get_function(symbol).unwrap_or_else(|| native.add_function(symbol, signature, None));
+        self.emit_call(function, arguments)
     }
 }

@@ -1,8 +1,8 @@
 //! The LLVM back end. It makes the fastest code, and takes many times as long as Cranelift to compile.
 
+mod declarations;
 mod emitter;
 mod failures;
-mod jit;
 mod lines;
 mod plan;
 
@@ -11,23 +11,21 @@ use std::sync::LazyLock;
 
 use anyhow::{Context as _, Result, anyhow};
 use cranelift_entity::EntitySet;
-use emitter::{Declared, LlvmEmitter};
+use declarations::Declared;
+use emitter::LlvmEmitter;
 use inkwell::OptimizationLevel;
 use inkwell::context::Context;
-use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine};
 use irtool_ir::{FuncId, Module};
-use irtool_runtime::native::NativeCode;
-use irtool_runtime::{CodeRange, Executable};
-use jit::Jit;
+use irtool_runtime::artifact::Cpu;
+use irtool_runtime::{Artifact, Executable, Extern};
 use plan::Part;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
 use crate::effort::hasty_functions;
-use crate::lower::Unit;
-use crate::{Backend, Instruction, Listing, Settings};
+use crate::lower::{CInterface, Unit};
+use crate::{Backend, Instruction, Listing, ObjectForm, Settings, emit_and_load, link};
 
 pub struct Llvm;
 
@@ -40,22 +38,24 @@ impl Backend for Llvm {
         true
     }
 
-    #[allow(unsafe_code)]
     fn compile(&self, module: &Rc<Module>, settings: &Settings) -> Result<Box<dyn Executable>> {
-        let job = Job::new(module, settings.level)?;
+        emit_and_load(self, module, settings)
+    }
+
+    fn emit(&self, module: &Module, settings: &Settings) -> Result<Artifact> {
+        let job = Job { cpu: settings.cpu, ..Job::new(module, settings.level)? };
         let parts = plan::parts(module, &job.units, &job.hasty);
-        let objects: Vec<Object> =
-            parts.par_iter().with_max_len(1).map(|part| job.object(part)).collect::<Result<_>>()?;
-        let jit = Jit::link(objects.iter().map(|object| &object.bytes[..]))?;
-        let entry = |root| Ok((root, jit.address_of(&Unit::Entry(root).name(module))?));
-        let entries: Vec<_> = module.roots().into_iter().map(entry).collect::<Result<_>>()?;
-        let range = |&(unit, size): &(Unit, usize)| {
-            Ok(CodeRange { name: unit.title(module), address: jit.address_of(&unit.name(module))?, size })
-        };
-        let sizes = objects.iter().flat_map(|object| &object.sizes);
-        let map = sizes.filter(|_| settings.code_map).map(range).collect::<Result<_>>()?;
-        // SAFETY: these are the entries that the shared lowering made, and `jit` keeps them mapped.
-        Ok(Box::new(unsafe { NativeCode::new(module.clone(), entries, map, Box::new(jit)) }))
+        let objects: Vec<_> = parts.par_iter().with_max_len(1).map(|part| job.object(part)).collect::<Result<_>>()?;
+        link(module, &objects, settings.cpu)
+    }
+
+    fn emit_for_c(&self, module: &Module, hosted: &[Extern], settings: &Settings, form: ObjectForm) -> Result<Vec<u8>> {
+        let interface = Some(CInterface::new(module, hosted, settings.cpu)?);
+        let job = Job { cpu: settings.cpu, interface, ..Job::new(module, settings.level)? };
+        match form {
+            ObjectForm::Elf => job.object(&Part::whole(job.units.clone())),
+            ObjectForm::OwnIr => job.list(Listing::OwnIr).map(String::into_bytes),
+        }
     }
 
     fn list(&self, module: &Module, level: u8, listing: Listing) -> Result<String> {
@@ -77,20 +77,17 @@ fn effort(level: u8) -> OptimizationLevel {
     [OptimizationLevel::None, OptimizationLevel::Less, OptimizationLevel::Default][usize::from(level.min(2))]
 }
 
-/// Both the code generator and the linker need this, and a module without functions uses only the linker.
 fn register_host_target() -> Result<()> {
     static READY: LazyLock<Result<(), String>> =
         LazyLock::new(|| Target::initialize_native(&InitializationConfig::default()));
     READY.clone().map_err(failure)
 }
 
+/// Each function says which processors it is for, so that the module still does when it is saved as text.
 fn host_target(level: u8) -> Result<TargetMachine> {
     let triple = TargetMachine::get_default_triple();
-    let (cpu, features) =
-        (TargetMachine::get_host_cpu_name().to_string(), TargetMachine::get_host_cpu_features().to_string());
     let target = Target::from_triple(&triple).map_err(failure)?;
-    let machine =
-        target.create_target_machine(&triple, &cpu, &features, effort(level), RelocMode::PIC, CodeModel::Small);
+    let machine = target.create_target_machine(&triple, "", "", effort(level), RelocMode::PIC, CodeModel::Small);
     machine.context("LLVM cannot make code for this machine")
 }
 
@@ -99,19 +96,16 @@ struct Job<'a> {
     level: u8,
     units: Vec<Unit>,
     hasty: EntitySet<FuncId>,
+    cpu: Cpu,
     has_lines: bool,
-}
-
-struct Object {
-    bytes: Vec<u8>,
-    /// Of each function's machine code.
-    sizes: Vec<(Unit, usize)>,
+    interface: Option<CInterface>,
 }
 
 impl Job<'_> {
     fn new(module: &Module, level: u8) -> Result<Job<'_>> {
         register_host_target()?;
-        Ok(Job { module, level, units: Unit::all(module)?, hasty: hasty_functions(module), has_lines: false })
+        let (units, hasty) = (Unit::all(module)?, hasty_functions(module));
+        Ok(Job { module, level, units, hasty, cpu: Cpu::Native, has_lines: false, interface: None })
     }
 
     fn list(&self, listing: Listing) -> Result<String> {
@@ -126,14 +120,12 @@ impl Job<'_> {
         })
     }
 
-    fn object(&self, part: &Part) -> Result<Object> {
+    fn object(&self, part: &Part) -> Result<Vec<u8>> {
         let context = Context::create();
         let level = if part.is_hasty { 0 } else { self.level };
         let (native, target) = self.translate(&context, &part.units, level)?;
         let buffer = target.write_to_memory_buffer(&native, FileType::Object).map_err(failure)?;
-        let sizes = symbol_sizes(&buffer)?;
-        let sizes = part.units.iter().filter_map(|&unit| Some((unit, *sizes.get(&unit.name(self.module))?))).collect();
-        Ok(Object { bytes: buffer.as_slice().to_vec(), sizes })
+        Ok(buffer.as_slice().to_vec())
     }
 
     fn translate<'c>(
@@ -147,11 +139,16 @@ impl Job<'_> {
         native.set_triple(&target.get_triple());
         native.set_data_layout(&target.get_target_data().get_data_layout());
 
-        let mut declared = Declared::new(context, &native, self.module, &self.units);
+        let mut declared = Declared::new(context, &native, self.module, &self.units, self.cpu);
         declared.lines = self.has_lines.then(|| lines::Lines::new(context, &native));
         for &unit in part {
             let is_hasty = matches!(unit, Unit::Body(id) if self.hasty.contains(id));
-            unit.lower(self.module, &mut LlvmEmitter::new(&declared, unit, is_hasty));
+            unit.lower(self.module, &mut LlvmEmitter::new(&declared, declared.units[&unit], is_hasty));
+        }
+        if let Some(interface) = &self.interface {
+            for (wrapper, function) in declared.add_interface(self.module, interface) {
+                wrapper.lower(self.module, &mut LlvmEmitter::new(&declared, function, false));
+            }
         }
         drop(declared);
         if cfg!(debug_assertions) {
@@ -162,13 +159,4 @@ impl Job<'_> {
         }
         Ok((native, target))
     }
-}
-
-fn symbol_sizes(object: &MemoryBuffer<'_>) -> Result<FxHashMap<String, usize>> {
-    let (file, mut sizes) = (object.create_binary_file(None).map_err(failure)?, FxHashMap::default());
-    let mut symbols = file.get_symbols().context("LLVM has made an object without symbols")?;
-    while let Some(symbol) = symbols.next_symbol() {
-        sizes.extend(symbol.get_name().map(|name| (name.to_string_lossy().into_owned(), symbol.get_size() as usize)));
-    }
-    Ok(sizes)
 }

@@ -18,6 +18,12 @@ pub struct Part {
     size: usize,
 }
 
+impl Part {
+    pub fn whole(units: Vec<Unit>) -> Part {
+        Part { units, is_hasty: false, size: 0 }
+    }
+}
+
 pub fn parts(module: &Module, units: &[Unit], hasty: &EntitySet<FuncId>) -> Vec<Part> {
     let is_hasty = |unit: &Unit| matches!(*unit, Unit::Body(id) if hasty.contains(id));
     let (hasty, others) = units.iter().copied().partition(is_hasty);

@@ -4,9 +4,9 @@
 //!
 //! 1. declares a native function for each of [`Unit::all`], with [`Unit::name`] and [`Unit::signature`];
 //! 2. calls [`Unit::lower`] for each, with an emitter that is at the start of that function;
-//! 3. links the symbol of each [`Helper`] to [`Helper::address`];
-//! 4. passes the address of each [`Unit::Entry`] to [`NativeCode::new`](irtool_runtime::native::NativeCode::new), which
-//!    makes the [`Executable`](irtool_runtime::Executable) that [`Backend::compile`](crate::Backend::compile) returns.
+//! 3. writes the functions to ELF objects, in which each [`Helper`] is an undefined symbol;
+//! 4. passes the objects to [`link`](crate::link), which makes the artifact that [`Backend::emit`](crate::Backend::emit)
+//!    returns.
 //!
 //! A native function takes the address of the [store] and then its parameters, which are unboxed where their types
 //! allow. A function that calls others first compares the stack pointer with the store's limit. After a call that can
@@ -15,6 +15,7 @@
 
 mod arithmetic;
 mod boxes;
+mod c_interface;
 mod calls;
 mod conversions;
 mod emitter;
@@ -30,6 +31,7 @@ mod text;
 mod unwind;
 mod widths;
 
+pub use c_interface::{CEmitter, CInterface, Wrapper};
 use cranelift_entity::{EntityRef, SecondaryMap};
 pub use emitter::{Binary, Comparison, Edge, Emitter, Region, Ty, Unary, Values};
 use irtool_ir::analysis::{Cfg, Dominators, Loops};
@@ -77,7 +79,7 @@ impl Unit {
         };
         let plain =
             module.symbols.funcs[id].name.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
-        format!("{prefix}{}_{}", id.index(), plain.collect::<String>())
+        format!("irtool_{prefix}{}_{}", id.index(), plain.collect::<String>())
     }
 
     /// The name to show in a profiler.

@@ -3,6 +3,7 @@
 use clap::{Parser, Subcommand};
 
 use super::brili::Interpret;
+use super::build::Build;
 use super::check::Check;
 use super::opt::Opt;
 use super::test::Test;
@@ -28,6 +29,9 @@ pub enum Command {
     /// Compile a program and run it
     #[command(after_help = "Example: irtool run project.sb3 --turbo")]
     Run(Run),
+    /// Compile a program to an executable that runs without irtool
+    #[command(after_help = "Example: irtool build project.sb3 -o game")]
+    Build(Build),
     /// Find miscompilations: run a program after every pass and on every back end, and name the first step that changes its behaviour
     #[command(after_help = "Example: irtool check project.sb3 --frames 100")]
     Check(Check),

@@ -7,9 +7,9 @@ use clap::Args;
 use irtool_backends::Cranelift;
 use irtool_frontends::{Brili, RunOptions, Source};
 use irtool_ir::Diagnostics;
+use irtool_player::run::listen;
 use irtool_runtime::Cause;
 
-use super::run::listen;
 use crate::console::program_output::ProgramOutput;
 use crate::console::terminal::tell;
 use crate::failure::Failure;

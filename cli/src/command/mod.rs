@@ -5,6 +5,7 @@
 
 mod arguments;
 mod brili;
+mod build;
 mod check;
 mod completions;
 mod guard;
@@ -19,42 +20,47 @@ use std::process::ExitCode;
 use anyhow::Result;
 use arguments::{Arguments, Command};
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
+use irtool_hosts::Bundle;
 use irtool_passes::PassError;
+use irtool_player::allocator;
 
 use crate::console::terminal::tell;
 use crate::console::watchdog;
-use crate::failure::{Failure, INTERRUPTED};
+use crate::failure::{self, USAGE};
 use crate::{Toolchain, files, workbench};
 
 /// The whole command line, for a binary of your own with more in its toolchain.
 ///
 /// `test`, `fuzz`, `reduce`, `eval` and `check` on a folder start the same binary again, with other arguments.
+/// The binary is also the player of a program that `build` has written after a copy of it.
 pub fn main(toolchain: &Toolchain) -> ExitCode {
-    crate::allocator::within_address_space_limit(|| run_command(toolchain))
+    if irtool_player::own_file().is_ok_and(|path| Bundle::is_in(&path)) {
+        return irtool_player::main(|host| toolchain.runner_for(host));
+    }
+    #[cfg(feature = "llvm")]
+    if irtool_runtime::address_space_limit().is_some() {
+        irtool_backends::Llvm::on_fatal_error(|reason| allocator::give_up(format_args!("LLVM: {reason}")));
+    }
+    allocator::within_address_space_limit(|| run_command(toolchain)).into()
 }
 
-fn run_command(toolchain: &Toolchain) -> ExitCode {
-    let matches = match Arguments::command().try_get_matches() {
-        Ok(matches) => matches,
-        // The message may quote a file's name, which must reach a terminal as plain text.
-        Err(error) if error.use_stderr() => {
-            tell(error.to_string().trim_end());
-            return ExitCode::from(2);
-        }
-        Err(help) => help.exit(),
-    };
-    execute(toolchain, &matches).map_or_else(|error| report_failure(&error), |()| ExitCode::SUCCESS)
+fn run_command(toolchain: &Toolchain) -> u8 {
+    match Arguments::command().try_get_matches() {
+        Ok(matches) => execute(toolchain, &matches).map_or_else(|error| report_failure(&error), |()| 0),
+        Err(error) => failure::report_usage(&error),
+    }
 }
 
 fn execute(toolchain: &Toolchain, matches: &ArgMatches) -> Result<()> {
     let command = Arguments::from_arg_matches(matches)?.command;
-    let _bound = watchdog::bound_memory(if let Command::Run(run) = &command { run.max_memory } else { None });
+    let _bound = watchdog::bound_memory(if let Command::Run(run) = &command { run.flags.max_memory } else { None });
     let rewritten = if let Command::Opt(opt) = &command { opt.input_to_rewrite(toolchain) } else { None };
-    guard::check_paths(toolchain, matches, rewritten)?;
+    files::guard::check_paths(matches, || guard::inputs(toolchain, matches), rewritten)?;
     match command {
         Command::Opt(arguments) => opt::opt(toolchain, &arguments),
         Command::Verify(input) => input.load(toolchain).map(drop),
         Command::Run(arguments) => run::run(toolchain, &arguments),
+        Command::Build(arguments) => build::build(toolchain, &arguments),
         Command::Check(arguments) => check::check(toolchain, arguments),
         Command::Test(arguments) => test::test(toolchain, &arguments),
         Command::Fuzz(arguments) => workbench::fuzz(toolchain, &arguments),
@@ -69,13 +75,8 @@ fn execute(toolchain: &Toolchain, matches: &ArgMatches) -> Result<()> {
     }
 }
 
-fn report_failure(error: &anyhow::Error) -> ExitCode {
-    crate::allocator::silence_other_threads();
-    match error.downcast_ref() {
-        Some(&Failure::Exit(status)) => return ExitCode::from(status),
-        Some(Failure::Rendered(text)) => tell(text),
-        _ => tell(format_args!("error: {error:#}")),
-    }
+fn report_failure(error: &anyhow::Error) -> u8 {
+    let status = failure::report(error);
     if let Some(PassError::Failed(failure)) = error.downcast_ref() {
         match files::save_reproducer(failure) {
             Ok(path) => tell(format_args!(
@@ -86,9 +87,5 @@ fn report_failure(error: &anyhow::Error) -> ExitCode {
             Err(error) => tell(format_args!("note: its input could not be saved: {error}")),
         }
     }
-    ExitCode::from(match (error.downcast_ref(), error.downcast_ref()) {
-        (Some(Failure::Usage(_)), _) | (_, Some(PassError::Usage(_))) => 2,
-        (Some(Failure::Interrupted), _) => INTERRUPTED,
-        _ => 1,
-    })
+    if let Some(PassError::Usage(_)) = error.downcast_ref() { USAGE } else { status }
 }

@@ -5,13 +5,13 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::{Args, ValueEnum};
-use irtool_backends::Listing;
+use irtool_backends::{Listing, ObjectForm, Settings};
 
 use super::listings;
 use super::watch::Watcher;
 use crate::failure::Failure;
 use crate::files::{self, FileId, OutputPath};
-use crate::options::{Input, Passes, Watch};
+use crate::options::{CpuOption, Input, Passes, Watch};
 use crate::{Form, Toolchain};
 
 #[derive(Args)]
@@ -27,7 +27,7 @@ pub struct Opt {
     /// Print the phases and passes that the other options ask for, at -O2 by default, and do nothing else
     #[arg(long, conflicts_with = "list_passes")]
     print_pipeline: bool,
-    /// Write to this file instead of standard output. Its extension picks the format: .ir, .irb, .json, .dot, .ll, .clif or .s
+    /// Write to this file instead of standard output. Its extension picks the format: .ir, .irb, .json, .dot, .ll, .clif, .s or .o
     #[arg(short, long, value_name = "OUT", default_value = "-", hide_default_value = true)]
     output: OutputPath,
     /// Write this format [default: the one that OUT's extension names, otherwise ir]
@@ -39,9 +39,11 @@ pub struct Opt {
     /// In text IR, also print the source line of each statement
     #[arg(long)]
     locations: bool,
-    /// Take the assembly from this back end: cranelift or llvm
+    /// Take the assembly or the object file from this back end: cranelift or llvm
     #[arg(long, value_name = "NAME", default_value = "cranelift")]
     backend: String,
+    #[command(flatten)]
+    cpu: CpuOption,
     #[command(flatten)]
     watch: Watch,
 }
@@ -56,15 +58,17 @@ enum Emit {
     Json,
     /// Control-flow graphs for Graphviz
     Dot,
-    /// LLVM IR
+    /// LLVM IR, which clang compiles to an object file
     Llvm,
     /// Cranelift IR
     Clif,
     /// The assembly that --backend generates
     Asm,
+    /// An object file from --backend, to link with C and the runtime library
+    Obj,
 }
 
-const EXTENSIONS: [(&str, Emit); 7] = [
+const EXTENSIONS: [(&str, Emit); 8] = [
     ("ir", Emit::Ir),
     ("irb", Emit::Irb),
     ("json", Emit::Json),
@@ -72,11 +76,13 @@ const EXTENSIONS: [(&str, Emit); 7] = [
     ("ll", Emit::Llvm),
     ("clif", Emit::Clif),
     ("s", Emit::Asm),
+    ("o", Emit::Obj),
 ];
 
 enum Format<'a> {
     Module(Form),
     Native { backend: &'a str, listing: Listing },
+    Object { backend: &'a str, form: ObjectForm },
 }
 
 impl Opt {
@@ -101,7 +107,8 @@ impl Opt {
             Emit::Irb => Format::Module(Form::Binary),
             Emit::Json => Format::Module(Form::Json),
             Emit::Dot => Format::Module(Form::Dot),
-            Emit::Llvm => Format::Native { backend: "llvm", listing: Listing::OwnIr },
+            Emit::Llvm => Format::Object { backend: "llvm", form: ObjectForm::OwnIr },
+            Emit::Obj => Format::Object { backend: &self.backend, form: ObjectForm::Elf },
             Emit::Clif => Format::Native { backend: "cranelift", listing: Listing::OwnIr },
             Emit::Asm => Format::Native { backend: &self.backend, listing: Listing::Assembly },
         }
@@ -136,8 +143,9 @@ pub fn opt(toolchain: &Toolchain, arguments: &Opt) -> Result<()> {
     let Some(input) = arguments.input.as_ref().filter(|_| !arguments.list_passes) else {
         return arguments.output.write(listings::passes(toolchain));
     };
-    if emit == Emit::Irb && arguments.output.is_stdout() && std::io::stdout().is_terminal() {
-        return Err(Failure::Usage(anyhow!("binary IR is not for a terminal: write it to a file with -o")).into());
+    if matches!(emit, Emit::Irb | Emit::Obj) && arguments.output.is_stdout() && std::io::stdout().is_terminal() {
+        let what = if emit == Emit::Irb { "binary IR" } else { "an object file" };
+        return Err(Failure::Usage(anyhow!("{what} is not for a terminal: write it to a file with -o")).into());
     }
     let pipeline = arguments.passes.pipeline(0);
     toolchain.validate(&pipeline).map_err(Failure::Usage)?;
@@ -145,6 +153,11 @@ pub fn opt(toolchain: &Toolchain, arguments: &Opt) -> Result<()> {
         arguments.print_analysis.as_ref().map(|name| toolchain.view(name)).transpose().map_err(Failure::Usage)?;
     let mut watcher = Watcher::new(toolchain, &arguments.watch)?;
     let name = || files::name_of(&input.file);
+    let prepare_for = |backend: &str, watcher: &mut Watcher<'_>| -> Result<_> {
+        let backend = toolchain.backend(backend).map_err(Failure::Usage)?;
+        let (program, _) = input.load_for(&arguments.passes, toolchain)?;
+        Ok((backend, toolchain.prepare(program, &pipeline, backend, watcher).with_context(name)?))
+    };
     let bytes = match arguments.format(emit) {
         Format::Module(form) => {
             let (mut program, _) = input.load_for(&arguments.passes, toolchain)?;
@@ -155,10 +168,14 @@ pub fn opt(toolchain: &Toolchain, arguments: &Opt) -> Result<()> {
             }
         }
         Format::Native { backend, listing } => {
-            let backend = toolchain.backend(backend).map_err(Failure::Usage)?;
-            let (program, _) = input.load_for(&arguments.passes, toolchain)?;
-            let module = toolchain.prepare(program, &pipeline, backend, &mut watcher).with_context(name)?;
+            let (backend, module) = prepare_for(backend, &mut watcher)?;
             backend.list(&module, pipeline.settings().level, listing).with_context(name)?.into()
+        }
+        Format::Object { backend, form } => {
+            let (backend, module) = prepare_for(backend, &mut watcher)?;
+            let hosted = toolchain.host_of(&module).with_context(name)?.externs();
+            let settings = Settings { cpu: arguments.cpu.get(), ..pipeline.settings() };
+            backend.emit_for_c(&module, hosted, &settings, form).with_context(name)?
         }
     };
     watcher.finish();

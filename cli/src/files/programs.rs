@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use walkdir::WalkDir;
 
-use super::InputPath;
+use super::{InputPath, beside, events_path, stdin_path};
 use crate::Toolchain;
 
 /// A folder that holds this file is an unzipped Scratch project.
@@ -73,24 +73,8 @@ pub fn search_for(root: &Path, is_program: impl Fn(&Path) -> bool) -> Result<Vec
     Ok(found)
 }
 
-/// Where a Scratch project's default input events lie.
-pub fn events_path(program: &Path) -> PathBuf {
-    beside(program, "input.jsonl")
-}
-
-/// Where the default standard input of a deterministic run lies.
-pub fn stdin_path(program: &Path) -> PathBuf {
-    beside(program, "stdin")
-}
-
 fn arguments_path(program: &Path) -> PathBuf {
     beside(program, "args")
-}
-
-/// A folder that is given as `.` or `..` has no name to put the extension on until it is resolved.
-fn beside(program: &Path, extension: &str) -> PathBuf {
-    let resolved = program.file_name().is_none().then(|| program.canonicalize().ok()).flatten();
-    resolved.as_deref().unwrap_or(program).with_extension(extension)
 }
 
 /// Every file that loading and running a program may read.

@@ -52,7 +52,7 @@ impl CheckRequest {
         let pipeline = flags.validate(toolchain, default_level)?;
         let (mut program, source) = input.load_for(&flags.passes, toolchain)?;
         let own_assets = program.trusted.then_some(source);
-        let run = flags.play.run_options(input, &program.module, Pace::Deterministic, own_assets)?;
+        let run = super::run_options(&flags.play, input, &program.module, Pace::Deterministic, own_assets)?;
         program.trusted |= flags.trust;
         let options = CheckOptions { run, fuel: flags.fuel, backend: flags.backend.clone(), strict: flags.strict };
         Ok(CheckRequest { program, pipeline, options })

@@ -3,18 +3,20 @@
 //! The doc comment on each field is its `--help` text.
 
 mod check;
+mod cpu;
 mod input;
 mod passes;
 mod run;
 
 use std::ops::Deref;
-use std::time::Duration;
 
 pub use check::{CheckFlags, CheckRequest};
 use clap::Args;
+pub use cpu::CpuOption;
 pub use input::Input;
+pub use irtool_player::options::{Play, seconds};
 pub use passes::{Changes, Passes, Steps, Watch};
-pub use run::{Play, Run};
+pub use run::{Run, run_options};
 
 /// Parses one group of options from words that are not the process's own, such as those of a golden test.
 pub fn parse<T: Args>(words: impl IntoIterator<Item = String>) -> anyhow::Result<T> {
@@ -24,10 +26,6 @@ pub fn parse<T: Args>(words: impl IntoIterator<Item = String>) -> anyhow::Result
         let without_usage = message.split("\n\n").next().unwrap_or_default();
         anyhow::anyhow!("{}", without_usage.trim_start_matches("error: "))
     })
-}
-
-pub fn seconds(text: &str) -> Result<Duration, String> {
-    Duration::try_from_secs_f64(text.parse().map_err(|error| format!("{error}"))?).map_err(|error| error.to_string())
 }
 
 /// An option's value that is itself a command line. The guard takes each file that it names for an input.

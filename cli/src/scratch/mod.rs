@@ -43,7 +43,6 @@ impl Embedding<'_> {
         let mut program = toolchain.load(&source, Some(self.scratch))?;
         let mut warnings = self.scratch.warnings(&program.module);
         self.writes.iter().try_for_each(|(sprite, name)| declare_written(&mut program.module, sprite, name))?;
-        let compiled = toolchain.compile(program, &self.pipeline, toolchain.backend(self.backend)?)?;
         let options = RunOptions {
             pace: self.pace,
             seed: self.seed,
@@ -51,7 +50,8 @@ impl Embedding<'_> {
             assets: Some(source),
             ..RunOptions::default()
         };
-        warnings.extend(Scratch::settings_warning(compiled.machine().module(), &options));
+        warnings.extend(Scratch::settings_warning(&program.module, &options));
+        let compiled = toolchain.compile(program, &self.pipeline, toolchain.backend(self.backend)?)?;
         Ok((self.scratch.player(compiled.machine().clone(), &options)?, warnings))
     }
 }

@@ -76,7 +76,7 @@ impl<'a> Call<'a> {
         let (observed, has_returned) = {
             let compiled = way.try_compile(program)?;
             let machine = compiled.machine();
-            let symbols = &machine.module().symbols;
+            let symbols = &machine.image().symbols;
             let name = self.function;
             let function = symbols.function_named(name).with_context(|| format!("there is no function @{name}"))?;
             // The machine would trap on a wrong argument, which must not satisfy `traps`.
@@ -110,7 +110,7 @@ impl<'a> Call<'a> {
 }
 
 fn shared_globals(machine: &Machine) -> BTreeMap<String, String> {
-    let shared = machine.module().symbols.globals.iter().filter(|(_, cell)| cell.access == Access::Shared);
+    let shared = machine.image().symbols.globals.iter().filter(|(_, cell)| cell.access == Access::Shared);
     shared.map(|(id, cell)| (cell.name.clone(), machine.store().global(id).to_string())).collect()
 }
 

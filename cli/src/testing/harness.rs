@@ -212,7 +212,8 @@ impl Harness<'_> {
 
     /// All runs must agree before their output is compared with the golden file, or blessed.
     fn check_output(&self, path: &Path, source: &Source, versions: &[Version<'_>]) -> Result<()> {
-        let input = [programs::events_path(path), programs::stdin_path(path)].into_iter().find(|input| input.exists());
+        let input =
+            [crate::files::events_path(path), crate::files::stdin_path(path)].into_iter().find(|input| input.exists());
         let options = RunOptions {
             arguments: programs::arguments_of(path)?,
             pace: Pace::Deterministic,

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use irtool::backends::{Backend, Cranelift, Settings};
 use irtool::ir::{Effects, FieldId, FuncId, GlobalId, Module, Op, Symbol, Type};
 use irtool::passes::{Manager, PASSES, pipeline};
-use irtool::runtime::{Context, Executable, Extern, Host, Machine, Outcome, Step, Trap, Value};
+use irtool::runtime::{Context, Executable, Extern, Host, Image, Machine, Outcome, Step, Trap, Value};
 use irtool::{Pipeline, Toolchain};
 
 use crate::support::{lower, ways};
@@ -129,11 +129,11 @@ fn idle_host() -> impl Host {
     With(|_: &[Value]| Ok(Value::UNIT))
 }
 
-struct Embedded(Machine);
+struct Embedded(Machine, Rc<Module>);
 
 impl Embedded {
     fn symbol(&self, name: &str) -> Symbol {
-        self.0.module().symbols.lookup(name).unwrap()
+        self.0.image().symbols.lookup(name).unwrap()
     }
 
     fn global(&self, name: &str) -> GlobalId {
@@ -147,7 +147,7 @@ impl Embedded {
     }
 
     fn function(&self, name: &str) -> FuncId {
-        self.0.module().symbols.function_named(name).unwrap()
+        self.0.image().symbols.function_named(name).unwrap()
     }
 
     fn call(&self, name: &str, arguments: &[&Value]) -> Result<Value, Trap> {
@@ -164,8 +164,10 @@ fn on_every_way(test: impl Fn(&Embedded, &Embedded)) {
     for way in ways() {
         let backend = way.toolchain.backend(way.backend).unwrap();
         let module = Rc::new(way.toolchain.prepare(lower("a.ir", MODULE), &way.pipeline, backend, &mut ()).unwrap());
-        let embed =
-            || Embedded(Machine::new(backend.compile(&module, &Settings::default()).unwrap(), &externs()).unwrap());
+        let embed = || {
+            let code = backend.compile(&module, &Settings::default()).unwrap();
+            Embedded(Machine::new(code, &externs()).unwrap(), module.clone())
+        };
         println!("{way}");
         test(&embed(), &embed());
     }
@@ -333,7 +335,7 @@ fn a_record_that_an_extern_keeps_outlives_the_stack_frame_that_it_was_in() {
         };
         let ending = one.call_with("lend", keeps);
         // The interpreter has the record on its heap, and reports the false claim.
-        let (is_native, has_local) = (one.0.executed().is_none(), one.0.module().uses_any(&[Op::Local]));
+        let (is_native, has_local) = (one.0.executed().is_none(), one.1.uses_any(&[Op::Local]));
         assert!(has_local || !is_native);
         assert_eq!(ending.is_err(), has_local && !is_native);
         let cell = kept.as_record().unwrap().get(0);
@@ -354,11 +356,11 @@ fn a_frame_is_resumed_only_by_its_task_and_never_after_a_trap() {
         let spawned = store.global(one.global("task"));
         assert_refused(store.duplicate(spawned.as_record().unwrap()), "a task cannot be copied");
         // A task has frames that are records only once `coroutines` has run.
-        if one.0.module().uses_any(&[irtool::ir::Op::Spawn]) {
+        if one.1.uses_any(&[irtool::ir::Op::Spawn]) {
             return;
         }
         let frame = spawned.as_record().unwrap().get(0);
-        let shape = &one.0.module().symbols.shapes[frame.as_record().unwrap().shape()];
+        let shape = &one.0.image().symbols.shapes[frame.as_record().unwrap().shape()];
         assert_refused(one.0.start(shape.resume.unwrap(), vec![frame.clone()]), "is a frame");
         assert_refused(store.set_field(frame.as_record().unwrap(), shape.fields[0], 1.5.into()), "is a frame");
     });
@@ -366,13 +368,13 @@ fn a_frame_is_resumed_only_by_its_task_and_never_after_a_trap() {
 
 /// Says that its code is of another module.
 struct Impostor {
-    module: Rc<Module>,
+    image: Rc<Image>,
     code: Box<dyn Executable>,
 }
 
 impl Executable for Impostor {
-    fn module(&self) -> &Rc<Module> {
-        &self.module
+    fn image(&self) -> &Rc<Image> {
+        &self.image
     }
 
     fn call(&self, context: &mut Context<'_>, function: FuncId, arguments: &[Value]) -> Result<Outcome, Trap> {
@@ -387,6 +389,6 @@ fn native_code_runs_with_no_store_but_its_own() {
         Rc::new(Toolchain::default().prepare(lower("a.ir", &text), &Pipeline::level(2), &Cranelift, &mut ()).unwrap())
     });
     let code = Cranelift.compile(&with_text, &Settings::default()).unwrap();
-    let machine = Machine::new(Box::new(Impostor { module: with_double, code }), &[]).unwrap();
+    let machine = Machine::new(Box::new(Impostor { image: Image::of(&with_double).into(), code }), &[]).unwrap();
     assert_refused(machine.call(with_text.main().unwrap(), Vec::new(), &mut idle_host()), "only in the machine");
 }

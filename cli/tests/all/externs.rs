@@ -43,7 +43,7 @@ fn assert_calls(offer: Extern, arguments: impl Fn() -> Vec<Value>, expected: &st
         for entry in ["hot", "rare"] {
             let live_before = HeapCounts::now().live();
             let compiled = way.compile(&program);
-            let function = compiled.machine().module().symbols.function_named(entry).unwrap();
+            let function = compiled.machine().image().symbols.function_named(entry).unwrap();
             let outcome = compiled.machine().call(function, arguments(), &mut Plain(&mut Vec::new()));
             let shown = outcome.map_or_else(|trap| trap.message().to_owned(), |value| value.to_string());
             assert_eq!(shown, expected, "@{entry} on {way}");
@@ -132,7 +132,7 @@ fn a_toolchain_offers_its_externs_beside_those_of_any_host() {
     for way in Way::all(&toolchain) {
         assert_eq!(way.run(&program, &RunOptions::default()).0, "[1]\n", "{way}");
         let compiled = way.compile(&program);
-        let function = compiled.machine().module().symbols.function_named("diagonal").unwrap();
+        let function = compiled.machine().image().symbols.function_named("diagonal").unwrap();
         let result = compiled.machine().call(function, vec![3.0.into()], &mut Plain(&mut Vec::new()));
         assert_eq!(result.unwrap().as_num(), Some(5.0), "{way}");
     }

@@ -7,6 +7,7 @@ mod blocks;
 mod boundary;
 mod bril;
 mod brili;
+mod build;
 mod builder;
 mod check;
 mod command;

@@ -34,7 +34,7 @@ fn ten_thousand_trapping_calls_leave_only_what_the_host_holds() {
         let before = HeapCounts::now().live();
         let compiled = way.compile(&program);
         let machine = compiled.machine();
-        let symbols = &machine.module().symbols;
+        let symbols = &machine.image().symbols;
         let (descend, last) = (symbols.function_named("descend").unwrap(), symbols.globals.keys().next().unwrap());
         let (list, text) = (Value::list(vec!["an item".into()]), Value::from("some text "));
         let live_after_call = || {

@@ -2,11 +2,10 @@
 //! the details.
 //!
 //! [`text`] and [`json`] each read a [`program`]. [`blocks`] cuts a function into blocks, [`inference`] finds the
-//! [`values`] that each variable may hold, and [`lower`] makes IR, with `prelude.ir` and [`externs`] for memory and
+//! [`values`] that each variable may hold, and [`lower`] makes IR, with `prelude.ir` and [`BrilRunner`] for memory and
 //! printing. [`Brili`] is the interface for a command that stands in for the reference interpreter.
 
 mod blocks;
-mod externs;
 mod inference;
 mod json;
 mod lower;
@@ -17,13 +16,13 @@ mod text;
 mod values;
 
 use anyhow::Result;
+use irtool_hosts::BrilRunner;
 use irtool_ir::Module;
-use irtool_runtime::Extern;
 use lower::Settings;
 use program::Dialect;
 pub use reference::Brili;
 
-use crate::{Frontend, Source};
+use crate::{Frontend, Runner, Source};
 
 const CHECKED: Settings = Settings { dialect: Dialect::Checked, counts: false };
 
@@ -48,8 +47,12 @@ impl Frontend for Bril {
         Ok(lower::lower(text::parse(source.text()?, Dialect::Checked)?, CHECKED)?)
     }
 
-    fn externs(&self) -> &[Extern] {
-        &externs::EXTERNS
+    fn player(&self) -> Option<&'static str> {
+        crate::PLAYER
+    }
+
+    fn runner(&self) -> &'static dyn Runner {
+        &BrilRunner
     }
 }
 

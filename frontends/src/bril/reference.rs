@@ -39,7 +39,7 @@ impl Brili {
 
     /// How many instructions a run has executed, if it has counted them. The count is exact if the run has not failed.
     pub fn executed(machine: &Machine) -> Option<i64> {
-        let (counter, _) = machine.module().symbols.globals.iter().find(|(_, global)| global.name == EXECUTED)?;
+        let (counter, _) = machine.image().symbols.globals.iter().find(|(_, global)| global.name == EXECUTED)?;
         if let View::Int(count) = machine.store().global(counter).view() { Some(count) } else { None }
     }
 }

@@ -1,40 +1,35 @@
 //! Scratch 3. `docs/scratch.md` says what it does, and `docs/architecture.md` how.
 //!
-//! `sb3` reads a file into a `project`, `lower` turns that into IR with a `manifest` as its host section, and `host`
-//! runs it, with `render` for what takes pixels. `sb2` upgrades a Scratch 2 file for `sb3`. Each block is defined once,
-//! as a [`Block`].
+//! `sb3` reads a file into a `project`, and `lower` turns that into IR with a [`Manifest`] as its host section. `sb2`
+//! upgrades a Scratch 2 file for `sb3`. The crate `irtool-scratch-host` runs the result. Each block is defined once, as a
+//! [`Block`] here or as a [`Primitive`] there.
 
 mod blocks;
-mod host;
 mod lower;
-mod manifest;
 mod outline;
 mod project;
-mod render;
 mod sb2;
 mod sb3;
-mod search;
-mod settings;
-mod values;
 mod wording;
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use anyhow::Result;
-pub use blocks::{Block, Body, In, Reported, Waits};
+use anyhow::{Context, Result};
+pub use blocks::{Block, Body};
 use blocks::{STANDARD, Table};
-pub use host::{Event, Player, Reading, Speech, Voice, World, declare_written};
-pub use image::RgbaImage;
 use irtool_ir::Module;
-use irtool_runtime::{Extern, Machine, on_large_stack};
-pub use lower::{Cares, Script, Tail};
-use manifest::Manifest;
+use irtool_runtime::{Machine, on_large_stack};
+use irtool_scratch_host::assets::{self, Archive};
+use irtool_scratch_host::manifest::Manifest;
+pub use irtool_scratch_host::values::number;
+pub use irtool_scratch_host::{
+    Cares, Event, In, Player, Primitive, Reading, Reported, RgbaImage, Speech, Voice, Waits, World, declare_written,
+};
+pub use lower::{Script, Tail};
 pub use project::Node;
-pub use values::number;
 
-use crate::{Frontend, Outline, RunOptions, RunReport, Source};
+use crate::{Frontend, Outline, RunOptions, Runner, Source};
 
 /// The front end, with Scratch's own blocks and perhaps more.
 pub struct Scratch(Option<&'static Table>);
@@ -59,18 +54,19 @@ impl Scratch {
     /// For a machine that has been made from one of its modules. Of the options it takes the pace, the seed, the assets
     /// and `stored_settings`.
     pub fn player(&self, machine: Rc<Machine>, options: &RunOptions) -> Result<Player> {
-        Player::new(self.table(), machine, options)
+        Player::new(&self.table().primitives, machine, options)
     }
 
     /// Says so if a run with these options will not follow the settings that TurboWarp has stored in a module's project.
     pub fn settings_warning(module: &Module, options: &RunOptions) -> Option<String> {
-        host::stored_settings(module)?.warning(options.stored_settings)
+        let host = module.host.as_ref().filter(|host| host.name == irtool_scratch_host::HOST)?;
+        Scratch::STANDARD.runner().warning(host, options)
     }
 }
 
 impl Frontend for Scratch {
     fn name(&self) -> &'static str {
-        "scratch"
+        irtool_scratch_host::HOST
     }
 
     /// All but the first two only so that they can be refused by name.
@@ -92,13 +88,15 @@ impl Frontend for Scratch {
     }
 
     fn warnings(&self, module: &Module) -> Vec<String> {
-        let Ok(manifest) = host::manifest(module) else { return Vec::new() };
+        let Ok(manifest) = Manifest::of(module.host.as_ref()) else { return Vec::new() };
         let missing_assets = manifest.missing_assets();
         manifest.warnings.into_iter().chain(missing_assets).collect()
     }
 
     fn outline(&self, source: &Source, module: &Module) -> Result<Outline> {
-        on_large_stack(|| Ok(outline::outline(&sb3::read(source, self.table())?, &host::manifest(module)?)))?
+        on_large_stack(|| {
+            Ok(outline::outline(&sb3::read(source, self.table())?, &Manifest::of(module.host.as_ref())?))
+        })?
     }
 
     fn mend_host(&self, module: &mut Module) {
@@ -109,23 +107,28 @@ impl Frontend for Scratch {
         edit_manifest(module, |manifest, _| manifest.strip());
     }
 
-    fn tailor(&self, module: &mut Module, options: &RunOptions) {
-        if !host::may_cut_off(module, options) {
-            lower::remove_checkpoints(module);
-        }
+    fn make_lean(&self, module: &mut Module) -> bool {
+        lower::remove_checkpoints(module)
     }
 
-    fn externs(&self) -> &[Extern] {
-        &self.table().externs
+    fn pack_assets(&self, module: &Module, source: &Source) -> Result<Option<Vec<u8>>> {
+        let mut archive =
+            Archive::open(source).with_context(|| format!("cannot take pictures from {}", source.name))?;
+        assets::pack(&Manifest::of(module.host.as_ref())?, &mut archive).map(Some)
     }
 
-    fn run(&self, machine: &Rc<Machine>, options: &RunOptions, output: &mut dyn Write) -> Result<RunReport> {
-        host::run(self.table(), machine, options, output)
+    /// It has only Scratch's own blocks.
+    fn player(&self) -> Option<&'static str> {
+        self.0.is_none().then_some("irtool-scratch-player")
+    }
+
+    fn runner(&self) -> &'static dyn Runner {
+        &self.table().primitives
     }
 }
 
 fn edit_manifest(module: &mut Module, edit: fn(&mut Manifest, &Module)) {
-    if let Ok(mut manifest) = host::manifest(module) {
+    if let Ok(mut manifest) = Manifest::of(module.host.as_ref()) {
         edit(&mut manifest, module);
         module.host.iter_mut().for_each(|host| host.text = manifest.to_text());
     }

@@ -6,10 +6,10 @@ use irtool_ir::Site;
 use irtool_runtime::cast;
 use rustc_hash::FxHashMap;
 
-use super::manifest::Manifest;
 use super::project::{Input, Node, Procedure, Project, Target};
 use super::wording::wording;
 use crate::{Advice, Outline};
+use irtool_scratch_host::manifest::Manifest;
 
 /// Deeper blocks are indented no further, so that the text stays linear in the project.
 const MAX_INDENT: usize = 30;

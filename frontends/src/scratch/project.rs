@@ -4,9 +4,9 @@ use irtool_ir::{Arg, Builder};
 use irtool_runtime::{Value, View};
 
 use super::blocks::Table;
-use super::manifest::{Costume, OddMembers, Pose, Sound};
-use super::settings::Settings;
-use super::values::name_of;
+use irtool_scratch_host::manifest::{Costume, OddMembers, Pose, Sound};
+use irtool_scratch_host::settings::Settings;
+use irtool_scratch_host::values::name_of;
 
 pub struct Project {
     /// The blocks that it was read with.

@@ -1,21 +1,18 @@
 //! Tiny, a small dynamic language. `docs/tiny.md` describes it.
 //!
 //! [`parser`] reads a [`syntax`] tree and [`lower`] makes IR of it. What each operator and built-in means is in
-//! `prelude.ir` and `bitwise.ir`, and the few that need Rust are in [`host`].
+//! `prelude.ir` and `bitwise.ir`, and the few that need Rust are in [`TinyRunner`].
 
-mod host;
 mod lower;
 mod parser;
 mod syntax;
 
-use std::io::Write;
-use std::rc::Rc;
-
 use anyhow::Result;
+use irtool_hosts::TinyRunner;
 use irtool_ir::{Module, Type};
-use irtool_runtime::{Extern, Machine, on_large_stack};
+use irtool_runtime::on_large_stack;
 
-use crate::{Advice, Frontend, Outline, RunOptions, RunReport, Source, Streams, call_main};
+use crate::{Advice, Frontend, Outline, Runner, Source};
 
 /// How a program writes the externs and operations that give something else than a number.
 const WORDS: [(&str, &str); 11] = [
@@ -61,13 +58,11 @@ impl Frontend for Tiny {
         Ok(outline)
     }
 
-    fn externs(&self) -> &[Extern] {
-        &host::EXTERNS
+    fn player(&self) -> Option<&'static str> {
+        crate::PLAYER
     }
 
-    fn run(&self, machine: &Rc<Machine>, options: &RunOptions, output: &mut dyn Write) -> Result<RunReport> {
-        let streams = Streams::new(options, output);
-        let mut host = host::TinyHost { symbols: &machine.module().symbols, arguments: &options.arguments, streams };
-        call_main(machine, Vec::new(), options, &mut host)
+    fn runner(&self) -> &'static dyn Runner {
+        &TinyRunner
     }
 }

@@ -2,28 +2,25 @@
 //!
 //! [`encoding`] gives a module's binary form and the line of each instruction, [`sections`] validates and indexes that,
 //! and [`lower`] makes IR of it. The instructions that take several steps are in `prelude.ir`. WASI is in `wasi.ir`,
-//! over the few externs of [`host`]. [`script`] runs the specification's test scripts.
+//! over the few externs of [`WasiRunner`]. [`script`] runs the specification's test scripts.
 
 mod disassembly;
 mod encoding;
-mod host;
 mod lower;
 mod script;
 mod sections;
 
-use std::io::Write;
 use std::path::Path;
-use std::rc::Rc;
 
 use anyhow::Result;
 use encoding::Encoding;
+use irtool_hosts::WasiRunner;
 use irtool_ir::{Module, Site};
-use irtool_runtime::{Extern, Machine};
 use lower::Role;
 pub use script::run_wast;
 use wast::lexer::{Lexer, TokenKind};
 
-use crate::{Frontend, Outline, RunOptions, RunReport, Source};
+use crate::{Frontend, Outline, Runner, Source};
 
 const NAME: &str = "wasm";
 const MAGIC: &[u8] = b"\0asm";
@@ -61,12 +58,12 @@ impl Frontend for Wasm {
         Ok(outline)
     }
 
-    fn externs(&self) -> &[Extern] {
-        &host::EXTERNS
+    fn player(&self) -> Option<&'static str> {
+        crate::PLAYER
     }
 
-    fn run(&self, machine: &Rc<Machine>, options: &RunOptions, output: &mut dyn Write) -> Result<RunReport> {
-        host::run(machine, options, output)
+    fn runner(&self) -> &'static dyn Runner {
+        &WasiRunner
     }
 }
 

@@ -6,6 +6,7 @@ use std::fmt;
 use std::rc::Rc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use irtool_hosts::WasiHost;
 use irtool_ir::{Module, Symbol};
 use irtool_runtime::{Machine, Trap, Value};
 use rustc_hash::FxHashMap;
@@ -15,7 +16,6 @@ use wast::token::Id;
 use wast::{QuoteWat, QuoteWatTest, Wast, WastArg, WastDirective, WastExecute, WastInvoke, WastRet, parser};
 
 use super::encoding::{Encoding, Text};
-use super::host::WasiHost;
 use super::lower::{self, Export, Lowered, Role};
 use super::sections::Sections;
 use crate::{Pace, RunOptions};
@@ -176,14 +176,14 @@ impl<'a> Runner<'a> {
 
 impl Instance {
     fn call(&self, name: &str, arguments: Vec<Value>) -> Result<Result<Value, Trap>> {
-        let function = self.machine.module().symbols.function_named(name).context("a pass has lost the function")?;
+        let function = self.machine.image().symbols.function_named(name).context("a pass has lost the function")?;
         let options = RunOptions { pace: Pace::Deterministic, ..RunOptions::default() };
         let mut output = std::io::sink();
         Ok(self.machine.call(function, arguments, &mut WasiHost::new(&self.machine, &options, &mut output)))
     }
 
     fn global(&self, name: &str) -> Result<Value> {
-        match self.machine.module().symbols.lookup(name) {
+        match self.machine.image().symbols.lookup(name) {
             Some(Symbol::Global(id)) => Ok(self.machine.store().global(id)),
             _ => bail!("a pass has lost the global @{name}"),
         }

@@ -31,7 +31,7 @@ pub(super) struct TypedEntry {
 
 impl ExternBody {
     /// A body that takes its arguments as a slice of values.
-    pub fn boxed(function: fn(&[Value]) -> Value) -> ExternBody {
+    pub fn boxed(function: impl Fn(&[Value]) -> Value + Send + Sync + 'static) -> ExternBody {
         ExternBody { on_values: Arc::new(move |arguments| Ok(function(arguments))), typed: None }
     }
 

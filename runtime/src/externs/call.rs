@@ -96,7 +96,7 @@ impl Context<'_> {
 
     #[cold]
     fn wrong_type(&self, linked: &Linked, result: &Value) -> Trap {
-        let symbols = &self.machine().module().symbols;
+        let symbols = &self.machine().image().symbols;
         let (found, declared) = (symbols.show(result.typ()), symbols.show(linked.result));
         wrong_result(linked, &format!("it is `{found}`, not `{declared}`"))
     }

@@ -159,3 +159,8 @@ fn unreachable(watched: &[ManuallyDrop<Value>]) -> Vec<Value> {
     }
     watched.iter().zip(from_elsewhere).filter(|object| object.1 == 0).map(|object| Value::clone(object.0)).collect()
 }
+
+/// Makes the collector's thread-local state now, so that it outlives any thread-local value that is made later.
+pub fn prepare_collector() {
+    WATCHED.with(|_| {});
+}

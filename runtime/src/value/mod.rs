@@ -18,6 +18,7 @@ use std::mem::ManuallyDrop;
 pub use containers::{List, Record};
 pub(crate) use containers::{Owner, is_any_list_borrowed};
 pub(crate) use garbage::collect_cycles;
+pub use garbage::prepare_collector;
 use irtool_ir::{Const, Kinds, Symbols, Type};
 use items::ListBody;
 use layout::*;

@@ -133,10 +133,15 @@ fn contenders(toolchain: &Toolchain, arguments: &Eval) -> Result<Vec<Contender>>
 fn contender(toolchain: &Toolchain, options: &str, backend: Option<&str>) -> Result<(Contender, Pipeline)> {
     let mut words = shlex::split(options).context("a quote is not closed")?;
     let run: Run = options::parse(["-".to_owned()].into_iter().chain(words.clone()))?;
-    let writes =
-        [&run.stats, &run.state, &run.profile_out, &run.screenshot, &run.record].into_iter().any(Option::is_some);
-    let is_ours = writes || run.time_limit.is_some() || run.turbo || run.deterministic || run.external_claims_hold;
-    if is_ours || run.play.frames.is_some() || !run.play.arguments.is_empty() {
+    let writes = [&run.flags.stats, &run.flags.state, &run.profile_out, &run.flags.screenshot, &run.flags.record]
+        .into_iter()
+        .any(Option::is_some);
+    let is_ours = writes
+        || run.flags.time_limit.is_some()
+        || run.flags.turbo
+        || run.flags.deterministic
+        || run.external_claims_hold;
+    if is_ours || run.flags.play.frames.is_some() || !run.flags.play.arguments.is_empty() {
         bail!("`eval` itself sets the pace, the limits, the arguments and the files that a run writes");
     }
     let pipeline = run.passes.pipeline(2);

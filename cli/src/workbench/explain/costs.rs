@@ -47,7 +47,7 @@ pub fn calls_of(
     }
     let moved = sizes.list.zip(sizes.index).map_or(0.0, |(length, index)| index.min(length - index).max(0.0));
     let calls = metering.helpers.iter().map(|&(helper, count)| Calls {
-        name: helper.name().trim_start_matches("irtool_").to_owned(),
+        name: helper.name().trim_start_matches("irtool_rt_").to_owned(),
         kind: CalleeKind::Runtime,
         count: count as f64,
         cost: count as f64 * (fixed + ITEM_MOVED * moved),

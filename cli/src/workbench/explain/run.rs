@@ -50,7 +50,8 @@ impl RunFlags {
     /// Without arguments on the command line, a program gets those that `check` and `eval` would find for it.
     pub fn options(&self, input: &Input, program: &Program, source: Source) -> Result<RunOptions> {
         let own_assets = program.trusted.then_some(source);
-        let mut options = self.play.run_options(input, &program.module, Pace::Deterministic, own_assets)?;
+        let mut options =
+            crate::options::run_options(&self.play, input, &program.module, Pace::Deterministic, own_assets)?;
         if options.arguments.is_empty() && !files::is_standard(&input.file) && input.file.is_file() {
             options.arguments = programs::arguments_of(&input.file)?;
         }

@@ -313,7 +313,7 @@ impl<'a> Runner<'a> {
         }
         let machine = Machine::new(Interpreter.compile(&module, &settings).ok()?, &self.side.externs).ok()?;
         machine.set_memory_limit(MEMORY);
-        let symbols = &machine.module().symbols;
+        let symbols = &machine.image().symbols;
         let mut arguments = Vec::new();
         for (input, value) in inputs.iter().zip(values) {
             match input {
@@ -366,7 +366,7 @@ impl Recorder<'_> {
 
     /// Notes each global and the linear memory after some words, as in `leaves @total = 3`.
     fn note_state(&mut self, words: &str) -> Result<(), Trap> {
-        let (symbols, store) = (&self.machine.module().symbols, self.machine.store());
+        let (symbols, store) = (&self.machine.image().symbols, self.machine.store());
         for &id in &self.globals {
             let name = Name('@', &symbols.globals[id].name);
             self.steps.push(format!("{words} {name} = {}", show_in(&store.global(id), symbols)).into());
@@ -394,7 +394,7 @@ impl Host for Recorder<'_> {
 
     fn call(&mut self, index: usize, arguments: &[Value]) -> Result<Value, Trap> {
         let declared =
-            self.machine.module().symbols.externs.values().nth(index).expect("the offers follow the declarations");
+            self.machine.image().symbols.externs.values().nth(index).expect("the offers follow the declarations");
         let mut arguments: Vec<String> = arguments.iter().map(show).collect();
         if declared.effects.contains(Effects::COMMUTES) {
             arguments.sort();

@@ -60,7 +60,12 @@ pub fn reduce(toolchain: &Toolchain, arguments: &Reduce) -> Result<()> {
     let given = &arguments.check.play;
     let lasting = |path: Option<PathBuf>| path.and_then(|path| path.canonicalize().ok()).map(InputPath);
     let play = Play {
-        events: lasting(given.events_for(input, &program.module, Pace::Deterministic)),
+        events: lasting(given.events_for(
+            &input.file,
+            program.module.host.as_ref(),
+            program.module.symbols.memory.max_size > 0,
+            Pace::Deterministic,
+        )),
         assets: lasting(
             given.assets.as_deref().map(PathBuf::from).or(options.run.assets.and_then(|source| source.path)),
         ),

@@ -8,12 +8,12 @@ mod instructions;
 mod speculation;
 
 use function::Lowering;
+use irtool_hosts::{BrilRunner, Runner};
 use irtool_ir::{Arg, Builder, Diagnostic, Diagnostics, FunctionFlags, Id, Module, Span, Ty, Type};
 use rustc_hash::FxHashSet;
 
 use super::Bril;
 use super::blocks::{self, Block, Speculated};
-use super::externs::EXTERNS;
 use super::inference::{self, Callees, Inferred, Routine};
 use super::program::{Dialect, Function};
 use super::values::Values;
@@ -56,7 +56,7 @@ pub fn lower(mut functions: Vec<Function>, settings: Settings) -> Result<Module,
     let mut builder = Builder::new();
     builder.set_host_name(Bril.name());
     let inferred = inference::infer(&routines, &callees, dialect);
-    let prelude = Prelude::new(include_str!("../prelude.ir"), &EXTERNS);
+    let prelude = Prelude::new(include_str!("../prelude.ir"), BrilRunner.externs());
     let mut shared = Shared { settings, prelude, routines: &routines, callees, inferred, ids: Vec::new() };
     let wrapper = shared.declare_wrapper(&mut builder, main);
     shared.ids = (0..routines.len()).map(|index| shared.declare(&mut builder, index)).collect();

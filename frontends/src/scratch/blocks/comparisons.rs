@@ -12,7 +12,7 @@ use super::In::{self, Any};
 use super::{Block, Body};
 use crate::scratch::lower::{Cares, Script};
 use crate::scratch::project::Node;
-use crate::scratch::values::{compare, numeric};
+use irtool_scratch_host::values::numeric;
 
 const SIDES: [&str; 2] = ["OPERAND1", "OPERAND2"];
 const COMPARED: &[In] = &[Any(SIDES[0], Cares::empty()), Any(SIDES[1], Cares::empty())];
@@ -22,7 +22,6 @@ pub fn all() -> Vec<Block> {
         Block::new("operator_lt", COMPARED, Body::Lowered(|script, node, a| Ok(less(script, node, a[0], a[1])))),
         Block::new("operator_gt", COMPARED, Body::Lowered(|script, node, a| Ok(less(script, node, a[1], a[0])))),
         Block::new("operator_equals", COMPARED, Body::Lowered(equals)),
-        Block::part("scratch_compare", |left: &Value, right: &Value| compare(left, right) as i32),
     ]
 }
 

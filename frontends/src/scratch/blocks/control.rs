@@ -4,11 +4,10 @@ use anyhow::Result;
 use irtool_ir::{Arg, Op, Type};
 
 use super::In::*;
-use super::{Block, Body, Waits};
+use super::{Block, Body};
 use crate::scratch::lower::{Script, Tail};
-use crate::scratch::manifest::Hat;
 use crate::scratch::project::{Node, STOP_AT_LOST_BLOCK};
-use crate::scratch::values::{is_text, number};
+use irtool_scratch_host::manifest::Hat;
 
 pub fn all() -> Vec<Block> {
     vec![
@@ -25,27 +24,8 @@ pub fn all() -> Vec<Block> {
         Block::control("control_repeat", repeat),
         Block::control("control_for_each", for_each),
         Block::control("control_wait_until", |script, node, _| script.wait_while(|script| not_yet(script, node))),
-        Block::host("control_wait", &[Num("DURATION")], |world, a| world.wait(number(&a[0]), a[1].is_true()))
-            .waiting(Waits::Sometimes),
         Block::control("control_stop", stop),
-        Block::host("scratch_stop_all", &[], |world, _| world.stop_all()),
-        Block::host("scratch_end_script", &[], |world, _| world.end_script()),
-        Block::host("scratch_stop_others", &[], |world, _| world.stop_others()),
-        Block::host("scratch_redraw", &[], |world, _| world.stage.request_redraw()),
-        Block::host("scratch_polled_enough", &[], |world, _| world.has_polled_enough()),
-        // Only projects that version 0.1.0 has lowered and stored call this.
-        Block::host("scratch_is_overdue", &[], |world, _| world.clock.is_turn_overdue()),
-        Block::host("scratch_is_parked", &[], |world, _| world.is_parked()),
         Block::new("control_start_as_clone", &[], Body::Hat(|_| Hat::Cloned)),
-        Block::host("control_create_clone_of", &[Text("CLONE_OPTION")], |world, a| {
-            let parent = if is_text(&a[0], "_myself_") { Some(world.current) } else { world.stage.sprite_named(&a[0]) };
-            parent.into_iter().for_each(|parent| world.create_clone(parent));
-        })
-        .reading(),
-        Block::host("control_delete_this_clone", &[], |world, _| world.delete_clone()).waiting(Waits::Sometimes),
-        Block::host("control_get_counter", &[], |world, _| world.counter).giving(Type::FINITE),
-        Block::host("control_incr_counter", &[], |world, _| world.counter += 1.0),
-        Block::host("control_clear_counter", &[], |world, _| world.counter = 0.0),
     ]
 }
 

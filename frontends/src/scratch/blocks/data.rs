@@ -1,18 +1,15 @@
 //! Variables and lists. The list blocks that must be fast are in the prelude.
 
 use anyhow::Result;
-use irtool_ir::{Arg, Op, Type};
-use irtool_runtime::{List as Items, Trap, Value, cast};
+use irtool_ir::{Arg, Op};
 
 use super::In::{self, *};
 use super::{Block, Body};
 use crate::scratch::lower::{Cares, Script};
 use crate::scratch::project::Node;
-use crate::scratch::search::find;
-use crate::scratch::values::{is_text, number};
+use irtool_scratch_host::values::is_text;
 
 const INDEX: In = Any("INDEX", Cares::empty());
-const ITEM: In = Any("ITEM", Cares::empty());
 
 pub fn all() -> Vec<Block> {
     vec![
@@ -30,36 +27,10 @@ pub fn all() -> Vec<Block> {
         Block::new("data_replaceitemoflist", &[List, INDEX, Stored("ITEM")], Body::Lowered(at_item)),
         Block::new("data_itemoflist", &[List, INDEX], Body::Lowered(at_item)),
         Block::new("data_lengthoflist", &[List], Body::Prelude),
-        Block::typed("data_itemnumoflist", &[List, ITEM], |list: Items<'_>, item: &Value| {
-            find(list, item).map_or(0, |at| at as u32 + 1)
-        }),
-        Block::typed("data_listcontainsitem", &[List, ITEM], |list: Items<'_>, item: &Value| {
-            find(list, item).is_some()
-        }),
-        Block::host("data_listcontents", &[List], |world, a| {
-            world.or_fail(with_items(&a[0], contents)).unwrap_or(Value::EMPTY)
-        })
-        .giving(Type::STR)
-        .reading(),
-        Block::typed("scratch_is_all", &[INDEX], |index: &Value| is_text(index, "all")),
-        Block::host("scratch_read_index", &[INDEX, Num("LENGTH")], |world, a| {
-            let length = number(&a[1]);
-            let index = match &a[0] {
-                word if is_text(word, "last") => length,
-                word if length > 0.0 && (is_text(word, "random") || is_text(word, "any")) => {
-                    1.0 + (world.random() * length).floor()
-                }
-                other => number(other),
-            };
-            (index as i64).saturating_sub(1)
-        }),
         Block::new("data_showvariable", &[], Body::Lowered(|script, node, _| show(script, node, true))),
         Block::new("data_showlist", &[], Body::Lowered(|script, node, _| show(script, node, true))),
         Block::new("data_hidevariable", &[], Body::Lowered(|script, node, _| show(script, node, false))),
         Block::new("data_hidelist", &[], Body::Lowered(|script, node, _| show(script, node, false))),
-        Block::host("scratch_show_monitor", &[Num("MONITOR"), Bool("VISIBLE")], |world, a| {
-            world.show_monitor(number(&a[0]) as usize, a[1].is_true());
-        }),
     ]
 }
 
@@ -98,13 +69,4 @@ fn show(script: &mut Script<'_, '_>, node: &Node, visible: bool) -> Result<Arg> 
         script.call("scratch_show_monitor", &[(index as f64).into(), visible.into()]);
     }
     Ok(Arg::Unit)
-}
-
-fn with_items<R>(list: &Value, work: impl FnOnce(&[Value]) -> R) -> R {
-    list.as_list().expect("verified: a list").with(work)
-}
-
-fn contents(items: &[Value]) -> Result<Value, Trap> {
-    let all_letters = items.iter().all(|item| item.as_str().is_some_and(|units| units.len() == 1));
-    cast::join(items, if all_letters { &[] } else { &[b' ' as u16] })
 }

@@ -5,7 +5,6 @@
 
 use anyhow::Result;
 use irtool_ir::{Arg, Op};
-use irtool_runtime::{Value, cast, text};
 
 use super::In::{self, *};
 use super::{Block, Body};
@@ -21,9 +20,6 @@ pub fn all() -> Vec<Block> {
         Block::new("operator_join", JOINED, Body::Lowered(join)),
         Block::new("operator_letter_of", &[Num("LETTER"), STRING], Body::Lowered(letter_of)),
         Block::new("operator_length", &[STRING], Body::Prelude),
-        Block::typed("operator_contains", &[Text("STRING1"), Text("STRING2")], text::contains_caseless),
-        Block::part("scratch_count_letters", |value: &Value| cast::with_text(value, <[u16]>::len) as i32),
-        Block::part("scratch_digit", digit),
     ]
 }
 
@@ -51,11 +47,4 @@ fn variable_at(mut node: &Node, end: &str) -> Option<DatumId> {
         node = part;
     }
     node.datum.filter(|_| node.opcode == "data_variable")
-}
-
-/// The digit of a natural number at an index from 0, or -1 if it has none there.
-fn digit(number: i64, index: i64) -> i32 {
-    let mut buffer = itoa::Buffer::new();
-    let letter = usize::try_from(index).ok().and_then(|index| buffer.format(number).as_bytes().get(index));
-    letter.map_or(-1, |letter| i32::from(letter - b'0'))
 }

@@ -3,7 +3,8 @@
 use std::sync::LazyLock;
 
 use indexmap::IndexMap;
-use irtool_runtime::{Extern, Value};
+use irtool_runtime::Extern;
+use irtool_scratch_host::Primitives;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::*;
@@ -12,9 +13,8 @@ use super::*;
 pub const PART: &str = "scratch_";
 
 pub struct Table {
-    /// Those that are externs come first, in the order of `externs`.
     blocks: IndexMap<&'static str, Block, FxBuildHasher>,
-    pub externs: Vec<Extern>,
+    pub primitives: Primitives,
     categories: FxHashSet<&'static str>,
 }
 
@@ -25,20 +25,16 @@ const SHADOW_CATEGORIES: [&str; 2] = ["colour", "math"];
 
 impl Table {
     pub fn with(more: impl IntoIterator<Item = Block>) -> Table {
-        let core = [control::all, data::all, events::all, looks::all, motion::all, operators::all, procedures::all];
-        let groups = core.into_iter().chain([comparisons::all, strings::all]).chain([
-            sensing::all,
-            sound::all,
-            pen::all,
-            music::all,
-            unconnected::all,
-        ]);
-        let mut blocks: IndexMap<_, _, _> =
-            groups.flat_map(|all| all()).chain(more).map(|block| (block.opcode, block)).collect();
-        blocks.sort_by_cached_key(|_, block| block.as_extern().is_none());
+        let more: Vec<Block> = more.into_iter().collect();
+        let primitives = Primitives::with(more.iter().filter_map(Block::primitive).cloned());
+        let called = primitives.iter().cloned().map(Block::from).map(motion::with_waiting_code);
+        let categories = [control::all, data::all, events::all, operators::all, procedures::all, sensing::all];
+        let lowered =
+            categories.into_iter().chain([comparisons::all, constants::all, strings::all]).flat_map(|all| all());
+        let blocks: IndexMap<_, _, _> = called.chain(lowered).chain(more).map(|block| (block.opcode, block)).collect();
         let opcodes = blocks.keys().filter(|opcode| !opcode.starts_with(PART));
         let categories = opcodes.filter_map(|opcode| opcode.split('_').next()).chain(SHADOW_CATEGORIES).collect();
-        Table { externs: blocks.values().filter_map(Block::as_extern).collect(), blocks, categories }
+        Table { blocks, primitives, categories }
     }
 
     pub fn opcodes(&self) -> impl Iterator<Item = &'static str> {
@@ -52,21 +48,13 @@ impl Table {
 
     /// A block or part that is known to be an extern.
     pub fn external(&self, name: &str) -> &Extern {
-        &self.externs[self.blocks.get_index_of(name).expect("there is such a block")]
-    }
-
-    #[inline]
-    pub fn act(&self, index: usize, world: &mut World<'_>, arguments: &[Value]) -> Value {
-        let block = &self.blocks[index];
-        world.polls += u64::from(block.polls);
-        match &block.body {
-            Body::Host(action) | Body::Edge(action) => action(world, arguments),
-            _ => unreachable!("only these are externs without a body"),
-        }
+        self.primitives.extern_named(name).expect("there is such a primitive")
     }
 
     pub fn is_hat(&self, opcode: &str) -> bool {
-        self.get(opcode).is_some_and(|block| matches!(block.body, Body::Hat(_) | Body::Edge(_)))
+        let is_hat =
+            |block: &Block| matches!(block.body, Body::Hat(_)) || block.primitive().is_some_and(Primitive::is_hat);
+        self.get(opcode).is_some_and(is_hat)
     }
 
     /// The extension that Scratch would have to load for an opcode, if the table has none of its blocks. As in Scratch,

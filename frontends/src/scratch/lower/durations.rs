@@ -6,7 +6,8 @@
 
 use crate::scratch::blocks::{Body, Table};
 use crate::scratch::project::{Node, Procedure, walk};
-use crate::scratch::values::number;
+use irtool_scratch_host::Primitive;
+use irtool_scratch_host::values::number;
 
 /// The most blocks that may run without a checkpoint. It is small because one block may search a long text or list, and
 /// because a deep recursion does so much at each level as it returns.
@@ -88,7 +89,7 @@ impl Durations {
     fn work_of_one_pass(&self, node: &Node) -> f64 {
         let own = match (node.callee, self.table.get(&node.opcode)) {
             (Some(callee), _) => 1.0 + self.procedures[callee].work,
-            (None, Some(block)) if matches!(block.body, Body::Host(_)) => HOST_BLOCK,
+            (None, Some(block)) if block.primitive().is_some_and(Primitive::is_action) => HOST_BLOCK,
             (None, _) => 1.0,
         };
         own + node.inputs.iter().map(|(_, input)| self.work(input.blocks())).sum::<f64>()

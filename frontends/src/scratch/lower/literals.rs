@@ -3,41 +3,11 @@
 //! The editor saves every literal as text, so taken at its word no variable would be a number. But "12" and 12 differ
 //! to very few blocks. This follows values backwards from those blocks, through variables, lists and arguments.
 
-use irtool_runtime::{Value, cast};
+use irtool_runtime::Value;
 use rustc_hash::FxHashMap;
 
-use crate::scratch::blocks::In;
 use crate::scratch::project::{DatumId, Input, Node, Project, walk};
-
-bitflags::bitflags! {
-    /// The numbers that a use can tell from their text.
-    #[derive(Clone, Copy, Default, PartialEq)]
-    pub struct Cares: u8 {
-        /// `say` rounds the number 0.5 to "0.50".
-        const FRACTIONS = 1;
-        /// A list of single letters joins without spaces.
-        const DIGITS = 2;
-        /// A costume or key may be named by any.
-        const OTHERS = 4;
-    }
-}
-
-impl Cares {
-    /// The number that the value spells, if that will do as well, or else the value.
-    pub fn simplest(self, value: &Value) -> Value {
-        let Some(text) = value.as_str() else { return value.clone() };
-        let number = cast::numeric(value);
-        let has = |letter: u8| text.contains(&letter.into());
-        let class = match text {
-            [_] => Cares::DIGITS,
-            _ if has(b'.') => Cares::FRACTIONS,
-            _ => Cares::OTHERS,
-        };
-        // `pick random` takes "1e+21" for a whole number, and 1e21 not.
-        let will_do = !self.contains(class) && number.is_finite() && !has(b'e');
-        if will_do && cast::with_text(&number.into(), |spelt| spelt == text) { number.into() } else { value.clone() }
-    }
-}
+use irtool_scratch_host::{Cares, In};
 
 /// Something that a value can be left in.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -12,24 +12,29 @@ mod script;
 mod unknown;
 
 use anyhow::Result;
-use irtool_ir::{Access, Arg, Builder, CellDef, FunctionFlags, HostSection, Id, Module, Op, Start, Ty, Type};
-pub use literals::Cares;
+use irtool_hosts::Runner;
+use irtool_ir::{Access, Arg, Builder, CellDef, Function, FunctionFlags, HostSection, Id, Module, Op, Start, Ty, Type};
+pub use irtool_scratch_host::Cares;
 use literals::{Holder, Literals, Sink};
 use numbers::Numbers;
 use procedures::Procedures;
 pub use script::{Script, Tail};
 
 use super::blocks::{Body, PART};
-use super::manifest::{Hat, Manifest, MonitorSpec, ScriptSpec, TargetSpec};
 use super::project::{Datum, Monitor, Node, Project, Saved, Target, constant};
 use crate::prelude::declare_extern;
+use irtool_scratch_host::manifest::{Hat, Manifest, MonitorSpec, ScriptSpec, TargetSpec};
 
 pub fn lower(project: &Project, host: &str) -> Result<Module> {
     let procedures = Procedures::new(project);
     let skipped = unknown::check(project, &procedures)?;
     let mut builder = Builder::new();
-    for part in
-        project.table.externs.iter().filter(|offer| offer.name.starts_with(PART) && PRELUDE.contains(offer.name))
+    for part in project
+        .table
+        .primitives
+        .externs()
+        .iter()
+        .filter(|offer| offer.name.starts_with(PART) && PRELUDE.contains(offer.name))
     {
         declare_extern(&mut builder, part);
     }
@@ -63,12 +68,17 @@ const PRELUDE: &str = include_str!("prelude.ir");
 const CHECKPOINT: &str = "scratch_checkpoint";
 
 /// Makes the checkpoints of a module that has not been optimised yet do nothing.
-pub fn remove_checkpoints(module: &mut Module) {
-    let Some(id) = module.symbols.function_named(CHECKPOINT) else { return };
+/// Says whether any script had one.
+pub fn remove_checkpoints(module: &mut Module) -> bool {
+    let Some(id) = module.symbols.function_named(CHECKPOINT) else { return false };
     let checkpoint = &mut module.bodies[id];
     for test in checkpoint.find(Op::Overdue).collect::<Vec<_>>() {
         checkpoint.replace_def(test, false.into());
     }
+    let calls_it = |function: &Function| {
+        function.all_statements().any(|at| function[at].as_call().is_some_and(|call| call.0 == id))
+    };
+    module.bodies.iter().any(calls_it)
 }
 
 /// What the lowering of every script shares.

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::literals::{Holder, Scope, Sink, each_node, sources};
 use crate::scratch::project::{Input, Node, Project, Saved, walk};
-use crate::scratch::values::numeric;
+use irtool_scratch_host::values::numeric;
 
 #[derive(Default)]
 pub struct Numbers {

@@ -245,7 +245,7 @@ impl<'m, 'p> Script<'m, 'p> {
             Body::Control(lower) => return lower(self, node, tail).map(|()| Arg::Unit),
             // Scratch has nothing to run for such a hat, wherever it stands.
             Body::Hat(_) => return Ok(Arg::Unit),
-            Body::Edge(_) => {
+            Body::Primitive(ref primitive) if primitive.is_hat() => {
                 return Err(self.error(node, "is a hat, but is not at the top of its script"));
             }
             _ => {}

@@ -9,18 +9,16 @@ mod blocks;
 mod json;
 mod monitors;
 mod names;
-mod picture;
 mod scripts;
-mod svg;
 
 use anyhow::{Context, Result, ensure};
 use assets::{Costume, Sound};
 use indexmap::IndexMap;
 use irtool_runtime::on_large_stack;
+use irtool_scratch_host::assets::Picture;
 use json::{Json, Scalar};
 use monitors::Monitor;
 use names::{Kind, Names, STAGE};
-pub use picture::Picture;
 use scripts::{Block, Skipped};
 use serde::Serialize;
 

@@ -3,11 +3,11 @@
 use anyhow::{Result, ensure};
 use rustc_hash::FxHashSet;
 
-use super::archive::{Archive, MAX_TOTAL, TooLarge};
 use super::json::{AssetFile, Loose};
 use super::names::unused_name;
-use crate::scratch::manifest::{Costume, Sound};
-use crate::scratch::render::{MAX_PIXELS, measure_bitmap, svg};
+use irtool_scratch_host::assets::{Archive, MAX_TOTAL, TooLarge};
+use irtool_scratch_host::manifest::{Costume, Sound};
+use irtool_scratch_host::{MAX_PIXELS, measure_bitmap, svg};
 
 impl AssetFile {
     fn name(&self) -> String {

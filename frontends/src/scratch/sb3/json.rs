@@ -8,7 +8,7 @@ use serde::de::{Deserializer, Error, IgnoredAny, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::scalars::{Member, Name, TextVisitor};
-use crate::scratch::values::name_of;
+use irtool_scratch_host::values::name_of;
 
 #[derive(Deserialize)]
 pub struct ProjectFile<'a> {

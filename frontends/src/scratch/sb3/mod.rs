@@ -1,6 +1,5 @@
 //! Reads a project: a zip of project.json and the assets, or the same unpacked.
 
-mod archive;
 mod assets;
 mod json;
 mod monitors;
@@ -12,9 +11,9 @@ mod scripts;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-pub use archive::Archive;
-use archive::{Folder, PROJECT, ZIP_MAGIC, is_json};
 use irtool_runtime::View;
+pub use irtool_scratch_host::assets::Archive;
+use irtool_scratch_host::assets::{Folder, PROJECT, ZIP_MAGIC, is_json};
 pub use json::Loose;
 use json::{Markers, ProjectFile, TargetFile};
 use names::{Names, unused_name};
@@ -22,12 +21,12 @@ use rustc_hash::FxHashSet;
 use scalars::Member;
 
 use super::blocks::Table;
-use super::manifest::{OddMembers, Pose, Rotation};
 use super::project::{Project, Target};
 use super::sb2;
-use super::settings::Settings;
-use super::values::wrap;
 use crate::Source;
+use irtool_scratch_host::manifest::{OddMembers, Pose, Rotation};
+use irtool_scratch_host::settings::Settings;
+use irtool_scratch_host::values::wrap;
 
 /// The deepest that blocks may be nested.
 pub const MAX_NESTING: usize = 10_000;

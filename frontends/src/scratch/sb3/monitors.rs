@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use super::json::{Loose, MonitorFile};
 use super::names::{Kind, Names};
 use crate::scratch::project::{Input, Monitor, Node, Target};
-use crate::scratch::values::name_of;
+use irtool_scratch_host::values::name_of;
 
 pub fn read(
     file: Option<&RawValue>,

@@ -10,7 +10,7 @@ use serde::de::{Deserializer, Error, Visitor};
 use serde_json::value::RawValue;
 
 use super::json::Loose;
-use crate::scratch::values::{name_of, numeric, truth};
+use irtool_scratch_host::values::{name_of, numeric, truth};
 
 /// A string that names something. It may hold half a surrogate pair: see [`name_of`].
 #[derive(Clone, Default, PartialEq, Eq, Hash)]

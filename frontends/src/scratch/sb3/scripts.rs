@@ -11,7 +11,7 @@ use super::scalars::Name;
 use super::{MAX_NESTING, summary};
 use crate::scratch::blocks::{Table, is_menu};
 use crate::scratch::project::{Input, Node, Param, Procedure, STOP_AT_LOST_BLOCK};
-use crate::scratch::values::utf16;
+use irtool_scratch_host::values::utf16;
 
 /// A file may link to one block from several places. This bounds how far that may multiply it.
 const MAX_COPIES: usize = 16;

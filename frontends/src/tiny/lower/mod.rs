@@ -12,19 +12,20 @@ mod statements;
 
 use declarations::{Declared, Home, Meaning, NIL, declare_cell, declare_function};
 use field_names::FieldNames;
+use irtool_hosts::{Runner, TinyRunner};
 use irtool_ir::{Arg, Body, Builder, Diagnostic, Diagnostics, Module, Op, Site, Span};
 use loops::LoopExits;
 use records::Records;
 use scopes::Scopes;
 
-use super::host::EXTERNS;
 use super::syntax::{Function, Statement, Word};
 use crate::Prelude;
 
 pub fn lower(items: &[Statement<'_>], host: &str) -> Result<Module, Diagnostics> {
     let mut builder = Builder::new();
     builder.set_host_name(host);
-    let prelude = Prelude::new(concat!(include_str!("../prelude.ir"), "\n", include_str!("../bitwise.ir")), &EXTERNS);
+    let prelude =
+        Prelude::new(concat!(include_str!("../prelude.ir"), "\n", include_str!("../bitwise.ir")), TinyRunner.externs());
     let mut shared = Shared {
         prelude,
         scopes: Scopes::default(),

@@ -14,6 +14,7 @@ mod tables;
 use std::sync::LazyLock;
 
 use anyhow::Result;
+use irtool_hosts::{Runner, WasiRunner};
 use irtool_ir::{Access, Arg, Builder, CellDef, FunctionFlags, HostSection, Id, Memory, Module, Start, Ty, Type};
 use rustc_hash::FxHashMap;
 use tables::Tables;
@@ -21,11 +22,12 @@ use wasmparser::{ExternalKind, FuncType, ValType};
 
 use super::encoding::Encoding;
 use super::sections::{Constant, Sections};
-use super::{NAME, Refusal, host};
+use super::{NAME, Refusal};
 use crate::Prelude;
 
-static PRELUDE: LazyLock<Prelude> =
-    LazyLock::new(|| Prelude::new(concat!(include_str!("prelude.ir"), "\n", include_str!("wasi.ir")), &host::EXTERNS));
+static PRELUDE: LazyLock<Prelude> = LazyLock::new(|| {
+    Prelude::new(concat!(include_str!("prelude.ir"), "\n", include_str!("wasi.ir")), WasiRunner.externs())
+});
 
 /// A page of memory has 2 to this power of bytes.
 const PAGE_BITS: i64 = 16;

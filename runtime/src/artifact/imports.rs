@@ -1,0 +1,24 @@
+//! The functions that loaded code may call by name: the runtime's helpers, and the few of the C library that a code
+//! generator uses in place of an instruction or a loop.
+
+use std::ffi::{c_int, c_void};
+
+use crate::native::Helper;
+
+unsafe extern "C" {
+    fn fma(a: f64, b: f64, c: f64) -> f64;
+    fn memcpy(to: *mut c_void, from: *const c_void, bytes: usize) -> *mut c_void;
+    fn memmove(to: *mut c_void, from: *const c_void, bytes: usize) -> *mut c_void;
+    fn memset(to: *mut c_void, byte: c_int, bytes: usize) -> *mut c_void;
+}
+
+pub fn address_of_import(symbol: &str) -> Option<usize> {
+    let address = match symbol {
+        "fma" => fma as *const u8,
+        "memcpy" => memcpy as *const u8,
+        "memmove" => memmove as *const u8,
+        "memset" => memset as *const u8,
+        _ => Helper::ALL.iter().find(|helper| helper.name() == symbol)?.address(),
+    };
+    Some(address.expose_provenance())
+}
