@@ -39,6 +39,9 @@ pub struct RunFlags {
     /// Write a picture of the stage at the end of the run to this file
     #[arg(long, value_name = "OUT.png", value_parser = OutputPath::with_extension_only("png"), help_heading = "Scratch")]
     pub screenshot: Option<OutputPath>,
+    /// Show the monitors in that picture
+    #[arg(long, requires = "screenshot", help_heading = "Scratch")]
+    pub monitors: bool,
     /// Record the stage throughout the run to this file, as an animated GIF
     #[arg(long, value_name = "OUT.gif", value_parser = OutputPath::with_extension_only("gif"), help_heading = "Scratch")]
     pub record: Option<OutputPath>,
@@ -60,6 +63,7 @@ impl RunFlags {
         Ok(RunOptions {
             wants_state: self.state.is_some(),
             wants_picture: self.screenshot.is_some(),
+            shows_monitors: self.monitors,
             recording: self.record.as_ref().map(OutputPath::spool).transpose()?.map(Into::into),
             ..options
         })

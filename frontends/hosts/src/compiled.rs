@@ -27,6 +27,7 @@ pub struct Finished {
     pub picture: Option<Vec<u8>>,
     /// Whether [`RunOptions::recording`] holds a complete GIF.
     pub has_recorded: bool,
+    pub recorded_input: Option<String>,
     pub allocations: u64,
     /// The objects that are left once the program's state is dropped.
     pub leaked: u64,
@@ -43,6 +44,14 @@ impl Compiled {
         let live_before = HeapCounts::now().live();
         let machine = Machine::new(code, externs).map_err(|reason| anyhow!(reason))?;
         Ok(Compiled { machine: machine.into(), run: Box::new(run), live_before })
+    }
+
+    /// Puts another way to run it in the place of its host's.
+    pub fn running_with(
+        self,
+        run: impl Fn(&Rc<Machine>, &RunOptions, &mut dyn Write) -> Result<RunReport> + 'static,
+    ) -> Compiled {
+        Compiled { run: Box::new(run), ..self }
     }
 
     /// For calling its entry points directly, or interrupting it.
@@ -66,7 +75,8 @@ impl Compiled {
         // The host may recurse too, as it does to draw a costume.
         irtool_runtime::on_large_stack(|| {
             let made_before = HeapCounts::now().made;
-            let RunReport { trap, exit_status, state, picture, has_recorded } = run(&machine, options, output)?;
+            let RunReport { trap, exit_status, state, picture, has_recorded, recorded_input } =
+                run(&machine, options, output)?;
             let executed = machine.executed();
             let allocations = HeapCounts::now().made - made_before - executed.map_or(0, |executed| executed.locals);
             inspect(&machine);
@@ -77,6 +87,7 @@ impl Compiled {
                 state,
                 picture,
                 has_recorded,
+                recorded_input,
                 allocations,
                 leaked: HeapCounts::now().live().saturating_sub(live_before),
                 executed,

@@ -41,6 +41,10 @@ pub struct RunOptions {
     pub packed_assets: Option<FilePart>,
     pub wants_state: bool,
     pub wants_picture: bool,
+    /// Whether that picture has the monitors of a Scratch project.
+    pub shows_monitors: bool,
+    /// Whether the report is to have what the user has done, as a file for [`RunOptions::input`].
+    pub records_input: bool,
     /// The file that a GIF of the run is written to, frame by frame.
     pub recording: Option<Arc<File>>,
 }
@@ -56,6 +60,8 @@ pub struct RunReport {
     pub picture: Option<Vec<u8>>,
     /// Whether [`RunOptions::recording`] holds a complete GIF. It does not if the program has failed.
     pub has_recorded: bool,
+    /// If it was asked for, and even if the program has failed.
+    pub recorded_input: Option<String>,
 }
 
 /// Reads the arguments by the types of `@main`'s parameters, and runs it with a host that has only the standard streams.

@@ -18,6 +18,7 @@
 
 pub mod assets;
 pub mod manifest;
+pub mod overlay;
 mod primitives;
 mod render;
 mod search;
@@ -27,8 +28,8 @@ mod world;
 
 pub use image::RgbaImage;
 pub use primitives::{ATTRIBUTES, Attribute, Cares, In, NO_LOUDNESS, Primitive, Primitives, Reported, Waits};
-pub use render::{MAX_PIXELS, measure_bitmap, svg};
-pub use world::{Event, Player, Reading, Speech, Voice, World, declare_written};
+pub use render::{MAX_PIXELS, Painter, Scene, measure_bitmap, svg};
+pub use world::{Event, Input, Player, Reading, Speech, Voice, World, declare_written};
 
 /// The name on the host section of a Scratch project.
 pub const HOST: &str = "scratch";

@@ -50,6 +50,7 @@ impl Manifest {
         self.stage = moved(self.stage).unwrap_or_default();
         self.layers = self.layers.iter().filter_map(|&index| moved(index)).collect();
         self.monitors.retain_mut(|monitor| {
+            monitor.setter.take_if(|setter| !has_body(setter));
             has_body(&monitor.entry)
                 && monitor.list.as_deref().is_none_or(exists)
                 && moved(monitor.target).map(|target| monitor.target = target).is_some()
@@ -208,4 +209,38 @@ pub struct MonitorSpec {
     /// The global or field of that list. One that a function gave to the host could afterwards hold anything.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub list: Option<String>,
+    /// For a slider, the function that sets its variable to a number. Being code, it counts for type inference.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub setter: Option<String>,
+    #[serde(default)]
+    pub layout: Layout,
+}
+
+/// Where and how a monitor is shown, in stage units from the top left.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Layout {
+    /// None if the monitor has never been placed.
+    pub corner: Option<[f64; 2]>,
+    pub style: Style,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Style {
+    #[default]
+    Normal,
+    Large,
+    Slider {
+        min: f64,
+        max: f64,
+        is_discrete: bool,
+    },
+    List {
+        size: [f64; 2],
+    },
+}
+
+impl Style {
+    /// Of a list's monitor that has never been resized.
+    pub const LIST_SIZE: [f64; 2] = [100.0, 200.0];
 }

@@ -24,7 +24,8 @@ use irtool_scratch_host::assets::{self, Archive};
 use irtool_scratch_host::manifest::Manifest;
 pub use irtool_scratch_host::values::number;
 pub use irtool_scratch_host::{
-    Cares, Event, In, Player, Primitive, Reading, Reported, RgbaImage, Speech, Voice, Waits, World, declare_written,
+    Cares, Event, In, Input, Painter, Player, Primitive, Reading, Reported, RgbaImage, Scene, Speech, Voice, Waits,
+    World, declare_written, overlay,
 };
 pub use lower::{Script, Tail};
 pub use project::Node;
@@ -51,8 +52,7 @@ impl Scratch {
         self.table().opcodes()
     }
 
-    /// For a machine that has been made from one of its modules. Of the options it takes the pace, the seed, the assets
-    /// and `stored_settings`.
+    /// For a machine that has been made from one of its modules.
     pub fn player(&self, machine: Rc<Machine>, options: &RunOptions) -> Result<Player> {
         Player::new(&self.table().primitives, machine, options)
     }

@@ -103,6 +103,7 @@ pub struct Monitor {
     pub params: serde_json::Map<String, serde_json::Value>,
     pub visible: bool,
     pub shows_zero: bool,
+    pub layout: irtool_scratch_host::manifest::Layout,
     /// What it showed when the project was saved.
     pub saved: Value,
 }

@@ -7,7 +7,7 @@ use irtool_runtime::ops::round;
 use unicode_linebreak::{BreakOpportunity, linebreaks};
 
 use super::svg::Drawing;
-use super::{Bitmap, Figure, Point, Rect};
+use super::{Bitmap, Figure, Fonts, Point, Rect};
 
 /// At this size our font runs as wide as Scratch's Helvetica does at 14.
 const FONT_SIZE: f64 = 13.2;
@@ -24,26 +24,31 @@ const HEAD_HEIGHT: f64 = 8.0;
 const SPEECH_TAIL: &str = "c0 4 4 8 4 10a2 2 0 0 1-2 2c-3 0-13-4-18-12z";
 const THOUGHT_TAIL: &str = "h-12a4 4 0 0 1-8 0z";
 
-fn drawing(attributes: &str, contents: &str) -> Drawing {
+fn drawing(attributes: &str, contents: &str, fonts: Fonts) -> Drawing {
     let svg = format!(
         r#"<svg xmlns="http://www.w3.org/2000/svg" {attributes} font-family="sans-serif" font-size="{FONT_SIZE}">{contents}</svg>"#
     );
-    Drawing::parse(svg.as_bytes()).expect("its text is escaped")
+    Drawing::parse(svg.as_bytes(), fonts).expect("its text is escaped")
 }
 
-/// Every character is a reference, so that none can be markup.
-fn text_element(line: &str, [x, y]: Point) -> String {
+/// Every character becomes a reference, so that none can be markup.
+pub fn escape(line: &str) -> String {
     let printable = line.chars().map(|c| if c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}') { ' ' } else { c });
-    let escaped: String = printable.map(|c| format!("&#{};", u32::from(c))).collect();
+    printable.map(|c| format!("&#{};", u32::from(c))).collect()
+}
+
+fn text_element(line: &str, [x, y]: Point) -> String {
+    let escaped = escape(line);
     format!(r##"<text x="{x}" y="{y}" fill="#575e75" xml:space="preserve">{escaped}</text>"##)
 }
 
-fn width_of(line: &str) -> f64 {
-    drawing("", &text_element(line, [0.0; 2])).right_edge()
+fn width_of(line: &str, fonts: Fonts) -> f64 {
+    drawing("", &text_element(line, [0.0; 2]), fonts).right_edge()
 }
 
 /// Breaks between words, and within one that is wider than a line.
-fn lines_of(text: &str) -> Vec<String> {
+fn lines_of(text: &str, fonts: Fonts) -> Vec<String> {
+    let width_of = |line: &str| width_of(line, fonts);
     let (mut lines, mut start) = (vec![String::new()], 0);
     for (end, kind) in linebreaks(text) {
         let word = text[std::mem::replace(&mut start, end)..end].trim_end_matches('\n');
@@ -70,6 +75,7 @@ pub fn head(outline: Vec<Point>) -> Option<Rect> {
 pub struct Bubble {
     lines: Vec<String>,
     is_thought: bool,
+    fonts: Fonts,
     /// Without its border and tail.
     size: [f64; 2],
     /// For the right of a head, and for the left.
@@ -77,11 +83,11 @@ pub struct Bubble {
 }
 
 impl Bubble {
-    pub fn new(text: &str, is_thought: bool) -> Bubble {
-        let lines = lines_of(text);
-        let width = lines.iter().map(|line| width_of(line)).fold(LEAST_WIDTH, f64::max);
+    pub fn new(text: &str, is_thought: bool, fonts: Fonts) -> Bubble {
+        let lines = lines_of(text, fonts);
+        let width = lines.iter().map(|line| width_of(line, fonts)).fold(LEAST_WIDTH, f64::max);
         let size = [width, LINE_HEIGHT * lines.len() as f64].map(|side| side + 2.0 * PADDING);
-        Bubble { lines, is_thought, size, pictures: Default::default() }
+        Bubble { lines, is_thought, fonts, size, pictures: Default::default() }
     }
 
     fn whole_size(&self) -> [f64; 2] {
@@ -116,6 +122,6 @@ impl Bubble {
         let words: String =
             self.lines.iter().zip(baselines).map(|(line, y)| text_element(line, [PADDING, y])).collect();
         let frame = format!(r#"viewBox="{0} {0} {whole_width} {whole_height}""#, -BORDER / 2.0);
-        drawing(&frame, &format!(r#"<g transform="{mirror}" {style}>{shape}</g>{words}"#)).rasterise(1.0)
+        drawing(&frame, &format!(r#"<g transform="{mirror}" {style}>{shape}</g>{words}"#), self.fonts).rasterise(1.0)
     }
 }

@@ -13,6 +13,7 @@ mod geometry;
 mod outline;
 mod pen;
 pub mod sanitise;
+mod scene;
 mod skin;
 pub mod svg;
 
@@ -23,10 +24,12 @@ pub use bitmap::{Bitmap, MAX_PIXELS, measure as measure_bitmap};
 use bubble::Bubble;
 pub use effects::Effects;
 pub use figure::{Figure, colour_below};
+pub use fonts::Fonts;
 use geometry::single;
 pub use geometry::{Placement, Point, Rect};
 pub use pen::Line;
 use rustc_hash::FxHashMap;
+pub use scene::{Painter, Scene};
 pub use skin::Detail;
 use skin::Skin;
 
@@ -62,6 +65,7 @@ pub struct Renderer {
     /// In all the skins' pictures.
     pixels: usize,
     assets: Option<Archive>,
+    pub fonts: Fonts,
     /// What the pen has drawn since it was cleared, and then what it has yet to.
     pen: Option<Rc<Bitmap>>,
     marks: Vec<Mark>,
@@ -72,12 +76,18 @@ pub struct Renderer {
 }
 
 impl Renderer {
-    pub fn new(costumes: impl Iterator<Item = Costume>, assets: Option<Archive>, stage_size: [u32; 2]) -> Renderer {
+    pub fn new(
+        costumes: impl Iterator<Item = Costume>,
+        assets: Option<Archive>,
+        stage_size: [u32; 2],
+        fonts: Fonts,
+    ) -> Renderer {
         Renderer {
             edges: Rect::centred(stage_size.map(f64::from)),
             skins: costumes.map(Skin::new).collect(),
             pixels: 0,
             assets,
+            fonts,
             pen: None,
             marks: Vec::new(),
             bubbles: FxHashMap::default(),
@@ -117,7 +127,7 @@ impl Renderer {
             if asset.is_some() && bytes.is_none() {
                 self.lacking = Some(name);
             }
-            self.skins[skin].load(bytes.as_deref());
+            self.skins[skin].load(bytes.as_deref(), self.fonts);
         }
         let (bitmap, own) = (self.skins[skin].bitmap(detail), self.skins[skin].pixels());
         self.pixels += own - before;
@@ -162,7 +172,7 @@ impl Renderer {
         if self.bubbles.len() == MAX_BUBBLES {
             self.bubbles.clear();
         }
-        self.bubbles.entry((text, is_thought)).or_insert_with_key(|(text, _)| Bubble::new(text, is_thought))
+        self.bubbles.entry((text, is_thought)).or_insert_with_key(|(text, _)| Bubble::new(text, is_thought, self.fonts))
     }
 
     pub fn clear_pen(&mut self) {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::bitmap::MAX_PIXELS;
 use super::geometry::single;
 use super::svg::Drawing;
-use super::{Bitmap, Effects, Point, outline};
+use super::{Bitmap, Effects, Fonts, Point, outline};
 use crate::manifest::Costume;
 
 /// A vector is rasterised with 2 to this power pixels to the stage's unit.
@@ -69,9 +69,9 @@ impl Skin {
     }
 
     /// A picture that is missing, or that proves broken only now, becomes a question mark.
-    pub fn load(&mut self, bytes: Option<&[u8]>) {
+    pub fn load(&mut self, bytes: Option<&[u8]>, fonts: Fonts) {
         self.picture = if self.costume.vector {
-            let drawing = bytes.and_then(Drawing::parse).unwrap_or_else(Drawing::question_mark);
+            let drawing = bytes.and_then(|bytes| Drawing::parse(bytes, fonts)).unwrap_or_else(Drawing::question_mark);
             Picture::Vector(drawing.into(), FxHashMap::default())
         } else {
             let bitmap = bytes.and_then(|bytes| Bitmap::decode(bytes, 2.0 * self.costume.size[0]));

@@ -61,7 +61,7 @@ fn view_box(svg: &Svg) -> Option<Frame> {
 /// None if it is no SVG. Only one without a `viewBox` has to be read in full.
 pub fn measure(bytes: &[u8]) -> Option<Frame> {
     let stated = Svg::parse(&bytes[..bytes.len().min(HEAD)]).and_then(|head| view_box(&head));
-    stated.or_else(|| Some(Drawing::parse(bytes)?.frame))
+    stated.or_else(|| Some(Drawing::parse(bytes, Fonts::BuiltIn)?.frame))
 }
 
 /// Of the paths, as they are drawn. Scratch gives the default width to those that state none.
@@ -78,16 +78,16 @@ fn widest_stroke(group: &Group) -> f32 {
 }
 
 /// Scratch leaves room for the strokes that attributes state, and not for those of a `style`.
-fn drawn_frame(svg: &Svg, tree: &Tree) -> Option<Frame> {
+fn drawn_frame(svg: &Svg, tree: &Tree, fonts: Fonts) -> Option<Frame> {
     // A stated width counts even where the stroke is `none`, so every path is given a stroke.
     let stroked = svg.to_xml(Some("style")).replacen('>', "><style>* { stroke: red }</style>", 1);
-    let (drawn, unstyled) = (tree.root().abs_bounding_box()?, tree_of(&stroked).ok()?);
+    let (drawn, unstyled) = (tree.root().abs_bounding_box()?, tree_of(&stroked, fonts).ok()?);
     let margin = if drawn.width().min(drawn.height()) > 0.0 { widest_stroke(unstyled.root()) } else { 0.0 };
     let corner = [drawn.x(), drawn.y()].map(|edge| edge - margin / 2.0);
     Some([corner[0], corner[1], drawn.width() + margin, drawn.height() + margin].map(f64::from))
 }
 
-fn tree_of(xml: &str) -> Result<Tree, usvg::Error> {
+pub fn tree_of(xml: &str, fonts: Fonts) -> Result<Tree, usvg::Error> {
     let options = Options {
         font_size: 16.0,
         image_rendering: ImageRendering::OptimizeSpeed,
@@ -100,7 +100,7 @@ fn tree_of(xml: &str) -> Result<Tree, usvg::Error> {
         resolve_data: Box::new(move |_, bytes, options, resolvers| decode("text/plain", bytes, options, resolvers)),
         resolve_string: Box::new(|_, _, _| None),
     };
-    Tree::from_xmltree(&roxmltree::Document::parse(xml)?, &options, &Resolvers { image_href, font: &Fonts })
+    Tree::from_xmltree(&roxmltree::Document::parse(xml)?, &options, &Resolvers { image_href, font: &fonts })
 }
 
 /// Whether some pattern's tile, which is rasterised whole, has too many pixels. `zoom` multiplies areas.
@@ -125,26 +125,26 @@ fn has_huge_tile(group: &Group, zoom: f64) -> bool {
 }
 
 impl Drawing {
-    pub fn parse(bytes: &[u8]) -> Option<Drawing> {
+    pub fn parse(bytes: &[u8], fonts: Fonts) -> Option<Drawing> {
         let mut svg = Svg::parse(bytes)?;
         let stated = view_box(&svg);
-        let mut tree = tree_of(&svg.to_xml(None));
+        let mut tree = tree_of(&svg.to_xml(None), fonts);
         if stated.is_none() && matches!(tree, Err(usvg::Error::InvalidSize)) {
             // Without a `viewBox` Scratch measures what is drawn, whatever size the file claims.
             svg.is_sized = false;
-            tree = tree_of(&svg.to_xml(None));
+            tree = tree_of(&svg.to_xml(None), fonts);
         }
         let tree = match tree {
             Err(usvg::Error::InvalidSize) => None,
             tree => Some(tree.ok()?),
         };
-        let frame = stated.or_else(|| drawn_frame(&svg, tree.as_ref()?)).unwrap_or_default();
+        let frame = stated.or_else(|| drawn_frame(&svg, tree.as_ref()?, fonts)).unwrap_or_default();
         Some(Drawing { tree, frame, is_measured: stated.is_none() })
     }
 
     fn grey_square(mark: &str, frame: Frame) -> Drawing {
         let svg = format!(r##"<svg><path d="M0 0h128v128H0z" fill="#ccc"/><path d="{mark}"/></svg>"##);
-        Drawing { frame, ..Drawing::parse(svg.as_bytes()).expect("it is an SVG") }
+        Drawing { frame, ..Drawing::parse(svg.as_bytes(), Fonts::BuiltIn).expect("it is an SVG") }
     }
 
     pub fn question_mark() -> Drawing {

@@ -65,6 +65,27 @@ impl Clock {
         }
     }
 
+    /// On the virtual clock, turbo mode only keeps a redraw from ending the frame.
+    pub(super) fn set_turbo(&mut self, is_on: bool) {
+        self.ends_at_redraw = !is_on;
+        if !self.is_virtual() {
+            self.pace = if is_on { Pace::Turbo } else { Pace::RealTime };
+        }
+    }
+
+    pub(super) fn is_turbo(&self) -> bool {
+        !self.ends_at_redraw
+    }
+
+    /// Leaves a pause out of the project's time, so that its timer and its waits go on where they were.
+    pub(super) fn skip(&mut self, pause: Duration) {
+        if !self.is_virtual() {
+            let pause = pause.min(self.frame_began.elapsed());
+            self.origin += pause;
+            self.epoch += pause.as_millis() as f64;
+        }
+    }
+
     pub fn is_virtual(&self) -> bool {
         self.pace == Pace::Deterministic
     }

@@ -1,25 +1,50 @@
-//! Plays the user: the events of an input file, and then answers typed at the terminal.
+//! Plays the user: the events of an input file, those that an embedder sends, and answers typed at the terminal.
 
 use std::collections::VecDeque;
 use std::io::{BufRead, Write};
 use std::sync::mpsc::{Receiver, TryRecvError, sync_channel};
 
 use anyhow::{Result, bail};
-use irtool_runtime::Value;
+use irtool_hosts::RunOptions;
+use irtool_runtime::{Trap, Value};
 
 use super::World;
 use super::devices::{NAMED_KEYS, key_name};
-use super::input_file::{self, Event};
-use super::stage::Stage;
+use super::input_file;
 use crate::manifest::Hat;
 use crate::render::Point;
-use irtool_hosts::{Pace, RunOptions};
 
-/// Something that the user does.
+/// Something that the user does. Each has a line in an `--input` file.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Input {
-    Key(String, bool),
-    Mouse(Point, Option<bool>),
-    Click(usize),
+    /// [`Input::key`] makes one.
+    #[non_exhaustive]
+    Key {
+        name: String,
+        down: bool,
+    },
+    /// The mouse moves to a point of the stage, and its button may change. A press clicks what is there.
+    Mouse {
+        at: Point,
+        down: Option<bool>,
+    },
+    /// The mouse moves, and drags any draggable sprite that it has been pressed on.
+    Drag {
+        to: Point,
+    },
+    /// Starts the click scripts of the sprite with this name, or of the stage.
+    Click(String),
+    /// Is kept until a question is asked, if none is open.
+    Answer(String),
+    /// Moves the slider that has this [label](crate::overlay::MonitorView::label).
+    Slider {
+        label: String,
+        value: f64,
+    },
+    Flag,
+    Stop,
+    Turbo(bool),
 }
 
 impl Input {
@@ -31,71 +56,121 @@ impl Input {
             None if key.encode_utf16().count() == 1 => key,
             None => bail!("there is no key {key:?}: a key is one character, or one of {NAMED_KEYS:?}"),
         };
-        Ok(Input::Key(key_name(&name.into()), down))
+        Ok(Input::Key { name: name.to_owned(), down })
     }
 }
 
 impl World<'_> {
-    pub(super) fn take(&mut self, input: Input) {
-        match input {
-            Input::Key(name, down) => {
-                self.devices.set_key(&name, down, self.clock.now());
-                for key in [name.to_uppercase(), "ANY".to_owned()].into_iter().filter(|_| down) {
-                    self.start_hats(&Hat::Key(key), None);
-                }
+    fn press_key(&mut self, name: &str, down: bool) {
+        self.devices.set_key(name, down, self.clock.now());
+        for key in [name.to_uppercase(), "ANY".to_owned()].into_iter().filter(|_| down) {
+            self.start_hats(&Hat::Key(key), None);
+        }
+    }
+
+    /// The mouse's coordinates are whole, and end at the stage's edges.
+    fn move_mouse(&mut self, [x, y]: Point) -> Point {
+        let edges = self.stage.edges();
+        let within =
+            |coordinate: f64, edge: f64| f64::from((coordinate.round() as i32).clamp(-edge as i32, edge as i32));
+        self.devices.mouse = [within(x, edges.right), within(y, edges.top)];
+        self.devices.mouse
+    }
+
+    fn press_mouse(&mut self, down: bool) {
+        if std::mem::replace(&mut self.devices.mouse_down, down) == down || self.stage.let_go() {
+            return;
+        }
+        let (point @ [x, y], edges) = (self.devices.mouse, self.stage.edges());
+        if x.abs() < edges.right && y.abs() < edges.top {
+            let target = self.stage.target_at(point);
+            if down {
+                self.stage.take_hold(target, point);
             }
-            Input::Mouse(point @ [x, y], down) => {
-                self.devices.mouse = point;
-                let Some(down) = down.filter(|&down| down != self.devices.mouse_down) else { return };
-                self.devices.mouse_down = down;
-                let edges = self.stage.edges();
-                if x.abs() < edges.right && y.abs() < edges.top {
-                    // What can be dragged is clicked when it is let go.
-                    let target = self.stage.target_at(point);
-                    if down != self.stage[target].pose.draggable {
-                        self.take(Input::Click(target));
-                    }
-                }
-            }
-            Input::Click(target) => {
-                [Hat::SpriteClicked, Hat::StageClicked].iter().for_each(|hat| drop(self.start_hats(hat, Some(target))));
+            // What can be dragged is clicked when it is let go.
+            if down != self.stage[target].pose.draggable {
+                self.click(target);
             }
         }
     }
+
+    fn click(&mut self, target: usize) {
+        [Hat::SpriteClicked, Hat::StageClicked].iter().for_each(|hat| drop(self.start_hats(hat, Some(target))));
+    }
 }
 
+#[derive(Default)]
 pub struct User {
     /// By frame, and within one as in the file.
-    events: VecDeque<(u64, Event)>,
+    events: VecDeque<(u64, Input)>,
+    /// The number of frames that the file asks for.
+    pub frames: Option<u64>,
+    /// What an embedder has sent since the last frame.
+    pub sent: Vec<Input>,
     answers: VecDeque<Value>,
     terminal: Option<Terminal>,
+    /// Every input so far, as the lines of a file, if it is being recorded.
+    pub journal: Option<String>,
 }
 
 impl User {
-    pub fn new(options: &RunOptions, stage: &Stage) -> Result<User> {
-        let events = options.input.as_ref().map(|file| input_file::read(file, stage)).transpose()?.unwrap_or_default();
-        let terminal = (options.pace != Pace::Deterministic).then(Terminal::default);
-        Ok(User { events: events.into(), answers: VecDeque::new(), terminal })
+    pub fn new(options: &RunOptions, world: &World<'_>) -> Result<User> {
+        let script = options.input.as_ref().map(|file| input_file::read(file, world)).transpose()?.unwrap_or_default();
+        Ok(User { events: script.events.into(), frames: script.frames, ..User::default() })
+    }
+
+    pub fn ask_at_terminal(&mut self) {
+        self.terminal = Some(Terminal::default());
     }
 
     pub fn is_done(&self) -> bool {
-        self.events.is_empty()
+        self.events.is_empty() && self.sent.is_empty()
     }
 
     /// Applies this frame's events, and gives an open question one answer.
-    pub fn play(&mut self, world: &mut World<'_>) {
-        while let Some((_, event)) = self.events.pop_front_if(|event| event.0 <= world.clock.frame()) {
-            match event {
-                Event::Input(input) => world.take(input),
-                Event::Answer(answer) => self.answers.push_back(answer),
-            }
+    pub fn play(&mut self, world: &mut World<'_>) -> Result<(), Trap> {
+        while let Some((_, input)) = self.events.pop_front_if(|event| event.0 <= world.clock.frame()) {
+            self.apply(input, world)?;
         }
+        std::mem::take(&mut self.sent).into_iter().try_for_each(|input| self.apply(input, world))?;
         if let Some(question) = world.talk.open_question()
             && let terminal = self.terminal.as_mut().filter(|_| self.events.is_empty())
             && let Some(answer) = self.answers.pop_front().or_else(|| terminal?.answer(question))
         {
             world.answer(answer);
         }
+        Ok(())
+    }
+
+    /// An input that names no sprite or slider does nothing.
+    fn apply(&mut self, mut input: Input, world: &mut World<'_>) -> Result<(), Trap> {
+        match &mut input {
+            Input::Key { name, down } => world.press_key(&key_name(&name.as_str().into()), *down),
+            Input::Mouse { at, down } => {
+                *at = world.move_mouse(*at);
+                down.inspect(|&down| world.press_mouse(down));
+            }
+            Input::Drag { to } => {
+                *to = world.move_mouse(*to);
+                world.stage.drag_to(*to);
+            }
+            Input::Click(name) => {
+                let Some(target) = world.stage.original_named(name) else { return Ok(()) };
+                world.click(target);
+            }
+            Input::Answer(text) => self.answers.push_back(text.as_str().into()),
+            Input::Slider { label, value } => {
+                let Some(monitor) = world.slider_named(label).filter(|_| value.is_finite()) else { return Ok(()) };
+                world.move_slider(monitor, *value)?;
+            }
+            Input::Flag => world.click_flag(),
+            Input::Stop => world.stop_from_outside(),
+            Input::Turbo(is_on) => world.clock.set_turbo(*is_on),
+        }
+        if let Some(journal) = &mut self.journal {
+            *journal += &input_file::line(world.clock.frame(), &input);
+        }
+        Ok(())
     }
 }
 

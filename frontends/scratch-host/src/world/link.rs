@@ -1,26 +1,22 @@
 //! Finds in a module what its host section names. The section may have been edited, so nothing in it is assumed.
 
 use anyhow::{Context, Result, bail, ensure};
+use irtool_hosts::{Pace, RunOptions};
 use irtool_ir::{FuncId, HostSection, Place, Symbol, Symbols, Type};
 use irtool_runtime::{Machine, Value, text};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
+use super::monitors::Monitor;
 use super::stage::{Script, Sprite, Stage};
 use crate::assets::Archive;
-use crate::manifest::{Hat, Manifest, MonitorSpec, TargetSpec};
-use crate::render::Renderer;
+use crate::manifest::{Hat, Manifest, TargetSpec};
+use crate::render::{Fonts, Renderer};
 use crate::settings::Settings;
 use crate::values::utf16;
 
 /// The hat that each message starts, by the message's name in lower case.
 pub type Messages = FxHashMap<Vec<u16>, Hat>;
-
-pub struct Monitor {
-    pub spec: MonitorSpec,
-    pub entry: FuncId,
-    pub list: Option<Place>,
-}
 
 pub struct Linked {
     pub stage: Stage,
@@ -38,7 +34,7 @@ pub fn stored_settings(host: &HostSection) -> Option<Settings> {
     serde_json::from_str::<Part>(&host.text).ok()?.settings
 }
 
-pub fn link(machine: &Machine, assets: Option<Archive>, honours_settings: bool) -> Result<Linked> {
+pub fn link(machine: &Machine, assets: Option<Archive>, options: &RunOptions) -> Result<Linked> {
     let symbols = &machine.image().symbols;
     let manifest = Manifest::of(machine.image().host.as_ref())?;
     let count = manifest.targets.len();
@@ -49,8 +45,9 @@ pub fn link(machine: &Machine, assets: Option<Archive>, honours_settings: bool) 
 
     let costumes = || manifest.targets.iter().flat_map(|target| &target.costumes);
     ensure!(costumes().flat_map(|costume| costume.size).all(|side| side >= 0.0), "a costume's size is negative");
-    let settings = if honours_settings { manifest.settings.bounded() } else { Settings::SCRATCH };
-    let renderer = Renderer::new(costumes().cloned(), assets, [settings.width, settings.height]);
+    let settings = if options.stored_settings { manifest.settings.bounded() } else { Settings::SCRATCH };
+    let fonts = if options.pace == Pace::Deterministic { Fonts::BuiltIn } else { Fonts::WithSystem };
+    let renderer = Renderer::new(costumes().cloned(), assets, [settings.width, settings.height], fonts);
     let mut skins = 0;
     let sprites = manifest.targets.into_iter().map(|spec| {
         let first_skin = skins;
@@ -68,7 +65,8 @@ pub fn link(machine: &Machine, assets: Option<Archive>, honours_settings: bool) 
             matches!(place, Place::Global(_)) || stage.sprite(spec.target).data.iter().any(|datum| datum.1 == place)
         };
         ensure!(list.is_none_or(is_own), "a monitor shows another sprite's list");
-        Ok(Monitor { entry: function(symbols, &spec.entry)?, list, spec })
+        let setter = spec.setter.as_ref().map(|name| function(symbols, name)).transpose()?;
+        Ok(Monitor { entry: function(symbols, &spec.entry)?, list, setter, first_row: 0, spec })
     });
     let monitors = monitors.collect::<Result<_>>()?;
     Ok(Linked { stage, messages: messages.collect(), monitors, tempo: manifest.tempo })

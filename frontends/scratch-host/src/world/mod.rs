@@ -3,11 +3,14 @@
 mod audio;
 mod clock;
 mod devices;
+mod drag;
 mod event;
 mod input;
 mod input_file;
 mod link;
+mod monitors;
 mod pen;
+mod performance;
 mod player;
 mod recording;
 mod run;
@@ -28,10 +31,13 @@ use clock::Clock;
 use devices::Devices;
 pub use event::Event;
 use image::RgbaImage;
+pub use input::Input;
 use irtool_ir::Place;
 use irtool_runtime::{Expiry, Host, Machine, Plain, Trap, Value};
 pub use link::stored_settings;
-use link::{Linked, Messages, Monitor};
+use link::{Linked, Messages};
+use monitors::Monitor;
+pub use monitors::Reading;
 pub use pen::Pen;
 pub use player::{Player, declare_written};
 pub use run::{may_cut_off, run};
@@ -39,7 +45,6 @@ use rustc_hash::FxHashMap;
 use sound::Playback;
 pub use sound::Voice;
 use stage::Stage;
-pub use state::Reading;
 pub use talk::Speech;
 use talk::Talk;
 use threads::Threads;
@@ -96,7 +101,7 @@ impl<'a> World<'a> {
             .or_else(|| options.packed_assets.clone().map(Archive::open_packed))
             .transpose()?;
         let Linked { stage, messages, monitors, tempo } =
-            link::link(&machine, assets, options.stored_settings).context("the host section is broken")?;
+            link::link(&machine, assets, options).context("the host section is broken")?;
         let unseeded = || if options.pace == Pace::Deterministic { 1 } else { fastrand::u32(..) };
         Ok(World {
             table,

@@ -8,6 +8,7 @@ use irtool_runtime::{Store, ops::round};
 use irtool_runtime::{Value, cast};
 use rustc_hash::FxHashMap;
 
+use super::drag::Hold;
 use super::pen::Pen;
 use super::sound::Voice;
 use super::talk::Bubble;
@@ -81,6 +82,7 @@ pub struct Stage {
     deleted: Vec<usize>,
     vacant: Vec<usize>,
     pub redraw: bool,
+    pub(super) hold: Option<Hold>,
 }
 
 impl std::ops::Index<usize> for Stage {
@@ -145,6 +147,7 @@ impl Stage {
             deleted: Vec::new(),
             vacant: Vec::new(),
             redraw: false,
+            hold: None,
             sprites,
         }
     }
@@ -219,6 +222,9 @@ impl Stage {
     }
 
     pub fn move_to(&mut self, id: usize, wanted: [f64; 2]) {
+        if self.is_dragged(id) {
+            return;
+        }
         let pose = &self[id].pose;
         let from = [pose.x, pose.y];
         let position =
@@ -343,6 +349,7 @@ impl Stage {
             self.drawn.remove(place);
         }
         self.deleted.push(id);
+        self.hold.take_if(|hold| hold.target == id);
         self.redraw |= self[id].pose.visible;
         true
     }

@@ -1,14 +1,14 @@
 //! The state of a project at the end of a run, as JSON. `testdata/scratch/oracle/README.md` has the format.
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use indexmap::IndexMap;
 use irtool_runtime::{Value, View, cast};
 use serde::ser::{Error, SerializeMap};
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
+use super::Reading;
 use super::World;
-use super::link::Monitor;
 use super::talk::Speech;
 use crate::render::Effects;
 use crate::values::{surrogate_for, units};
@@ -60,26 +60,12 @@ struct TargetState<'a> {
     lists: IndexMap<&'a str, Datum>,
 }
 
-/// What a monitor shows.
-#[derive(Serialize)]
-pub struct Reading {
-    pub opcode: String,
-    /// None unless it is one sprite's own.
-    pub sprite: Option<String>,
-    /// Its block's fields, such as `VARIABLE`.
-    pub params: serde_json::Map<String, serde_json::Value>,
-    /// For a list, a copy.
-    #[serde(serialize_with = "as_datum")]
-    pub value: Value,
-}
-
-fn as_datum<S: Serializer>(value: &Value, serializer: S) -> Result<S::Ok, S::Error> {
+pub(super) fn as_datum<S: Serializer>(value: &Value, serializer: S) -> Result<S::Ok, S::Error> {
     Datum(value.clone()).serialize(serializer)
 }
 
 impl World<'_> {
     pub(super) fn state(&mut self, stopped: &str) -> Result<String> {
-        self.machine.store().clear_interruption();
         let monitors = self.read_monitors()?;
         let log = self.talk.log.iter().map(|entry| LogEntry {
             frame: entry.frame,
@@ -97,28 +83,6 @@ impl World<'_> {
             monitors,
         };
         Ok(restore_surrogates(&serde_json::to_string_pretty(&state)?) + "\n")
-    }
-
-    pub(super) fn read_monitors(&mut self) -> Result<Vec<Reading>> {
-        let mut readings = Vec::new();
-        for index in 0..self.monitors.len() {
-            let &Monitor { ref spec, entry, list } = &self.monitors[index];
-            if spec.visible {
-                let (opcode, sprite, params) = (spec.opcode.clone(), spec.sprite.clone(), spec.params.clone());
-                self.current = spec.target;
-                let value = match list {
-                    Some(place) => Ok(self.read(spec.target, place)),
-                    None => self.machine.clone().call(entry, vec![self.stage[spec.target].instance.clone()], self),
-                };
-                let value = value.map_err(|trap| anyhow!("a monitor has trapped: {}", trap.message()))?;
-                let value = value.as_list().map(|list| Value::list(list.to_vec())).unwrap_or(value);
-                let shows_zero = &mut self.monitors[index].spec.shows_zero;
-                let value = if *shows_zero && value.as_num() == Some(0.0) { 0.0.into() } else { value };
-                *shows_zero = value.as_num().is_some_and(|number| number.to_bits() == 0);
-                readings.push(Reading { opcode, sprite, params, value });
-            }
-        }
-        Ok(readings)
     }
 
     fn target_state(&self, id: usize) -> TargetState<'_> {

@@ -91,6 +91,10 @@ impl Talk {
     pub fn open_question(&self) -> Option<(u64, &Value)> {
         self.questions.front().map(|question| (question.number, &question.text))
     }
+
+    pub fn asks_in_bubble(&self) -> bool {
+        self.questions.front().is_some_and(|question| question.speaker().is_some())
+    }
 }
 
 impl Stage {

@@ -93,7 +93,8 @@ impl Stage {
     pub fn touches_sprite(&mut self, id: usize, sprite: usize) -> bool {
         let Some(area) = self.sensing_area(id) else { return false };
         let clones: Vec<usize> = self.clones.iter().copied().filter(|&clone| self[clone].sprite == sprite).collect();
-        let (others, shared) = self.meeting(id, area, clones.into_iter().chain([sprite]));
+        let at_rest: Vec<usize> = clones.into_iter().chain([sprite]).filter(|&other| !self.is_dragged(other)).collect();
+        let (others, shared) = self.meeting(id, area, at_rest.into_iter());
         shared.filter(|_| self[id].pose.visible).is_some_and(|shared| {
             let own = self.renderer.sensed(&self.look(id));
             holds_anywhere(shared, |point| own.touches(point) && others.iter().any(|other| other.touches(point)))

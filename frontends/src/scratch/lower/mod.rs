@@ -23,7 +23,7 @@ pub use script::{Script, Tail};
 use super::blocks::{Body, PART};
 use super::project::{Datum, Monitor, Node, Project, Saved, Target, constant};
 use crate::prelude::declare_extern;
-use irtool_scratch_host::manifest::{Hat, Manifest, MonitorSpec, ScriptSpec, TargetSpec};
+use irtool_scratch_host::manifest::{Hat, Manifest, MonitorSpec, ScriptSpec, Style, TargetSpec};
 
 pub fn lower(project: &Project, host: &str) -> Result<Module> {
     let procedures = Procedures::new(project);
@@ -183,6 +183,30 @@ impl<'p> Lowering<'p> {
         Ok(ScriptSpec { hat, entry, test, is_preemptible })
     }
 
+    /// A slider that can never be seen writes nothing, and so costs its variable no type.
+    fn setter(&mut self, builder: &mut Builder, monitor: &Monitor) -> Result<Option<String>> {
+        let project = self.project;
+        let (Style::Slider { .. }, Some(datum)) = (monitor.layout.style, monitor.node.datum) else { return Ok(None) };
+        let shows_it = |node: &Node| node.opcode == "data_showvariable" && node.datum == Some(datum);
+        let can_be_seen = monitor.visible || literals::each_node(project).any(|(_, node)| shows_it(node));
+        if !can_be_seen || project.data[datum].is_list() {
+            return Ok(None);
+        }
+        let name = builder.fresh_name(&format!("{}.slider", project.targets[monitor.target].name));
+        let params = [Ty::record(self.instances[monitor.target].0), Type::FINITE.into()];
+        let id = builder.function(
+            &name,
+            &params,
+            Type::UNIT.into(),
+            FunctionFlags { entry: true, ..FunctionFlags::default() },
+        );
+        let mut script = Script::new(builder.body(id), self, monitor.target);
+        let value = script.b.params()[1].into();
+        script.write(datum, value);
+        script.finish(Arg::Unit);
+        Ok(Some(name))
+    }
+
     fn monitor(&mut self, builder: &mut Builder, monitor: &Monitor) -> Result<MonitorSpec> {
         let node = &monitor.node;
         let list = node.datum.filter(|&datum| node.opcode == "data_listcontents" && self.project.data[datum].is_list());
@@ -202,6 +226,7 @@ impl<'p> Lowering<'p> {
                 _ => Ok(Arg::Unit),
             }
         })?;
+        let setter = self.setter(builder, monitor)?;
         let Monitor { sprite, params, visible, target, .. } = monitor;
         Ok(MonitorSpec {
             opcode: node.opcode.clone(),
@@ -211,6 +236,8 @@ impl<'p> Lowering<'p> {
             shows_zero: monitor.shows_zero,
             target: *target,
             entry,
+            setter,
+            layout: monitor.layout,
             list: list.map(|datum| self.places[datum].1.clone()),
         })
     }

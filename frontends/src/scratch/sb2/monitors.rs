@@ -16,7 +16,14 @@ pub struct Monitor<'a> {
     params: IndexMap<&'static str, Scalar<'a>>,
     sprite_name: Option<String>,
     visible: bool,
+    mode: &'static str,
+    /// The place, the size and the slider's range, which both formats name alike.
+    #[serde(flatten)]
+    measures: IndexMap<&'static str, f64>,
+    is_discrete: bool,
 }
+
+const MEASURES: [&str; 6] = ["x", "y", "width", "height", "sliderMin", "sliderMax"];
 
 /// The targets must still be in the order of their layers. A monitor of an unknown block or target is left out.
 pub fn upgrade<'a>(stage: &Json<'a>, targets: &[Target<'a>], names: &mut Names) -> Vec<Monitor<'a>> {
@@ -52,6 +59,13 @@ pub fn upgrade<'a>(stage: &Json<'a>, targets: &[Target<'a>], names: &mut Names) 
             params: IndexMap::new(),
             sprite_name: (owner != STAGE).then(|| targets[owner].name.clone()),
             visible: watcher["visible"].boolean().unwrap_or(false),
+            mode: match watcher["mode"].number() {
+                Some(2.0) => "large",
+                Some(3.0) => "slider",
+                _ => "default",
+            },
+            measures: MEASURES.into_iter().filter_map(|name| Some((name, watcher[name].number()?))).collect(),
+            is_discrete: watcher["isDiscrete"].boolean().unwrap_or(true),
         };
         for (name, (value, id)) in slots.iter().filter_map(|&slot| scripts::field(slot, argument, owner, names)) {
             monitor.id = id.unwrap_or_else(|| format!("{} {value}", monitor.id));

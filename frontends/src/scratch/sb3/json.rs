@@ -138,6 +138,22 @@ pub struct MonitorFile<'a> {
     pub value: Option<&'a RawValue>,
     #[serde(default)]
     pub visible: Member,
+    #[serde(default)]
+    pub mode: Member,
+    #[serde(default)]
+    pub x: Member,
+    #[serde(default)]
+    pub y: Member,
+    #[serde(default)]
+    pub width: Member,
+    #[serde(default)]
+    pub height: Member,
+    #[serde(default)]
+    pub slider_min: Member,
+    #[serde(default)]
+    pub slider_max: Member,
+    #[serde(default)]
+    pub is_discrete: Member,
 }
 
 impl<'a> MonitorFile<'a> {

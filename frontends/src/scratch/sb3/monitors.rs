@@ -1,10 +1,12 @@
 //! Monitors. Scratch checks nothing about them when it opens a project, so any member may be odd.
 
 use irtool_runtime::Value;
+use irtool_scratch_host::manifest::{Layout, Style};
 use serde_json::value::RawValue;
 
 use super::json::{Loose, MonitorFile};
 use super::names::{Kind, Names};
+use super::scalars::Member;
 use crate::scratch::project::{Input, Monitor, Node, Target};
 use irtool_scratch_host::values::name_of;
 
@@ -57,5 +59,23 @@ fn monitor(file: &MonitorFile<'_>, targets: &[Target], stage: usize, names: &Nam
     let shows_zero = file.value.is_some_and(|value| value.get() == "0");
     // A list's saved items may be many, and are never shown.
     let saved = file.value.filter(|value| !value.get().starts_with('[')).map(value_of).unwrap_or_default();
-    Monitor { node, target, shows_zero, saved, sprite, params, visible: file.visible.is_true() }
+    Monitor { node, target, shows_zero, saved, sprite, params, visible: file.visible.is_true(), layout: layout(file) }
+}
+
+fn layout(file: &MonitorFile<'_>) -> Layout {
+    let number = |member: &Member| member.number().filter(|number| number.is_finite());
+    let side = |member, default| number(member).filter(|&side| side > 0.0).unwrap_or(default);
+    let style = match (file.opcode.to_string().as_str(), file.mode.text().as_deref()) {
+        ("data_listcontents", _) => {
+            Style::List { size: [side(&file.width, Style::LIST_SIZE[0]), side(&file.height, Style::LIST_SIZE[1])] }
+        }
+        ("data_variable", Some("slider")) => Style::Slider {
+            min: number(&file.slider_min).unwrap_or(0.0),
+            max: number(&file.slider_max).unwrap_or(100.0),
+            is_discrete: file.is_discrete.as_saved().is_none() || file.is_discrete.is_true(),
+        },
+        (_, Some("large")) => Style::Large,
+        _ => Style::Normal,
+    };
+    Layout { corner: number(&file.x).zip(number(&file.y)).map(Into::into), style }
 }
