@@ -45,6 +45,9 @@ pub struct RunFlags {
     /// Record the stage throughout the run to this file, as an animated GIF
     #[arg(long, value_name = "OUT.gif", value_parser = OutputPath::with_extension_only("gif"), help_heading = "Scratch")]
     pub record: Option<OutputPath>,
+    /// Record the run's sound to this file. It needs no sound device
+    #[arg(long, value_name = "OUT.wav", value_parser = OutputPath::with_extension_only("wav"), help_heading = "Scratch")]
+    pub record_sound: Option<OutputPath>,
     #[command(flatten)]
     pub play: Play,
 }
@@ -65,6 +68,7 @@ impl RunFlags {
             wants_picture: self.screenshot.is_some(),
             shows_monitors: self.monitors,
             recording: self.record.as_ref().map(OutputPath::spool).transpose()?.map(Into::into),
+            sound_recording: self.record_sound.as_ref().map(OutputPath::spool).transpose()?.map(Into::into),
             ..options
         })
     }

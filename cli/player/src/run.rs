@@ -96,8 +96,11 @@ impl Supervisor<'_> {
         let mut written: Vec<Result<()>> =
             results.into_iter().filter_map(|(path, bytes)| Some(path.as_ref()?.write(bytes?))).collect();
         written.extend(extras.files.iter().map(|(path, bytes)| path.write(bytes)));
-        if let (true, Some(path), Some(mut spool)) = (finished.has_recorded, &self.flags.record, options.recording) {
-            written.push(spool.rewind().map_err(Into::into).and_then(|()| path.write_from(&*spool)));
+        let recordings = [(&self.flags.record, options.recording), (&self.flags.record_sound, options.sound_recording)];
+        for recording in recordings.into_iter().filter(|_| finished.has_recorded) {
+            if let (Some(path), Some(mut spool)) = recording {
+                written.push(spool.rewind().map_err(Into::into).and_then(|()| path.write_from(&*spool)));
+            }
         }
         written.into_iter().collect()
     }

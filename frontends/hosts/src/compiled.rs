@@ -25,7 +25,7 @@ pub struct Finished {
     pub exit_status: u8,
     pub state: Option<String>,
     pub picture: Option<Vec<u8>>,
-    /// Whether [`RunOptions::recording`] holds a complete GIF.
+    /// Whether the recordings that the options ask for are complete.
     pub has_recorded: bool,
     pub recorded_input: Option<String>,
     pub allocations: u64,

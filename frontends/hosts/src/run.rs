@@ -47,6 +47,8 @@ pub struct RunOptions {
     pub records_input: bool,
     /// The file that a GIF of the run is written to, frame by frame.
     pub recording: Option<Arc<File>>,
+    /// The file that a WAV of the run's sound is written to.
+    pub sound_recording: Option<Arc<File>>,
 }
 
 #[derive(Debug, Default)]
@@ -58,7 +60,7 @@ pub struct RunReport {
     pub state: Option<String>,
     /// On the same terms, the stage at the end as a PNG.
     pub picture: Option<Vec<u8>>,
-    /// Whether [`RunOptions::recording`] holds a complete GIF. It does not if the program has failed.
+    /// Whether the recordings that the options ask for are complete. They are not if the program has failed.
     pub has_recorded: bool,
     /// If it was asked for, and even if the program has failed.
     pub recorded_input: Option<String>,
@@ -97,6 +99,7 @@ pub fn call_main(
         !options.wants_picture && options.recording.is_none(),
         "only a Scratch project has a stage to take pictures of"
     );
+    ensure!(options.sound_recording.is_none(), "only a Scratch project has sound to record");
     let ending = machine.call(image.main().context("there is no @main to run")?, arguments, host);
     let result = ending.as_ref().map_or_else(
         |trap| (trap.cause() == Cause::Interruption).then_some(Value::UNIT),
