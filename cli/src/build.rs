@@ -1,5 +1,6 @@
 //! Compiles a program for another process to run, and finds the player that makes an executable of it.
 
+use std::any::Any;
 use std::io::Write;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -51,6 +52,7 @@ impl Toolchain {
             artifact: emit(program)?,
             lean: lean.map(emit).transpose()?,
             assets,
+            is_headless: false,
         })
     }
 
@@ -94,6 +96,10 @@ impl Runner for FrontendRunner {
 
     fn allows_lean(&self, host: &HostSection, options: &RunOptions) -> bool {
         self.frontend.runner().allows_lean(host, options)
+    }
+
+    fn as_any(&self) -> Option<&dyn Any> {
+        self.frontend.runner().as_any()
     }
 
     fn warning(&self, host: &HostSection, options: &RunOptions) -> Option<String> {

@@ -10,6 +10,7 @@ pub mod files;
 pub mod options;
 pub mod run;
 mod standalone;
+pub mod window;
 
 pub use allocator::Allocator;
 pub use standalone::{Program, main, own_file, run_command};

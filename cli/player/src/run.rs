@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::console::program_streams::ProgramStreams;
 use crate::console::signals::{self, SIGINT};
-use crate::console::terminal::unless_closed;
+use crate::console::terminal::{tell, unless_closed};
 use crate::console::watchdog::deadline;
 use crate::failure::{Failure, INTERRUPTED};
 use crate::files::OutputPath;
@@ -26,6 +26,8 @@ pub struct Supervisor<'a> {
     /// What messages call the program.
     pub name: &'a str,
     pub flags: &'a RunFlags,
+    /// Where to write what the user has done, if the run records that.
+    pub input_record: &'a Option<OutputPath>,
     /// Whether standard input is left for the program to read.
     pub has_input: bool,
     pub load_time: Duration,
@@ -92,7 +94,9 @@ impl Supervisor<'_> {
             (&self.flags.stats, Some(statistics.as_bytes())),
             (&self.flags.state, finished.state.as_ref().map(String::as_bytes)),
             (&self.flags.screenshot, finished.picture.as_deref()),
+            (self.input_record, finished.recorded_input.as_ref().map(String::as_bytes)),
         ];
+        let replay = self.input_record.as_ref().map(|path| replay_options(path, &options));
         let mut written: Vec<Result<()>> =
             results.into_iter().filter_map(|(path, bytes)| Some(path.as_ref()?.write(bytes?))).collect();
         written.extend(extras.files.iter().map(|(path, bytes)| path.write(bytes)));
@@ -102,7 +106,9 @@ impl Supervisor<'_> {
                 written.push(spool.rewind().map_err(Into::into).and_then(|()| path.write_from(&*spool)));
             }
         }
-        written.into_iter().collect()
+        written.into_iter().collect::<Result<()>>()?;
+        replay.inspect(|options| tell(format_args!("note: to replay it, give `run` the options {options}")));
+        Ok(())
     }
 
     fn statistics(&self, finished: &Finished, extras: &Extras, run_time: Duration) -> String {
@@ -125,6 +131,12 @@ impl Supervisor<'_> {
         }
         format!("{statistics:#}\n")
     }
+}
+
+fn replay_options(record: &OutputPath, options: &RunOptions) -> String {
+    let seed = options.seed.map(|seed| format!(" --seed {seed}")).unwrap_or_default();
+    let settings = if options.stored_settings { " --stored-settings" } else { "" };
+    format!("--deterministic{settings}{seed} --input {}", record.display())
 }
 
 pub fn timed<R>(work: impl FnOnce() -> R) -> (R, Duration) {

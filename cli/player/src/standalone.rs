@@ -4,9 +4,9 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 use irtool_hosts::{Bundle, Compiled, RunOptions, Runner};
 use irtool_ir::HostSection;
@@ -16,20 +16,23 @@ use crate::allocator::within_address_space_limit;
 use crate::console::program_output::ProgramOutput;
 use crate::console::terminal::tell;
 use crate::console::watchdog;
-use crate::failure;
+use crate::failure::{self, Failure};
 use crate::files::{self, InputPath, guard};
 use crate::options::{RunFlags, is_scratch};
 use crate::run::{Extras, Supervisor};
+use crate::window::{Open, WindowFlags, title_of};
 
 /// A program that has been compiled by irtool.
 #[derive(Parser)]
 #[command(version = irtool_runtime::artifact::FINGERPRINT)]
 struct Arguments {
     /// Run without a window, as `irtool run` does
-    #[arg(long, help_heading = "Scratch")]
+    #[arg(long, help_heading = "Window", conflicts_with = "WindowFlags")]
     headless: bool,
     #[command(flatten)]
     flags: RunFlags,
+    #[command(flatten)]
+    window: WindowFlags,
 }
 
 /// Compiled code that has yet to be given a machine.
@@ -42,29 +45,41 @@ pub trait Program {
     /// Whether it has a linear memory.
     fn has_memory(&self) -> bool;
 
+    /// How to open the window that it plays in by default. None if it has no window.
+    fn window(&self) -> Option<Open> {
+        None
+    }
+
     fn load(self, runner: &'static dyn Runner, options: &mut RunOptions) -> Result<Compiled>;
 }
 
 /// The bundle in this process's own executable.
-struct OwnBundle(Bundle);
+struct OwnBundle {
+    bundle: Bundle,
+    open_window: Option<Open>,
+}
 
 impl Program for OwnBundle {
     fn name(&self) -> &str {
-        self.0.name()
+        self.bundle.name()
     }
 
     fn host(&self) -> Option<&HostSection> {
-        self.0.host()
+        self.bundle.host()
     }
 
     fn has_memory(&self) -> bool {
-        self.0.has_memory()
+        self.bundle.has_memory()
+    }
+
+    fn window(&self) -> Option<Open> {
+        self.open_window.filter(|_| is_scratch(self.host()) && !self.bundle.is_headless())
     }
 
     #[allow(unsafe_code)]
     fn load(self, runner: &'static dyn Runner, options: &mut RunOptions) -> Result<Compiled> {
         // SAFETY: it comes from the same file as the code that is running.
-        unsafe { self.0.load(runner, options) }
+        unsafe { self.bundle.load(runner, options) }
     }
 }
 
@@ -73,12 +88,12 @@ pub fn own_file() -> Result<PathBuf> {
 }
 
 /// The whole of a player: runs the bundle in its own file, with the runner that `runner_for` finds.
-pub fn main(runner_for: impl FnOnce(Option<&HostSection>) -> Result<&'static dyn Runner>) -> ExitCode {
+pub fn main(runner_for: impl FnOnce(Option<&HostSection>) -> Result<&'static dyn Runner>, open_window: Option<Open>) -> ExitCode {
     let start = Instant::now();
     let play = || -> Result<u8> {
         let bundle = Bundle::open(&own_file()?)?;
         let runner = runner_for(bundle.host())?;
-        Ok(run_command(OwnBundle(bundle), runner, std::env::args_os(), &mut ProgramOutput::new(false)?, start))
+        Ok(run_command(OwnBundle { bundle, open_window }, runner, std::env::args_os(), &mut ProgramOutput::new(false)?, start))
     };
     within_address_space_limit(|| play().unwrap_or_else(|error| failure::report(&error))).into()
 }
@@ -91,7 +106,7 @@ pub fn run_command(
     output: &mut dyn Write,
     start: Instant,
 ) -> u8 {
-    match command(program.host()).try_get_matches_from(words) {
+    match command(&program).try_get_matches_from(words) {
         Ok(matches) => {
             run(program, runner, &matches, output, start).map_or_else(|error| failure::report(&error), |()| 0)
         }
@@ -100,16 +115,15 @@ pub fn run_command(
 }
 
 /// The program's own arguments need no `--` before them, and its help leaves out what does not apply to it.
-fn command(host: Option<&HostSection>) -> clap::Command {
-    if is_scratch(host) {
-        return Arguments::command().mut_arg("arguments", |arguments| arguments.hide(true));
-    }
-    Arguments::command()
-        .mut_arg("arguments", |arguments| arguments.last(false).trailing_var_arg(true).allow_hyphen_values(true))
-        .mut_args(|option| {
-            let is_for_scratch = option.get_help_heading() == Some("Scratch");
-            option.hide(is_for_scratch)
-        })
+fn command(program: &impl Program) -> clap::Command {
+    let is_scratch = is_scratch(program.host());
+    Arguments::command().mut_args(|option| match option.get_help_heading() {
+        Some("Scratch") => option.hide(!is_scratch),
+        Some("Window") => option.hide(program.window().is_none()),
+        _ if option.get_id() != "arguments" => option,
+        _ if is_scratch => option.hide(true),
+        _ => option.last(false).trailing_var_arg(true).allow_hyphen_values(true),
+    })
 }
 
 fn run(
@@ -119,7 +133,11 @@ fn run(
     output: &mut dyn Write,
     start: Instant,
 ) -> Result<()> {
-    let flags = Arguments::from_arg_matches(matches)?.flags;
+    let Arguments { headless, flags, window: window_flags } = Arguments::from_arg_matches(matches)?;
+    let open_window = program.window().filter(|_| !headless);
+    if open_window.is_none() && matches.contains_id("WindowFlags") {
+        return Err(Failure::Usage(anyhow!("this program has no window, and so takes no option for one")).into());
+    }
     let _bound = watchdog::bound_memory(flags.max_memory);
     let executable = own_file()?;
     guard::check_paths(matches, || inputs(&executable, matches), None)?;
@@ -128,12 +146,25 @@ fn run(
     let host = program.host();
     let mut options =
         flags.ask_for_results(flags.play.run_options(&executable, host, program.has_memory(), flags.pace())?)?;
+    let window = open_window.map(|open| open(&title_of(&executable), &window_flags, &flags)).transpose();
+    let window = window.map_err(|cause| anyhow!("cannot open a window: {cause}; --headless runs without one"))?;
+    window.as_ref().inspect(|window| window.adjust(&mut options));
     if let Some(warning) = host.and_then(|host| runner.warning(host, &options)) {
         tell(format_args!("warning: {name}: {warning}"));
     }
     let compiled = program.load(runner, &mut options).with_context(|| name.clone())?;
-    let (load_time, compile_time) = (start.elapsed(), Default::default());
-    let supervisor = Supervisor { name: &name, flags: &flags, has_input: true, load_time, compile_time };
+    let compiled = match window {
+        Some(window) => window.attach(compiled, runner)?,
+        None => compiled,
+    };
+    let supervisor = Supervisor {
+        name: &name,
+        flags: &flags,
+        input_record: &window_flags.record_input,
+        has_input: true,
+        load_time: start.elapsed(),
+        compile_time: Duration::ZERO,
+    };
     supervisor.run(compiled, options, output, |_| Extras::default())
 }
 

@@ -6,6 +6,7 @@ use super::brili::Interpret;
 use super::build::Build;
 use super::check::Check;
 use super::opt::Opt;
+use super::play::PlayInWindow;
 use super::test::Test;
 use crate::options::{Input, Run};
 use crate::workbench::{Eval, Explain, Fuzz, Prove, Reduce, Report, Trial};
@@ -29,6 +30,9 @@ pub enum Command {
     /// Compile a program and run it
     #[command(after_help = "Example: irtool run project.sb3 --turbo")]
     Run(Run),
+    /// Play a Scratch project in a window, with sound
+    #[command(after_help = "Example: irtool play project.sb3 --scale 2")]
+    Play(PlayInWindow),
     /// Compile a program to an executable that runs without irtool
     #[command(after_help = "Example: irtool build project.sb3 -o game")]
     Build(Build),

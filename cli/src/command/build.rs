@@ -66,7 +66,8 @@ pub fn build(toolchain: &Toolchain, arguments: &Build) -> Result<()> {
     let options =
         BuildOptions { name: &name, assets: assets.as_ref(), pipeline: &pipeline, backend, cpu: arguments.cpu.get() };
     watcher.show_progress();
-    let bundle = toolchain.bundle(program, &options, &mut watcher).with_context(|| name.clone())?;
+    let mut bundle = toolchain.bundle(program, &options, &mut watcher).with_context(|| name.clone())?;
+    bundle.is_headless = arguments.headless;
     watcher.finish();
 
     if arguments.no_player {

@@ -11,6 +11,7 @@ mod completions;
 mod guard;
 mod listings;
 mod opt;
+mod play;
 mod run;
 mod test;
 mod watch;
@@ -23,6 +24,7 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use irtool_hosts::Bundle;
 use irtool_passes::PassError;
 use irtool_player::allocator;
+use play::PlayInWindow;
 
 use crate::console::terminal::tell;
 use crate::console::watchdog;
@@ -35,7 +37,7 @@ use crate::{Toolchain, files, workbench};
 /// The binary is also the player of a program that `build` has written after a copy of it.
 pub fn main(toolchain: &Toolchain) -> ExitCode {
     if irtool_player::own_file().is_ok_and(|path| Bundle::is_in(&path)) {
-        return irtool_player::main(|host| toolchain.runner_for(host));
+        return irtool_player::main(|host| toolchain.runner_for(host), play::OPEN_WINDOW);
     }
     #[cfg(feature = "llvm")]
     if irtool_runtime::address_space_limit().is_some() {
@@ -53,13 +55,17 @@ fn run_command(toolchain: &Toolchain) -> u8 {
 
 fn execute(toolchain: &Toolchain, matches: &ArgMatches) -> Result<()> {
     let command = Arguments::from_arg_matches(matches)?.command;
-    let _bound = watchdog::bound_memory(if let Command::Run(run) = &command { run.flags.max_memory } else { None });
+    let _bound = watchdog::bound_memory(match &command {
+        Command::Run(run) | Command::Play(PlayInWindow { run, .. }) => run.flags.max_memory,
+        _ => None,
+    });
     let rewritten = if let Command::Opt(opt) = &command { opt.input_to_rewrite(toolchain) } else { None };
     files::guard::check_paths(matches, || guard::inputs(toolchain, matches), rewritten)?;
     match command {
         Command::Opt(arguments) => opt::opt(toolchain, &arguments),
         Command::Verify(input) => input.load(toolchain).map(drop),
-        Command::Run(arguments) => run::run(toolchain, &arguments),
+        Command::Run(arguments) => run::run(toolchain, &arguments, None),
+        Command::Play(arguments) => run::run(toolchain, &arguments.run, Some(&arguments.window)),
         Command::Build(arguments) => build::build(toolchain, &arguments),
         Command::Check(arguments) => check::check(toolchain, arguments),
         Command::Test(arguments) => test::test(toolchain, &arguments),

@@ -14,7 +14,11 @@ const WRAP: &str = "\x1b[?7h";
 
 /// The line goes when this is dropped.
 #[derive(Default)]
-pub struct Progress(Option<(Sender<String>, JoinHandle<()>)>);
+pub struct Progress {
+    line: Option<(Sender<String>, JoinHandle<()>)>,
+    /// Is told of each step too.
+    pub listener: Option<Box<dyn Fn(String)>>,
+}
 
 impl Progress {
     pub fn on_terminal() -> Progress {
@@ -34,17 +38,18 @@ impl Progress {
                 }
             }
         };
-        Progress(stderr().is_terminal().then(|| (sender, std::thread::spawn(show))))
+        Progress { line: stderr().is_terminal().then(|| (sender, std::thread::spawn(show))), listener: None }
     }
 
     pub fn tell(&self, step: std::fmt::Arguments<'_>) {
-        self.0.as_ref().inspect(|(sender, _)| drop(sender.send(super::terminal::inert(step))));
+        self.listener.as_ref().inspect(|listener| listener(step.to_string()));
+        self.line.as_ref().inspect(|(sender, _)| drop(sender.send(super::terminal::inert(step))));
     }
 }
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        if let Some((sender, thread)) = self.0.take() {
+        if let Some((sender, thread)) = self.line.take() {
             drop(sender);
             drop(thread.join());
         }

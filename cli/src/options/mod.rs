@@ -16,7 +16,7 @@ pub use cpu::CpuOption;
 pub use input::Input;
 pub use irtool_player::options::{Play, seconds};
 pub use passes::{Changes, Passes, Steps, Watch};
-pub use run::{Run, run_options};
+pub use run::{Run, quiet_run_options, run_options, warn_of_settings};
 
 /// Parses one group of options from words that are not the process's own, such as those of a golden test.
 pub fn parse<T: Args>(words: impl IntoIterator<Item = String>) -> anyhow::Result<T> {

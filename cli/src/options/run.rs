@@ -40,9 +40,19 @@ pub struct Run {
     pub watch: Watch,
 }
 
-/// [`Play::run_options`] for a module. `own_assets` is the program's own source, unless that is IR. It prints a warning if
-/// the run will not follow the project's stored settings.
+/// [`quiet_run_options`], and then [`warn_of_settings`].
 pub fn run_options(
+    play: &Play,
+    input: &Input,
+    module: &Module,
+    pace: Pace,
+    own_assets: Option<Source>,
+) -> Result<RunOptions> {
+    quiet_run_options(play, input, module, pace, own_assets).inspect(|options| warn_of_settings(input, module, options))
+}
+
+/// [`Play::run_options`] for a module. `own_assets` is the program's own source, unless that is IR.
+pub fn quiet_run_options(
     play: &Play,
     input: &Input,
     module: &Module,
@@ -51,8 +61,12 @@ pub fn run_options(
 ) -> Result<RunOptions> {
     let mut options = play.run_options(&input.file, module.host.as_ref(), module.symbols.memory.max_size > 0, pace)?;
     options.assets = options.assets.or(own_assets);
-    if let Some(warning) = Scratch::settings_warning(module, &options) {
+    Ok(options)
+}
+
+/// Prints a warning if the run will not follow the project's stored settings.
+pub fn warn_of_settings(input: &Input, module: &Module, options: &RunOptions) {
+    if let Some(warning) = Scratch::settings_warning(module, options) {
         tell(format_args!("warning: {}: {warning}", files::name_of(&input.file)));
     }
-    Ok(options)
 }

@@ -4,5 +4,5 @@
 static ALLOCATOR: irtool_player::Allocator = irtool_player::Allocator;
 
 fn main() -> std::process::ExitCode {
-    irtool_player::main(irtool_hosts::runner_for)
+    irtool_player::main(irtool_hosts::runner_for, None)
 }

@@ -29,6 +29,8 @@ pub struct RunOptions {
     pub pace: Pace,
     pub frames: Option<u64>,
     pub seed: Option<u32>,
+    /// Whether a user watches the run, can act at any time, and says when it ends.
+    pub is_interactive: bool,
     /// Whether to honour the settings that TurboWarp has stored in a Scratch project, which the official VM ignores.
     pub stored_settings: bool,
     /// The program's standard input, or for a Scratch project the events to play, as JSON lines.

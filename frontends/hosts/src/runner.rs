@@ -1,5 +1,6 @@
 //! The run-time half of a front end.
 
+use std::any::Any;
 use std::io::Write;
 use std::rc::Rc;
 
@@ -26,6 +27,11 @@ pub trait Runner {
     /// something that only some runs need.
     fn allows_lean(&self, _host: &HostSection, _options: &RunOptions) -> bool {
         false
+    }
+
+    /// For a caller that knows a runner's type, and drives its programs in another way than by [`Runner::run`].
+    fn as_any(&self) -> Option<&dyn Any> {
+        None
     }
 
     /// What a user should know before a run with these options.

@@ -14,6 +14,9 @@ pub trait Console: Debug + Send + Sync {
 
     fn write_error(&self, bytes: &[u8]) -> Result<(), Trap>;
 
+    /// Whether a signal or a time limit has asked the run to stop.
+    fn is_stopped(&self) -> bool;
+
     /// Whether standard input (0), output (1) or error (2) is a terminal.
     fn is_terminal(&self, descriptor: i64) -> bool;
 }

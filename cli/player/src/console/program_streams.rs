@@ -94,6 +94,10 @@ impl Console for ProgramStreams {
         Ok(())
     }
 
+    fn is_stopped(&self) -> bool {
+        (self.is_stopped)()
+    }
+
     fn is_terminal(&self, descriptor: i64) -> bool {
         match descriptor {
             0 => self.input.is_some() && io::stdin().is_terminal(),

@@ -32,6 +32,7 @@ struct Index {
     name: String,
     host: Option<HostSection>,
     has_memory: bool,
+    is_headless: bool,
     artifact: Range<u64>,
     lean: Option<Range<u64>>,
     assets: Option<Range<u64>>,

@@ -63,6 +63,11 @@ impl Bundle {
         self.index.has_memory
     }
 
+    /// Whether it has been built to run without a window.
+    pub fn is_headless(&self) -> bool {
+        self.index.is_headless
+    }
+
     fn part(&self, range: &Range<u64>) -> FilePart {
         FilePart::new(&self.file, self.end_of_index + range.start..self.end_of_index + range.end)
     }

@@ -1,5 +1,6 @@
 //! The primitives that a host has, in the order of its externs.
 
+use std::any::Any;
 use std::io::Write;
 use std::rc::Rc;
 use std::sync::LazyLock;
@@ -67,6 +68,10 @@ impl Runner for Primitives {
     /// The lean variant of a project cannot cut off a script that runs without screen refresh.
     fn allows_lean(&self, host: &HostSection, options: &RunOptions) -> bool {
         !world::may_cut_off(host, options)
+    }
+
+    fn as_any(&self) -> Option<&dyn Any> {
+        Some(self)
     }
 
     fn warning(&self, host: &HostSection, options: &RunOptions) -> Option<String> {

@@ -33,6 +33,10 @@ pub enum Input {
     Drag {
         to: Point,
     },
+    /// Starts the scripts of the up or down arrow, without pressing that key.
+    Wheel {
+        is_up: bool,
+    },
     /// Starts the click scripts of the sprite with this name, or of the stage.
     Click(String),
     /// Is kept until a question is asked, if none is open.
@@ -153,6 +157,9 @@ impl User {
             Input::Drag { to } => {
                 *to = world.move_mouse(*to);
                 world.stage.drag_to(*to);
+            }
+            Input::Wheel { is_up } => {
+                world.start_hats(&Hat::Key(if *is_up { "UP ARROW" } else { "DOWN ARROW" }.to_owned()), None);
             }
             Input::Click(name) => {
                 let Some(target) = world.stage.original_named(name) else { return Ok(()) };

@@ -33,6 +33,7 @@ struct Line<'a> {
     #[serde(borrow)]
     answer: Option<&'a RawValue>,
     drag: Option<Json>,
+    wheel: Option<String>,
     slider: Option<&'a RawValue>,
     value: Option<f64>,
     button: Option<String>,
@@ -72,10 +73,11 @@ fn read_line(text: &str, world: &World<'_>) -> Result<(u64, Option<Input>)> {
     let down = line.down.as_ref().map(truth).transpose()?;
 
     let kinds = [line.key, line.click, line.answer, line.slider].map(|member| member.is_some());
-    let kinds = kinds.into_iter().chain([line.mouse.is_some(), line.drag.is_some(), line.button.is_some()]);
+    let others = [line.mouse.is_some(), line.drag.is_some(), line.wheel.is_some(), line.button.is_some()];
+    let kinds = kinds.into_iter().chain(others);
     ensure!(
         kinds.filter(|&is_given| is_given).count() == 1,
-        r#"an event has exactly one of "key", "mouse", "drag", "click", "answer", "slider" and "button""#
+        r#"an event has exactly one of "key", "mouse", "drag", "wheel", "click", "answer", "slider" and "button""#
     );
     Ok((frame as u64, input_of(&line, down, world)?))
 }
@@ -88,6 +90,10 @@ fn input_of(line: &Line<'_>, down: Option<bool>, world: &World<'_>) -> Result<Op
         }
         Line { mouse: Some(at), .. } => Input::Mouse { at: point("mouse", at, edges)?, down },
         Line { drag: Some(to), .. } => Input::Drag { to: point("drag", to, edges)? },
+        Line { wheel: Some(direction), .. } => match direction.to_lowercase().as_str() {
+            way @ ("up" | "down") => Input::Wheel { is_up: way == "up" },
+            _ => bail!("the wheel turns \"up\" or \"down\", not {direction:?}"),
+        },
         Line { click: Some(name), .. } => {
             let name = as_text("click", name)?;
             ensure!(world.stage.original_named(&name).is_some(), "there is no sprite {name:?} to click");
@@ -117,6 +123,7 @@ pub fn line(frame: u64, input: &Input) -> String {
         Input::Mouse { at, down: None } => json!({"frame": frame, "mouse": whole(at)}),
         Input::Mouse { at, down } => json!({"frame": frame, "mouse": whole(at), "down": down}),
         Input::Drag { to } => json!({"frame": frame, "drag": whole(to)}),
+        Input::Wheel { is_up } => json!({"frame": frame, "wheel": if *is_up { "up" } else { "down" }}),
         Input::Click(name) => json!({"frame": frame, "click": name}),
         Input::Answer(text) => json!({"frame": frame, "answer": text}),
         Input::Slider { label, value } => json!({"frame": frame, "slider": label, "value": value}),

@@ -1,5 +1,6 @@
 //! A project in the hands of another Rust program, which runs it frame by frame.
 
+use std::io::Write;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -58,11 +59,16 @@ impl Player {
     /// As for [`Bundle::load`].
     #[allow(unsafe_code)]
     pub unsafe fn load(bundle: &Bundle, table: &'static Primitives, options: &mut RunOptions) -> Result<Player> {
-        // An embedder counts frames, so a script must be able to give up its turn.
-        options.frames.get_or_insert(u64::MAX);
+        options.is_interactive = true;
         // SAFETY: by the caller's promise.
         let compiled = unsafe { bundle.load(table, options)? };
         Player::new(table, compiled.machine().clone(), options)
+    }
+
+    /// Prints what sprites say and think, as `irtool run` does. `step` then gives no events.
+    pub fn print_to(&mut self, output: Box<dyn Write>) {
+        self.performance.world.output = output;
+        self.performance.world.events = None;
     }
 
     /// Stops everything, and starts the flag's scripts.
@@ -81,12 +87,17 @@ impl Player {
             Ok(was_busy) => self.was_busy = was_busy,
             Err(trap) => bail!("trap: {}", self.trap.insert(trap)),
         }
-        Ok(self.performance.world.events.replace(Vec::new()).unwrap_or_default())
+        Ok(self.performance.world.events.as_mut().map(std::mem::take).unwrap_or_default())
     }
 
     /// Lets another thread end the frame that is under way, whatever its scripts are doing. `step` then fails.
     pub fn interrupter(&self) -> Interrupter {
         self.performance.world.machine.store().interrupter()
+    }
+
+    /// Ends the run between two frames, as an interruption would within one.
+    pub fn interrupt(&mut self) {
+        self.trap.get_or_insert_with(Trap::interrupted);
     }
 
     /// Undoes an interruption, and has the next frame stop all scripts. A trap of any other kind stays.
@@ -107,7 +118,8 @@ impl Player {
 
     /// Ends the run. The report has any trap, and the state, pictures and recordings that the options have asked for.
     pub fn finish(self, is_idle: bool) -> Result<RunReport> {
-        let Player { performance, trap, .. } = self;
+        let Player { mut performance, trap, .. } = self;
+        let trap = trap.or(performance.world.output.flush().err().map(Trap::from));
         let ending = trap.map_or(Ok(if is_idle { "idle" } else { "frames" }), Err);
         performance.world.machine.clone().enter(|| performance.finish(ending))?
     }

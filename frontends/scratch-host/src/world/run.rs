@@ -22,7 +22,7 @@ pub fn may_cut_off(host: &HostSection, options: &RunOptions) -> bool {
     let hats: Vec<&Hat> =
         manifest.targets.iter().flat_map(|target| &target.scripts).map(|script| &script.hat).collect();
     let is_watched = options.input.is_some() || options.recording.is_some() || options.frames.is_some();
-    is_watched || hats != [&Hat::Flag]
+    is_watched || options.is_interactive || hats != [&Hat::Flag]
 }
 
 pub fn run(

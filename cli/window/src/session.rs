@@ -1,0 +1,187 @@
+//! Runs the project frame by frame, with the user's input, and sends the window what to show.
+
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use irtool_hosts::{RunOptions, RunReport};
+use irtool_player::console::program_output::ProgramOutput;
+use irtool_player::console::terminal::tell;
+use irtool_runtime::Machine;
+use irtool_scratch_host::{Input, Player, Primitives};
+
+use crate::Link;
+use crate::frames::{Frame, Message};
+use crate::mailbox::{Delivery, Mode};
+
+/// Turbo mode can run frames far faster than a screen shows them.
+const SCREEN_PERIOD: Duration = Duration::from_millis(16);
+
+#[derive(Clone, Copy)]
+pub struct Plan {
+    /// Whether the play never waits, and ends when `run` would.
+    pub is_unattended: bool,
+    pub is_turbo: bool,
+    pub is_muted: bool,
+}
+
+pub struct Session<'a> {
+    player: Player,
+    options: &'a RunOptions,
+    link: &'a Link,
+    plan: Plan,
+    has_started: bool,
+    /// Since when the project has been paused, or has waited to be started.
+    halted_since: Option<Instant>,
+    next_frame: Instant,
+    last_shown: Instant,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(
+        table: &'static Primitives,
+        machine: Rc<Machine>,
+        options: &'a RunOptions,
+        link: &'a Link,
+        plan: Plan,
+    ) -> Result<Session<'a>> {
+        let mut player = Player::new(table, machine, options)?;
+        player.print_to(Box::new(ProgramOutput::new(false)?));
+        if plan.is_turbo {
+            player.send(Input::Turbo(true));
+        }
+        let now = Instant::now();
+        Ok(Session {
+            player,
+            options,
+            link,
+            plan,
+            has_started: false,
+            halted_since: Some(now),
+            next_frame: now,
+            last_shown: now,
+        })
+    }
+
+    pub fn play(mut self) -> Result<RunReport> {
+        self.link.mailbox.connect(self.player.interrupter());
+        self.link.frames.send(Message::Ready { stage_size: self.player.stage_size(), overlay: self.player.overlay() });
+        let ending = self.run_frames();
+        let closing = self.link.close();
+        // The results are worth more to the user than the window was.
+        if let Err(error) = closing {
+            tell(format_args!("warning: the window has failed: {error:#}"));
+        }
+        match ending {
+            Err(error) if !self.player.has_trapped() => Err(error),
+            ending => self.player.finish(ending.unwrap_or(false)),
+        }
+    }
+
+    /// Says whether it has ended because the project is idle.
+    fn run_frames(&mut self) -> Result<bool> {
+        // A frame that is interrupted fails, and what becomes of that depends on the next delivery.
+        let mut last_frame = Ok(());
+        loop {
+            let delivery = self.link.mailbox.collect();
+            if delivery.has_interrupted {
+                self.recover();
+            }
+            if self.is_stopped_from_outside() {
+                self.player.interrupt();
+            }
+            if self.player.has_trapped() {
+                return Ok(false);
+            }
+            last_frame.or_else(|error| if delivery.has_interrupted { Ok(()) } else { Err(error) })?;
+            let mode = delivery.mode;
+            self.deliver(delivery);
+            last_frame = match mode {
+                Mode::Closed => return Ok(false),
+                Mode::Waiting | Mode::Paused => self.halt(),
+                Mode::Running => {
+                    self.resume();
+                    if !self.player.has_frames_left() {
+                        return Ok(false);
+                    }
+                    self.step()
+                }
+            };
+            if last_frame.is_ok() && mode == Mode::Running && self.plan.is_unattended && self.player.is_idle() {
+                return Ok(true);
+            }
+        }
+    }
+
+    /// By a signal, or by the time limit.
+    fn is_stopped_from_outside(&self) -> bool {
+        self.options.console.as_ref().is_some_and(|console| console.is_stopped())
+    }
+
+    fn recover(&mut self) {
+        if self.options.records_input && self.player.has_trapped() {
+            tell("warning: a frame has been cut short, and a replay will try to run all of it");
+        }
+        self.player.recover();
+    }
+
+    fn deliver(&mut self, delivery: Delivery) {
+        delivery.scrolls.iter().for_each(|scroll| self.player.scroll(scroll.monitor, scroll.rows));
+        // The box outlasts its question by a frame, and a second answer must not be kept for a later question.
+        let mut is_asking = self.player.question().is_some();
+        for input in delivery.inputs {
+            let is_stale = matches!(input, Input::Answer(_)) && !is_asking;
+            is_asking &= !matches!(input, Input::Answer(_) | Input::Flag | Input::Stop);
+            if !is_stale {
+                self.player.send(input);
+            }
+        }
+    }
+
+    fn halt(&mut self) -> Result<()> {
+        self.halted_since.get_or_insert_with(Instant::now);
+        //SOUND_HALT
+        self.show()?;
+        self.wait();
+        Ok(())
+    }
+
+    fn resume(&mut self) {
+        let Some(since) = self.halted_since.take() else { return };
+        self.player.skip_time(since.elapsed());
+        //SOUND_RESUME
+        if !std::mem::replace(&mut self.has_started, true) {
+            self.player.click_flag();
+        }
+    }
+
+    fn step(&mut self) -> Result<()> {
+        self.player.step()?;
+        // The virtual clock of a recorded play would never wait.
+        let waits = !self.plan.is_unattended && (self.options.records_input || self.player.should_wait());
+        if waits || self.plan.is_unattended || self.last_shown.elapsed() >= SCREEN_PERIOD {
+            self.show()?;
+        }
+        if waits {
+            self.wait();
+        }
+        Ok(())
+    }
+
+    fn show(&mut self) -> Result<()> {
+        let player = &mut self.player;
+        let question = player.question().map(|text| if player.asks_in_bubble() { String::new() } else { text });
+        let frame =
+            Frame { scene: player.scene()?, monitors: player.monitor_views()?, question, is_turbo: player.is_turbo() };
+        self.link.frames.send(Message::Frame(frame));
+        self.last_shown = Instant::now();
+        Ok(())
+    }
+
+    /// Counts from when the last frame was due, so that oversleeping does not add up. Lost time is not made up.
+    fn wait(&mut self) {
+        let period = Duration::from_secs_f64(self.player.frame_rate().recip());
+        self.next_frame = (self.next_frame + period).max(Instant::now());
+        std::thread::sleep(self.next_frame.saturating_duration_since(Instant::now()));
+    }
+}
