@@ -23,12 +23,14 @@ mod primitives;
 mod render;
 mod search;
 pub mod settings;
+mod sound;
 pub mod values;
 mod world;
 
 pub use image::RgbaImage;
 pub use primitives::{ATTRIBUTES, Attribute, Cares, In, NO_LOUDNESS, Primitive, Primitives, Reported, Waits};
 pub use render::{MAX_PIXELS, Painter, Scene, measure_bitmap, svg};
+pub use sound::Mixer;
 pub use world::{Event, Input, Player, Reading, Speech, Voice, World, declare_written};
 
 /// The name on the host section of a Scratch project.

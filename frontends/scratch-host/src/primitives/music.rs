@@ -5,12 +5,11 @@ use irtool_runtime::ops::round;
 
 use super::In::{self, *};
 use super::{Primitive, Waits};
+use crate::sound::{DRUMS, INSTRUMENTS};
 use crate::values::{number, wrap};
-use crate::world::{Event, World};
+use crate::world::World;
 
 const DRUM: &[In] = &[Num("DRUM"), Num("BEATS")];
-const DRUMS: usize = 18;
-const INSTRUMENTS: usize = 21;
 
 /// The drum, from 0, that Scratch has for each of General MIDI's, which start at 35.
 const MIDI_DRUMS: [u8; 47] = [
@@ -48,9 +47,8 @@ pub fn all() -> Vec<Primitive> {
         }),
         Primitive::host("music_playNoteForBeats", &[Num("NOTE"), Num("BEATS")], |world, a| {
             let (note, seconds) = (number(&a[0]).clamp(0.0, 130.0), seconds(world, &a[1]));
-            let (volume, instrument) = (world.pose().volume, world.stage[world.current].voice.instrument);
             if seconds > 0.0 {
-                world.tell(|_| Event::Note { note, seconds, volume, instrument });
+                world.play_note(note, seconds);
             }
             seconds > 0.0 && world.pause(seconds, a[2].is_true())
         }),
@@ -81,12 +79,12 @@ fn seconds(world: &World<'_>, beats: &Value) -> f64 {
 }
 
 fn drum(world: &mut World<'_>, place: f64, arguments: &[Value]) -> bool {
-    world.tell(|world| Event::Drum { drum: chosen(place, DRUMS), volume: world.pose().volume });
+    world.play_drum(chosen(place, DRUMS.len()));
     world.pause(seconds(world, &arguments[1]), arguments[2].is_true())
 }
 
 fn take_up(world: &mut World<'_>, place: f64) {
-    world.stage[world.current].voice.instrument = chosen(place, INSTRUMENTS);
+    world.stage[world.current].voice.instrument = chosen(place, INSTRUMENTS.len());
 }
 
 fn set_tempo(world: &mut World<'_>, tempo: f64) {

@@ -1,6 +1,5 @@
 //! Runs a lowered project: the world that its externs act on, and the frames that drive it.
 
-mod audio;
 mod clock;
 mod devices;
 mod drag;
@@ -53,6 +52,7 @@ use super::manifest::{Hat, Pose};
 use super::values::is_text;
 use crate::Primitives;
 use crate::assets::Archive;
+use crate::sound::{ClipCache, Outputs};
 use irtool_hosts::{Pace, RunOptions};
 
 /// All that a block can see and change, but for variables and lists.
@@ -70,6 +70,8 @@ pub struct World<'a> {
     playing: Vec<Playback>,
     /// In milliseconds, for each sound file that has been played. None if the file could not be measured.
     sound_lengths: FxHashMap<String, Option<f64>>,
+    clips: ClipCache,
+    audio: Outputs,
     messages: Messages,
     monitors: Vec<Monitor>,
     /// The target whose code is running.
@@ -116,6 +118,8 @@ impl<'a> World<'a> {
             threads: Threads::default(),
             playing: Vec::new(),
             sound_lengths: FxHashMap::default(),
+            clips: ClipCache::default(),
+            audio: Outputs::default(),
             messages,
             monitors,
             polls: 0,

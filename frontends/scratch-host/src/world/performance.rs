@@ -14,6 +14,7 @@ use super::recording::Recording;
 use super::{World, input_file};
 use crate::Primitives;
 use crate::overlay::Overlay;
+use crate::sound;
 
 /// How many frames a deterministic run has unless it is told.
 const DEFAULT_FRAMES: u64 = 1800;
@@ -37,7 +38,8 @@ impl<'a> Performance<'a> {
         output: Box<dyn Write + 'a>,
     ) -> Result<Self> {
         ensure!(options.arguments.is_empty(), "a Scratch project takes no arguments");
-        let world = World::new(table, machine, options, output)?;
+        let mut world = World::new(table, machine, options, output)?;
+        world.audio.recording = options.sound_recording.clone().map(sound::Recording::new).transpose()?;
         let mut user = User::new(options, &world)?;
         user.journal = options.records_input.then(String::new);
         let stage_size = world.stage.edges().size().map(|side| side as u16);
@@ -62,6 +64,9 @@ impl<'a> Performance<'a> {
         if let Some(recording) = self.recording.as_mut().filter(|recording| recording.is_due(world.clock.now())) {
             let added = world.picture().and_then(|picture| recording.add(picture, world.clock.now()));
             added.map_err(|error| Trap::new(format!("{error:#}")))?;
+        }
+        if let Some(recording) = &mut world.audio.recording {
+            recording.write_until(world.clock.now()).map_err(|error| Trap::new(format!("{error:#}")))?;
         }
         Ok(was_busy)
     }
@@ -96,6 +101,16 @@ impl<'a> Performance<'a> {
             report.has_recorded = true;
         }
         report.state = self.wants_state.then(|| world.state(stopped)).transpose()?;
+        if let Some(mut recording) = world.audio.recording.take() {
+            // The virtual clock stands still during a frame, so it has yet to count the last.
+            let all_frames = world.clock.frames as f64 * 1000.0 / world.stage.settings.frame_rate;
+            recording.write_until(if world.clock.is_virtual() { all_frames } else { world.clock.now() })?;
+            if stopped == "idle" {
+                recording.write_tail()?;
+            }
+            recording.finish()?;
+            report.has_recorded = true;
+        }
         Ok(report)
     }
 

@@ -13,6 +13,7 @@ use super::input::Input;
 use super::link::place_named;
 use super::performance::Performance;
 use super::{Event, Reading};
+use crate::Mixer;
 use crate::Primitives;
 use crate::Scene;
 use crate::manifest::Manifest;
@@ -271,6 +272,11 @@ impl Player {
     /// It has the [stage's size](Player::stage_size).
     pub fn picture(&mut self) -> Result<RgbaImage> {
         irtool_runtime::on_large_stack(|| self.performance.world.picture())?
+    }
+
+    /// Starts live sound: what the project plays from now on can be heard, for as long as the mixer or a clone of it is kept.
+    pub fn mixer(&mut self) -> Mixer {
+        self.performance.world.audio.mixer()
     }
 
     /// A file of the project, such as the sound that an [`Event`] names.
