@@ -1,16 +1,22 @@
 //! Pixels.
 
 use std::io::Cursor;
+use std::ops::Range;
 
 use image::metadata::Orientation;
-use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, RgbaImage, imageops};
+use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, imageops};
 
-use super::{Point, Rect};
+use super::Point;
+use super::blend::mix;
+use super::viewport::Area;
 
 /// Red, green, blue and alpha, with the first three multiplied by the last.
 pub type Pixel = [u8; 4];
 
-/// The most pixels in one costume.
+pub const CLEAR: Pixel = [0; 4];
+pub const WHITE: Pixel = [255; 4];
+
+/// The most pixels in one costume, or in a picture of the stage.
 pub const MAX_PIXELS: f64 = (1 << 26) as f64;
 
 #[derive(Clone, Default)]
@@ -43,11 +49,7 @@ pub fn measure(bytes: &[u8]) -> Option<[f64; 2]> {
 
 impl Bitmap {
     pub fn blank(width: usize, height: usize) -> Bitmap {
-        Bitmap::filled(width, height, [0; 4])
-    }
-
-    pub fn filled(width: usize, height: usize, pixel: Pixel) -> Bitmap {
-        Bitmap { width, height, pixels: vec![pixel; width * height] }
+        Bitmap { width, height, pixels: vec![CLEAR; width * height] }
     }
 
     /// Scratch doubles a picture that has only one pixel to the stage's unit.
@@ -65,22 +67,30 @@ impl Bitmap {
         Some(Bitmap { width: image.width() as usize, height: image.height() as usize, pixels: pixels.collect() })
     }
 
-    /// The edges of the stage, if this is a picture of all of it.
     #[inline]
-    pub fn edges(&self) -> Rect {
-        Rect::centred([self.width as f64, self.height as f64])
+    pub fn row(&self, row: usize) -> &[Pixel] {
+        &self.pixels[row * self.width..][..self.width]
     }
 
-    /// It must be opaque.
-    pub fn into_image(self) -> RgbaImage {
-        RgbaImage::from_raw(self.width as u32, self.height as u32, self.pixels.into_flattened()).expect("it is whole")
+    #[inline]
+    pub fn row_mut(&mut self, row: usize) -> &mut [Pixel] {
+        &mut self.pixels[row * self.width..][..self.width]
+    }
+
+    /// The colour that all of an area has, if there is one.
+    pub fn flat_colour(&self, area: &Area) -> Option<Pixel> {
+        let mut rows = area.rows.clone().map(|row| &self.row(row)[area.columns.clone()]);
+        let first = rows.next()?;
+        let (&colour, rest) = first.split_first()?;
+        // Comparing whole slices is `memcmp`, and going upwards meets a difference sooner.
+        (rest == &first[..rest.len()] && rows.rev().all(|row| row == first)).then_some(colour)
     }
 
     /// Clear outside.
     #[inline]
     fn at(&self, column: i64, row: i64) -> Pixel {
         let is_inside = (column as usize) < self.width && (row as usize) < self.height;
-        if is_inside { self.pixels[row as usize * self.width + column as usize] } else { [0; 4] }
+        if is_inside { self.pixels[row as usize * self.width + column as usize] } else { CLEAR }
     }
 
     #[inline]
@@ -90,7 +100,7 @@ impl Bitmap {
 
     /// Sensing spreads a costume over one pixel less than drawing does. What is no number is far outside.
     #[inline]
-    fn sensed_cell(&self, [u, v]: Point) -> (i64, i64) {
+    pub fn sensed_cell(&self, [u, v]: Point) -> (i64, i64) {
         (floor(u * (self.width as f64 - 1.0)), floor(v * (self.height as f64 - 1.0)))
     }
 
@@ -108,20 +118,80 @@ impl Bitmap {
         self.clamped(column, row)
     }
 
+    /// It must have pixels.
     #[inline]
     pub fn sample(&self, [u, v]: Point, smooth: bool) -> Pixel {
-        // A bitmap at half size is sampled just between its pixels. Chromium's 16 bits of fraction decide which it is.
-        let fixed = |share: f64, side: usize| (share * 65536.0 + 0.001) as i32 as i64 * side as i64;
-        let (x, y) = (fixed(u, self.width), fixed(v, self.height));
-        if !smooth {
-            return self.clamped(x >> 16, y >> 16);
+        if smooth {
+            let rows = Taps::linear(v, self.height);
+            Taps::linear(u, self.width).interpolate(self.row(rows.first()), self.row(rows.second()), rows.weight)
+        } else {
+            self.pixels[Taps::nearest(v, self.height).first() * self.width + Taps::nearest(u, self.width).first()]
         }
-        // In 256ths of a pixel, from the middle of the first.
-        let [x, y] = [x, y].map(|coordinate| ((coordinate + 128) >> 8) - 128);
-        let row =
-            |down| mix(self.clamped(x >> 8, (y >> 8) + down), self.clamped((x >> 8) + 1, (y >> 8) + down), x as u8);
-        mix(row(0), row(1), y as u8)
     }
+}
+
+/// The two neighbouring rows or columns that a sample is taken from.
+#[derive(Clone, Copy)]
+pub struct Taps {
+    indices: [u32; 2],
+    /// Of the second, in 256ths.
+    pub weight: u8,
+}
+
+impl Taps {
+    /// A bitmap at half size is sampled just between its pixels. Chromium's 16 bits of fraction decide which it is.
+    #[inline]
+    fn fixed_point(share: f64, side: usize) -> i64 {
+        i64::from((share * 65536.0 + 0.001) as i32) * side as i64
+    }
+
+    #[inline]
+    fn clamped(indices: [i64; 2], weight: u8, side: usize) -> Taps {
+        Taps { indices: indices.map(|index| index.min(side as i64 - 1).max(0) as u32), weight }
+    }
+
+    /// `share` runs from 0 to 1 along a side of so many pixels.
+    #[inline]
+    pub fn nearest(share: f64, side: usize) -> Taps {
+        Taps::clamped([Taps::fixed_point(share, side) >> 16; 2], 0, side)
+    }
+
+    #[inline]
+    pub fn linear(share: f64, side: usize) -> Taps {
+        // In 256ths of a pixel, from the middle of the first.
+        let position = ((Taps::fixed_point(share, side) + 128) >> 8) - 128;
+        Taps::clamped([position >> 8, (position >> 8) + 1], position as u8, side)
+    }
+
+    #[inline]
+    pub fn first(self) -> usize {
+        self.indices[0] as usize
+    }
+
+    #[inline]
+    pub fn second(self) -> usize {
+        self.indices[1] as usize
+    }
+
+    /// Bilinear interpolation between these columns of two rows.
+    #[inline]
+    pub fn interpolate(self, upper: &[Pixel], lower: &[Pixel], weight_of_lower: u8) -> Pixel {
+        let [a, b, c, d] = [upper[self.first()], upper[self.second()], lower[self.first()], lower[self.second()]];
+        // Most of a drawing is flat colour.
+        if (a == b) & (c == d) & (a == c) {
+            return a;
+        }
+        mix(mix(a, b, self.weight), mix(c, d, self.weight), weight_of_lower)
+    }
+}
+
+/// The whole numbers above `low` and up to `high`, from 0 and below `limit`.
+#[inline]
+pub fn between(low: f64, high: f64, limit: usize) -> Range<usize> {
+    // What is no number becomes 0. The sum is not negative, so the cast rounds it down.
+    let above = |bound: f64| ((bound + 1.0) as u32 as usize).min(limit);
+    let end = above(high);
+    above(low).min(end)..end
 }
 
 /// Rounds down, within a range that no picture reaches. This is faster than `f64::floor` without SSE 4.
@@ -136,39 +206,4 @@ pub fn floor(number: f64) -> i64 {
 #[inline]
 fn times(a: u8, b: u8) -> u8 {
     ((u16::from(a) * u16::from(b) + 127) / 255) as u8
-}
-
-/// The four channels, each in a quarter of a word, so that one multiplication serves them all.
-#[inline]
-fn spread(pixel: Pixel) -> u64 {
-    let word = u64::from(u32::from_le_bytes(pixel));
-    (word | word << 24) & LOW_BYTES
-}
-
-const LOW_BYTES: u64 = 0x00ff_00ff_00ff_00ff;
-const HALVES: u64 = 0x0080_0080_0080_0080;
-
-/// The high byte of each quarter.
-#[inline]
-fn gather(quarters: u64) -> Pixel {
-    let bytes = quarters >> 8 & LOW_BYTES;
-    ((bytes | bytes >> 24) as u32).to_le_bytes()
-}
-
-#[inline]
-fn mix(a: Pixel, b: Pixel, share_of_b: u8) -> Pixel {
-    gather(spread(a) * (256 - u64::from(share_of_b)) + spread(b) * u64::from(share_of_b) + HALVES)
-}
-
-/// Every channel times `factor` / 255, rounded.
-#[inline]
-pub fn scaled(pixel: Pixel, factor: u8) -> Pixel {
-    let product = spread(pixel) * u64::from(factor) + HALVES;
-    gather(product + (product >> 8 & LOW_BYTES))
-}
-
-#[inline]
-pub fn blend(below: &mut Pixel, above: Pixel) {
-    let rest = scaled(*below, 255 - above[3]);
-    *below = std::array::from_fn(|channel| above[channel].saturating_add(rest[channel]));
 }

@@ -1,12 +1,12 @@
 //! Speech bubbles: breaking their lines, placing them and drawing them.
 
-use std::cell::OnceCell;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use irtool_runtime::ops::round;
 use unicode_linebreak::{BreakOpportunity, linebreaks};
 
 use super::svg::Drawing;
+use super::viewport::Viewport;
 use super::{Bitmap, Figure, Fonts, Point, Rect};
 
 /// At this size our font runs as wide as Scratch's Helvetica does at 14.
@@ -79,7 +79,7 @@ pub struct Bubble {
     /// Without its border and tail.
     size: [f64; 2],
     /// For the right of a head, and for the left.
-    pictures: [OnceCell<Rc<Bitmap>>; 2],
+    pictures: [Option<Arc<Bitmap>>; 2],
 }
 
 impl Bubble {
@@ -94,16 +94,19 @@ impl Bubble {
         [(self.size[0] + BORDER).ceil(), self.size[1] + BORDER + TAIL_HEIGHT]
     }
 
-    /// To the right of a head, unless it only fits to the left.
-    pub fn beside(&self, head: Rect, stage: Rect) -> Figure {
+    /// To the right of a head, unless it only fits to the left. Every call must have the same viewport.
+    pub fn beside(&mut self, head: Rect, viewport: &Viewport) -> Figure {
+        let Viewport { edges: stage, scale, pixel_size, .. } = *viewport;
         let [width, height] = self.whole_size();
         let is_left = head.right + width > stage.right && head.left - width > stage.left;
         let left = if is_left { head.left - width } else { head.right }.min(stage.right - width).max(stage.left);
-        let picture = self.pictures[usize::from(is_left)].get_or_init(|| self.draw(is_left).into());
-        Figure::upright(picture.clone(), [left, stage.top.min(head.bottom + height)].map(round))
+        let top_left = viewport.snap([left, stage.top.min(head.bottom + height)].map(round));
+        let side = usize::from(is_left);
+        let picture = self.pictures[side].take().unwrap_or_else(|| self.draw(is_left).rasterise(scale).into());
+        Figure::upright(self.pictures[side].insert(picture).clone(), top_left, pixel_size)
     }
 
-    fn draw(&self, is_left: bool) -> Bitmap {
+    fn draw(&self, is_left: bool) -> Drawing {
         let ([width, height], [whole_width, whole_height]) = (self.size, self.whole_size());
         let (across, down, corner) = (width - 32.0, height - 32.0, "a16 16 0 0 1");
         let body =
@@ -122,6 +125,6 @@ impl Bubble {
         let words: String =
             self.lines.iter().zip(baselines).map(|(line, y)| text_element(line, [PADDING, y])).collect();
         let frame = format!(r#"viewBox="{0} {0} {whole_width} {whole_height}""#, -BORDER / 2.0);
-        drawing(&frame, &format!(r#"<g transform="{mirror}" {style}>{shape}</g>{words}"#), self.fonts).rasterise(1.0)
+        drawing(&frame, &format!(r#"<g transform="{mirror}" {style}>{shape}</g>{words}"#), self.fonts)
     }
 }

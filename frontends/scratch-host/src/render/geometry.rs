@@ -15,7 +15,7 @@ pub fn single(number: f64) -> f64 {
 }
 
 /// It includes its edges.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Rect {
     pub left: f64,
     pub right: f64,
@@ -68,6 +68,25 @@ impl Rect {
         Rect { left, right: self.right.min(left + side), bottom, top: self.top.min(bottom + side) }
     }
 
+    /// How many whole points a snapped rectangle has.
+    pub fn points(self) -> f64 {
+        let [width, height] = self.size();
+        (width + 1.0) * (height + 1.0)
+    }
+
+    /// Divides the whole points of a snapped rectangle across its longer side.
+    pub fn halves(self) -> [Rect; 2] {
+        let [width, height] = self.size();
+        let half = |side: f64| f64::from(side as u32 / 2);
+        if width > height {
+            let middle = self.left + half(width);
+            [Rect { right: middle, ..self }, Rect { left: middle + 1.0, ..self }]
+        } else {
+            let middle = self.bottom + half(height);
+            [Rect { top: middle, ..self }, Rect { bottom: middle + 1.0, ..self }]
+        }
+    }
+
     /// Whether something holds at any whole point of a snapped rectangle.
     pub fn any_point(self, mut holds: impl FnMut(Point) -> bool) -> bool {
         let columns = self.left as i32..self.right as i32 + 1;
@@ -116,6 +135,11 @@ impl Placement {
     pub fn upright(size: [f64; 2], [left, top]: Point) -> Placement {
         let middle = [left + size[0] / 2.0, top - size[1] / 2.0];
         Placement { size, across: [-size[0], 0.0], down: [0.0, -size[1]], middle }
+    }
+
+    /// For comparing and hashing.
+    pub fn bits(&self) -> [[u64; 2]; 4] {
+        [self.size, self.across, self.down, self.middle].map(|pair| pair.map(f64::to_bits))
     }
 
     pub fn bounds(&self) -> Rect {

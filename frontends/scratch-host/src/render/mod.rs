@@ -1,46 +1,61 @@
 //! A software renderer that senses as Scratch's does, pixel for pixel. It knows nothing of scripts.
 //!
 //! No pixel is made until someone looks: costumes are decoded on first use, and the pen only takes notes.
+//!
+//! A costume in its place is a [`Figure`]. [`sense`] asks questions of figures. To be drawn, a figure becomes a
+//! [`raster`] in a [`viewport`], and the [`compositor`] repaints where rasters have changed. The running project has a
+//! [`Renderer`] at scale 1. A [`Painter`] has another at any scale, which the first feeds with [`Scene`]s.
 
 mod bitmap;
+mod blend;
 pub mod bubble;
 pub mod colour;
+mod compositor;
 mod effects;
 pub mod fence;
 mod figure;
 mod fonts;
 mod geometry;
+mod line;
 mod outline;
 mod pen;
+mod raster;
+mod region;
 pub mod sanitise;
 mod scene;
+pub mod sense;
 mod skin;
 pub mod svg;
+mod tint;
+mod viewport;
 
-use std::rc::Rc;
+use std::sync::Arc;
 
-use bitmap::Pixel;
 pub use bitmap::{Bitmap, MAX_PIXELS, measure as measure_bitmap};
 use bubble::Bubble;
+use compositor::Compositor;
 pub use effects::Effects;
-pub use figure::{Figure, colour_below};
+pub use figure::Figure;
 pub use fonts::Fonts;
 use geometry::single;
 pub use geometry::{Placement, Point, Rect};
-pub use pen::Line;
+use image::RgbaImage;
+pub use line::Line;
+use pen::{Mark, PenLayer};
+use raster::Raster;
 use rustc_hash::FxHashMap;
 pub use scene::{Painter, Scene};
 pub use skin::Detail;
 use skin::Skin;
+use viewport::Viewport;
 
 use super::manifest::{Costume, Pose};
 use crate::assets::Archive;
 
-/// The pen draws its notes once it has this many, so that a project which never clears does not fill the memory.
-const MAX_MARKS: usize = 1 << 18;
 /// Past so many pixels in all, the other costumes' pictures are dropped, and made again if they are needed.
 const MAX_KEPT_PIXELS: usize = 1 << 27;
-const MAX_BUBBLES: usize = 512;
+/// At scale 1. Larger bubbles are kept in smaller numbers.
+const MAX_BUBBLES: f64 = 512.0;
 
 /// How a target looks at one moment.
 #[derive(Clone, Copy)]
@@ -53,57 +68,76 @@ pub struct Look {
     pub outline: Option<Detail>,
 }
 
-enum Mark {
-    Line(Line),
-    Stamp(Box<Look>),
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Words {
+    pub text: String,
+    pub is_thought: bool,
 }
 
-pub struct Renderer {
-    /// Of the stage.
-    edges: Rect,
+/// What is stacked on the stage. The first layer is the backdrop, and the pen draws between it and the next.
+#[derive(Clone)]
+pub enum Layer {
+    Costume(Look),
+    Bubble { speaker: Look, words: Words },
+}
+
+/// Where a renderer finds the files of costumes.
+pub trait Files {
+    fn read(&mut self, name: &str) -> Option<Vec<u8>>;
+}
+
+impl Files for Option<Archive> {
+    fn read(&mut self, name: &str) -> Option<Vec<u8>> {
+        self.as_mut()?.read(name).ok()?
+    }
+}
+
+pub struct Renderer<F = Option<Archive>> {
+    viewport: Viewport,
     skins: Vec<Skin>,
     /// In all the skins' pictures.
     pixels: usize,
-    assets: Option<Archive>,
+    assets: F,
     pub fonts: Fonts,
-    /// What the pen has drawn since it was cleared, and then what it has yet to.
-    pen: Option<Rc<Bitmap>>,
-    marks: Vec<Mark>,
-    /// By their text, and whether they are thoughts.
-    bubbles: FxHashMap<(String, bool), Bubble>,
+    pen: PenLayer,
+    bubbles: FxHashMap<Words, Bubble>,
+    compositor: Compositor,
+    /// For each skin, whether a scene has carried its file. None until the first scene.
+    files_sent: Option<Vec<bool>>,
     /// A costume whose picture was needed, and is not among the assets.
     pub lacking: Option<String>,
 }
 
-impl Renderer {
-    pub fn new(
-        costumes: impl Iterator<Item = Costume>,
-        assets: Option<Archive>,
-        stage_size: [u32; 2],
-        fonts: Fonts,
-    ) -> Renderer {
+impl<F: Files> Renderer<F> {
+    pub fn new(costumes: impl Iterator<Item = Costume>, assets: F, stage_size: [u32; 2], fonts: Fonts) -> Self {
+        let viewport = Viewport::new(Rect::centred(stage_size.map(f64::from)), 1.0);
         Renderer {
-            edges: Rect::centred(stage_size.map(f64::from)),
+            viewport,
             skins: costumes.map(Skin::new).collect(),
             pixels: 0,
             assets,
             fonts,
-            pen: None,
-            marks: Vec::new(),
+            pen: PenLayer::new(viewport),
             bubbles: FxHashMap::default(),
+            compositor: Compositor::default(),
+            files_sent: None,
             lacking: None,
+        }
+    }
+
+    /// Sensing needs scale 1.
+    fn set_scale(&mut self, scale: f64) {
+        let viewport = Viewport::new(self.edges(), scale);
+        if viewport != self.viewport {
+            self.viewport = viewport;
+            self.pen.set_viewport(viewport);
+            self.bubbles.clear();
         }
     }
 
     #[inline]
     pub fn edges(&self) -> Rect {
-        self.edges
-    }
-
-    /// A picture of the whole stage in one colour.
-    pub fn canvas(&self, colour: Pixel) -> Bitmap {
-        let [width, height] = self.edges.size();
-        Bitmap::filled(width as usize, height as usize, colour)
+        self.viewport.edges
     }
 
     pub fn costume(&self, skin: usize) -> &Costume {
@@ -111,7 +145,7 @@ impl Renderer {
     }
 
     pub fn asset(&mut self, name: &str) -> Option<Vec<u8>> {
-        self.assets.as_mut()?.read(name).ok()?
+        self.assets.read(name)
     }
 
     /// Scratch senses a vector costume by the largest picture that it has yet made of it, for anyone.
@@ -119,7 +153,7 @@ impl Renderer {
         self.skins[skin].note_size(percent)
     }
 
-    fn bitmap(&mut self, skin: usize, detail: Detail) -> Rc<Bitmap> {
+    fn bitmap(&mut self, skin: usize, detail: Detail) -> Arc<Bitmap> {
         let before = self.skins[skin].pixels();
         if !self.skins[skin].is_loaded() {
             let Costume { asset, name, .. } = self.costume(skin).clone();
@@ -140,9 +174,10 @@ impl Renderer {
 
     fn figure(&mut self, look: &Look, detail: Detail) -> Figure {
         let (bitmap, costume) = (self.bitmap(look.skin, detail), self.costume(look.skin));
-        // A vector is taken as it is only where its pixels are the stage's.
-        let is_aligned =
-            look.pose.drawn_direction() % 90.0 == 0.0 && (single(look.pose.size).abs() - 100.0).abs() < 1.0;
+        // A vector is taken as it is only where its pixels are the viewport's.
+        let is_aligned = look.pose.drawn_direction() % 90.0 == 0.0
+            && (single(look.pose.size).abs() - 100.0).abs() < 1.0
+            && (self.viewport.scale == 1.0 || self.viewport.scale == 2_f64.powi(detail.into()));
         let smooth = costume.vector && (look.effects.distorts() || !is_aligned);
         Figure::new(bitmap, Placement::of(&look.pose, costume), look.effects, smooth)
     }
@@ -152,12 +187,12 @@ impl Renderer {
         self.figure(look, detail)
     }
 
-    pub fn drawn(&mut self, look: &Look) -> Figure {
-        self.figure(look, self.skins[look.skin].detail_for(look.pose.size))
+    fn drawn(&mut self, look: &Look) -> Figure {
+        self.figure(look, self.skins[look.skin].detail_at_scale(look.pose.size, self.viewport.scale))
     }
 
     /// The corners of its outline on the stage. There are none if it is blank, or has not been traced.
-    pub fn outline(&mut self, look: &Look) -> Vec<Point> {
+    fn outline(&mut self, look: &Look) -> Vec<Point> {
         let Some(detail) = look.outline else { return Vec::new() };
         let (bitmap, skin) = (self.bitmap(look.skin, detail), &mut self.skins[look.skin]);
         let placement = Placement::of(&look.pose, &skin.costume);
@@ -168,16 +203,18 @@ impl Renderer {
         Rect::around(self.outline(look)).unwrap_or_else(|| Placement::of(&look.pose, self.costume(look.skin)).bounds())
     }
 
-    pub fn bubble(&mut self, text: String, is_thought: bool) -> &Bubble {
-        if self.bubbles.len() == MAX_BUBBLES {
+    pub fn bubble(&mut self, speaker: &Look, words: &Words) -> Figure {
+        let head = bubble::head(self.outline(speaker)).unwrap_or(Rect::at([speaker.pose.x, speaker.pose.y]));
+        let is_full = self.bubbles.len() as f64 >= MAX_BUBBLES / self.viewport.scale.max(1.0);
+        if is_full && !self.bubbles.contains_key(words) {
             self.bubbles.clear();
         }
-        self.bubbles.entry((text, is_thought)).or_insert_with_key(|(text, _)| Bubble::new(text, is_thought, self.fonts))
+        let lay_out = || Bubble::new(&words.text, words.is_thought, self.fonts);
+        self.bubbles.entry(words.clone()).or_insert_with(lay_out).beside(head, &self.viewport)
     }
 
     pub fn clear_pen(&mut self) {
-        self.marks.clear();
-        self.pen = None;
+        self.pen.restart(None);
     }
 
     pub fn draw_line(&mut self, line: Line) {
@@ -191,24 +228,42 @@ impl Renderer {
 
     #[inline]
     fn mark(&mut self, mark: Mark) {
-        self.marks.push(mark);
-        if self.marks.len() == MAX_MARKS {
-            self.pen_layer();
+        self.pen.push(mark);
+        if self.pen.is_full() {
+            self.draw_pen(self.edges());
+            self.pen.flatten();
         }
     }
 
-    /// None if it is clear.
-    pub fn pen_layer(&mut self) -> Option<Figure> {
-        if !self.marks.is_empty() {
-            let mut layer = self.pen.take().map_or_else(|| self.canvas([0; 4]), Rc::unwrap_or_clone);
-            for mark in std::mem::take(&mut self.marks) {
-                match mark {
-                    Mark::Line(line) => line.draw(&mut layer),
-                    Mark::Stamp(look) => self.drawn(&look).paint(&mut layer, self.bounds(&look)),
-                }
-            }
-            self.pen = Some(layer.into());
+    /// Brings a part of the pen's layer up to date.
+    fn draw_pen(&mut self, within: Rect) {
+        let mut pen = std::mem::take(&mut self.pen);
+        pen.draw(self.viewport.area(within).rows, |look| {
+            Raster::new(self.drawn(look), self.bounds(look), &self.viewport)
+        });
+        self.pen = pen;
+    }
+
+    /// It may be sensed only within the rectangle. None if nothing has been drawn since it was cleared.
+    pub fn sensed_pen(&mut self, within: Rect) -> Option<Figure> {
+        /// A point is sensed in a pixel up to so far from it.
+        const MARGIN: f64 = 3.0;
+        if self.pen.is_blank() {
+            return None;
         }
-        Some(Figure::upright(self.pen.clone()?, [self.edges.left, self.edges.top]))
+        self.draw_pen(Rect { top: within.top + MARGIN, bottom: within.bottom - MARGIN, ..within });
+        let Rect { left, top, .. } = self.edges();
+        Some(Figure::upright(self.pen.bitmap().clone(), [left, top], self.viewport.pixel_size))
+    }
+
+    /// The layers come from back to front, over white.
+    pub fn paint(&mut self, layers: &[Layer]) -> &RgbaImage {
+        self.draw_pen(self.edges());
+        let figure = |layer: &Layer| match layer {
+            Layer::Costume(look) => self.drawn(look),
+            Layer::Bubble { speaker, words } => self.bubble(speaker, words),
+        };
+        let figures = layers.iter().map(figure).collect();
+        self.compositor.paint(&self.viewport, figures, &mut self.pen)
     }
 }

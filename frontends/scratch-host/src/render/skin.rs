@@ -1,6 +1,6 @@
 //! One costume's pictures, each made when it is first needed.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -16,11 +16,21 @@ pub type Detail = i8;
 const LEAST_DETAIL: Detail = -8;
 /// Scratch goes beyond one pixel to the unit only while no side is longer than this.
 const LONGEST_SIDE: f64 = 2048.0;
+/// Sharpening a vector for a large window stops at so many pixels.
+const MAX_SHARPENED_PIXELS: f64 = (1 << 24) as f64;
+/// Clones share a costume, but each has a size and effects of its own.
+const MAX_OUTLINES: usize = 16;
+
+struct Outline {
+    detail: Detail,
+    effects: Effects,
+    corners: Vec<Point>,
+}
 
 enum Picture {
     Unread,
-    Bitmap(Rc<Bitmap>),
-    Vector(Box<Drawing>, FxHashMap<Detail, Rc<Bitmap>>),
+    Bitmap(Arc<Bitmap>),
+    Vector(Box<Drawing>, FxHashMap<Detail, Arc<Bitmap>>),
 }
 
 pub struct Skin {
@@ -30,13 +40,13 @@ pub struct Skin {
     pixels: usize,
     /// The largest size that it has been shown or sensed at, in percent, and the detail for that.
     largest: (f64, Detail),
-    /// The one that was last traced, and how.
-    outline: Option<(Detail, Effects, Vec<Point>)>,
+    /// Those that were last traced, oldest first.
+    outlines: Vec<Outline>,
 }
 
 impl Skin {
     pub fn new(costume: Costume) -> Skin {
-        Skin { costume, picture: Picture::Unread, pixels: 0, largest: (0.0, LEAST_DETAIL), outline: None }
+        Skin { costume, picture: Picture::Unread, pixels: 0, largest: (0.0, LEAST_DETAIL), outlines: Vec::new() }
     }
 
     pub fn detail_for(&self, percent: f64) -> Detail {
@@ -46,6 +56,18 @@ impl Skin {
         // Scratch holds the size in single precision, where the 100.00000002 of a converted project is 100.
         let scale = single(percent).abs() / 100.0;
         (scale.log2().ceil().min(sharpest).max(LEAST_DETAIL.into()).min(affordable)) as Detail
+    }
+
+    /// For a picture that has `scale` pixels to the stage's unit.
+    pub fn detail_at_scale(&self, percent: f64, scale: f64) -> Detail {
+        if scale <= 1.0 {
+            return self.detail_for(percent * scale);
+        }
+        let [width, height] = self.costume.size;
+        let wanted = (single(percent).abs() / 100.0 * scale).log2().ceil();
+        let affordable = (MAX_SHARPENED_PIXELS / (width * height)).sqrt().log2().floor();
+        let plain = self.detail_for(percent);
+        (wanted.min(affordable).min(f64::from(plain) + scale.log2().ceil()) as Detail).max(plain)
     }
 
     #[inline]
@@ -84,9 +106,9 @@ impl Skin {
         };
     }
 
-    pub fn bitmap(&mut self, detail: Detail) -> Rc<Bitmap> {
+    pub fn bitmap(&mut self, detail: Detail) -> Arc<Bitmap> {
         match &mut self.picture {
-            Picture::Unread => Rc::default(),
+            Picture::Unread => Arc::default(),
             Picture::Bitmap(bitmap) => bitmap.clone(),
             Picture::Vector(drawing, made) => {
                 let rasterise = || {
@@ -100,7 +122,14 @@ impl Skin {
     }
 
     pub fn outline(&mut self, bitmap: &Bitmap, detail: Detail, effects: Effects) -> &[Point] {
-        self.outline.take_if(|known| known.0 != detail || known.1.distortion() != effects.distortion());
-        &self.outline.get_or_insert_with(|| (detail, effects, outline::trace(bitmap, self.costume.size, effects))).2
+        let fits = |known: &Outline| known.detail == detail && known.effects.distortion() == effects.distortion();
+        let index = self.outlines.iter().rposition(fits).unwrap_or_else(|| {
+            if self.outlines.len() == MAX_OUTLINES {
+                self.outlines.remove(0);
+            }
+            self.outlines.push(Outline { detail, effects, corners: outline::trace(bitmap, self.costume.size, effects) });
+            self.outlines.len() - 1
+        });
+        &self.outlines[index].corners
     }
 }

@@ -266,7 +266,8 @@ impl Player {
 
     /// What the stage shows now, for a [`Painter`](crate::Painter).
     pub fn scene(&mut self) -> Result<Scene> {
-        self.picture().map(Scene)
+        let stage = &mut self.performance.world.stage;
+        stage.renderer.scene(stage.visible_layers())
     }
 
     /// It has the [stage's size](Player::stage_size).

@@ -4,8 +4,7 @@ use image::RgbaImage;
 
 use super::stage::Stage;
 use super::talk::Speech;
-use crate::render::{Figure, Look, Point, Rect, bubble, colour_below};
-use crate::settings::MAX_SIDE;
+use crate::render::{Figure, Layer, Look, Point, Rect, Words, sense};
 
 /// What the renderer stacks above the backdrop and the pen.
 #[derive(Clone, Copy, PartialEq)]
@@ -14,20 +13,8 @@ pub enum Drawn {
     Bubble(usize),
 }
 
-/// Scratch compares only the highest bits of each channel.
-fn is_like(a: &[u8], b: &[u8], bits: [u8; 3]) -> bool {
-    (0..3).all(|channel| (a[channel] ^ b[channel]) >> (8 - bits[channel]) == 0)
-}
-
-const TOUCHED_BITS: [u8; 3] = [5, 5, 4];
-const OWN_BITS: [u8; 3] = [6, 6, 6];
 /// Where sprites sense each other without fencing. Further out, single precision cannot tell pixels apart.
 const UNFENCED: Rect = Rect::centred([(1 << 25) as f64; 2]);
-
-/// Without fencing a sprite may have any size, so no more of an area is searched than the largest stage holds.
-fn holds_anywhere(area: Rect, holds: impl FnMut(Point) -> bool) -> bool {
-    area.cropped(MAX_SIDE.into()).any_point(holds)
-}
 
 impl Stage {
     pub fn look(&self, id: usize) -> Look {
@@ -97,7 +84,7 @@ impl Stage {
         let (others, shared) = self.meeting(id, area, at_rest.into_iter());
         shared.filter(|_| self[id].pose.visible).is_some_and(|shared| {
             let own = self.renderer.sensed(&self.look(id));
-            holds_anywhere(shared, |point| own.touches(point) && others.iter().any(|other| other.touches(point)))
+            sense::touches_any(&own, &others, shared)
         })
     }
 
@@ -110,20 +97,16 @@ impl Stage {
         });
         let (mut others, by_sprites) = self.meeting(id, area, sprites.collect::<Vec<_>>().into_iter());
         let (pen, (backdrop, by_backdrop)) =
-            (self.renderer.pen_layer(), self.meeting(id, area, [self.stage].into_iter()));
+            (self.renderer.sensed_pen(area), self.meeting(id, area, [self.stage].into_iter()));
         // Where there is nothing, there is white.
-        let everywhere = Some(area).filter(|_| pen.is_some() || is_like(colour, &[255; 3], TOUCHED_BITS));
+        let everywhere = Some(area).filter(|_| pen.is_some() || sense::passes_for_white(colour));
         let Some(shared) = [by_sprites, by_backdrop, everywhere].into_iter().flatten().reduce(Rect::union) else {
             return false;
         };
         others.extend(pen.into_iter().chain(backdrop));
 
         let own = self.renderer.sensed(&self.look(id)).without_ghost();
-        let counts = |point| match own_colour {
-            Some(wanted) => matches!(own.colour_at(point), pixel if pixel[3] > 0 && is_like(&pixel, wanted, OWN_BITS)),
-            None => own.touches(point),
-        };
-        holds_anywhere(shared, |point| counts(point) && is_like(&colour_below(&others, point), colour, TOUCHED_BITS))
+        sense::touches_colour(&own, own_colour, &others, colour, shared)
     }
 
     /// The target that a click at a point is for. One on a bubble is the stage's.
@@ -143,27 +126,26 @@ impl Stage {
         self.stage
     }
 
-    fn bubble_figure(&mut self, id: usize) -> Figure {
-        let (look, outline) = (self.look(id), self.renderer.outline(&self.look(id)));
-        let head = bubble::head(outline).unwrap_or(Rect::at([look.pose.x, look.pose.y]));
-        let text = self[id].bubble.text.clone().unwrap_or_default().to_string();
-        let edges = self.edges();
-        self.renderer.bubble(text, matches!(self[id].bubble.kind, Speech::Think)).beside(head, edges)
+    fn words(&self, id: usize) -> Words {
+        let bubble = &self[id].bubble;
+        Words { text: bubble.text.clone().unwrap_or_default().to_string(), is_thought: bubble.kind == Speech::Think }
     }
 
-    /// Monitors are not part of it.
+    fn bubble_figure(&mut self, id: usize) -> Figure {
+        self.renderer.bubble(&self.look(id), &self.words(id))
+    }
+
+    /// From back to front. Monitors are not among them.
+    pub(super) fn visible_layers(&self) -> Vec<Layer> {
+        let layer = |&drawn: &Drawn| match drawn {
+            Drawn::Sprite(id) => self[id].pose.visible.then(|| Layer::Costume(self.look(id))),
+            Drawn::Bubble(id) => Some(Layer::Bubble { speaker: self.look(id), words: self.words(id) }),
+        };
+        let backdrop = Layer::Costume(self.look(self.stage));
+        std::iter::once(backdrop).chain(self.drawn.iter().filter_map(layer)).collect()
+    }
+
     pub fn picture(&mut self) -> RgbaImage {
-        let mut figures = vec![self.renderer.drawn(&self.look(self.stage))];
-        figures.extend(self.renderer.pen_layer());
-        for drawn in self.drawn.clone() {
-            match drawn {
-                Drawn::Sprite(id) if self[id].pose.visible => figures.push(self.renderer.drawn(&self.look(id))),
-                Drawn::Sprite(_) => {}
-                Drawn::Bubble(id) => figures.push(self.bubble_figure(id)),
-            }
-        }
-        let mut picture = self.renderer.canvas([255; 4]);
-        figures.iter().for_each(|figure| figure.paint(&mut picture, self.edges()));
-        picture.into_image()
+        self.renderer.paint(&self.visible_layers()).clone()
     }
 }
