@@ -88,12 +88,21 @@ pub fn own_file() -> Result<PathBuf> {
 }
 
 /// The whole of a player: runs the bundle in its own file, with the runner that `runner_for` finds.
-pub fn main(runner_for: impl FnOnce(Option<&HostSection>) -> Result<&'static dyn Runner>, open_window: Option<Open>) -> ExitCode {
+pub fn main(
+    runner_for: impl FnOnce(Option<&HostSection>) -> Result<&'static dyn Runner>,
+    open_window: Option<Open>,
+) -> ExitCode {
     let start = Instant::now();
     let play = || -> Result<u8> {
         let bundle = Bundle::open(&own_file()?)?;
         let runner = runner_for(bundle.host())?;
-        Ok(run_command(OwnBundle { bundle, open_window }, runner, std::env::args_os(), &mut ProgramOutput::new(false)?, start))
+        Ok(run_command(
+            OwnBundle { bundle, open_window },
+            runner,
+            std::env::args_os(),
+            &mut ProgramOutput::new(false)?,
+            start,
+        ))
     };
     within_address_space_limit(|| play().unwrap_or_else(|error| failure::report(&error))).into()
 }

@@ -155,7 +155,7 @@ fn a_processor_that_lacks_a_feature_gets_a_message() {
     artifact.code.requirements.features.push("avx1024".into());
     let folder = Folder::with(&[]);
     let player = std::fs::read(env!("CARGO_BIN_EXE_irtool-player")).unwrap();
-    let bundle = BundleContents { name: "a.tiny".into(), artifact, lean: None, assets: None };
+    let bundle = BundleContents { name: "a.tiny".into(), artifact, lean: None, assets: None, is_headless: false };
     std::fs::write(folder.path("draft"), bundle.to_bytes(Some(&player)).unwrap()).unwrap();
     let outcome = folder.shell("cp draft a && chmod +x a && ./a");
     assert!(outcome.status == 1 && outcome.errors.contains("this processor lacks avx1024"), "{outcome:?}");

@@ -44,6 +44,7 @@ mod sb2;
 mod sb3;
 mod scratch;
 mod settings;
+mod sound;
 mod staging;
 mod stored;
 mod support;

@@ -138,7 +138,8 @@ fn a_note_has_its_pitch_and_its_length() {
 
 #[test]
 fn recording_changes_nothing_and_a_damaged_or_missing_sound_is_silent() {
-    let folder = project(&Test::new(blocks! { sound_playuntildone(SOUND_MENU: "beep"); looks_say(MESSAGE: sensing_timer()) }));
+    let folder =
+        project(&Test::new(blocks! { sound_playuntildone(SOUND_MENU: "beep"); looks_say(MESSAGE: sensing_timer()) }));
     assert_eq!(folder.output(RECORD), folder.output("run . --deterministic"));
 
     let is_silent = || folder.feed(RECORD, b"").status == 0 && Sound::read(&folder).levels_at(100) == [0, 0];
@@ -150,7 +151,8 @@ fn recording_changes_nothing_and_a_damaged_or_missing_sound_is_silent() {
 
 #[test]
 fn a_built_project_carries_its_sounds_and_a_player_records_what_its_mixer_gives() {
-    let folder = project(&Test::new(blocks! { sound_play(SOUND_MENU: "beep"); music_playDrumForBeats(DRUM: 4, BEATS: 1) }));
+    let folder =
+        project(&Test::new(blocks! { sound_play(SOUND_MENU: "beep"); music_playDrumForBeats(DRUM: 4, BEATS: 1) }));
     folder.output("build . --no-player -o built");
     std::fs::remove_file(folder.path("beep.wav")).unwrap();
 

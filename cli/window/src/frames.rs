@@ -11,7 +11,10 @@ pub const MOST_AHEAD: usize = 4;
 
 pub enum Message {
     /// Comes before the first frame.
-    Ready { stage_size: [u32; 2], overlay: Overlay },
+    Ready {
+        stage_size: [u32; 2],
+        overlay: Overlay,
+    },
     Frame(Frame),
     End,
 }

@@ -8,7 +8,8 @@ use irtool_hosts::{RunOptions, RunReport};
 use irtool_player::console::program_output::ProgramOutput;
 use irtool_player::console::terminal::tell;
 use irtool_runtime::Machine;
-use irtool_scratch_host::{Input, Player, Primitives};
+use irtool_scratch_host::{Input, Mixer, Player, Primitives};
+use irtool_speaker::Speaker;
 
 use crate::Link;
 use crate::frames::{Frame, Message};
@@ -30,6 +31,7 @@ pub struct Session<'a> {
     options: &'a RunOptions,
     link: &'a Link,
     plan: Plan,
+    sound: Option<(Mixer, Speaker)>,
     has_started: bool,
     /// Since when the project has been paused, or has waited to be started.
     halted_since: Option<Instant>,
@@ -50,12 +52,14 @@ impl<'a> Session<'a> {
         if plan.is_turbo {
             player.send(Input::Turbo(true));
         }
+        let sound = if plan.is_muted || plan.is_unattended { None } else { open_sound(&mut player) };
         let now = Instant::now();
         Ok(Session {
             player,
             options,
             link,
             plan,
+            sound,
             has_started: false,
             halted_since: Some(now),
             next_frame: now,
@@ -67,6 +71,7 @@ impl<'a> Session<'a> {
         self.link.mailbox.connect(self.player.interrupter());
         self.link.frames.send(Message::Ready { stage_size: self.player.stage_size(), overlay: self.player.overlay() });
         let ending = self.run_frames();
+        self.sound = None;
         let closing = self.link.close();
         // The results are worth more to the user than the window was.
         if let Err(error) = closing {
@@ -140,7 +145,7 @@ impl<'a> Session<'a> {
 
     fn halt(&mut self) -> Result<()> {
         self.halted_since.get_or_insert_with(Instant::now);
-        //SOUND_HALT
+        self.pause_sound(true);
         self.show()?;
         self.wait();
         Ok(())
@@ -149,9 +154,15 @@ impl<'a> Session<'a> {
     fn resume(&mut self) {
         let Some(since) = self.halted_since.take() else { return };
         self.player.skip_time(since.elapsed());
-        //SOUND_RESUME
+        self.pause_sound(false);
         if !std::mem::replace(&mut self.has_started, true) {
             self.player.click_flag();
+        }
+    }
+
+    fn pause_sound(&self, is_paused: bool) {
+        if let Some((mixer, _)) = &self.sound {
+            mixer.set_paused(is_paused);
         }
     }
 
@@ -184,4 +195,11 @@ impl<'a> Session<'a> {
         self.next_frame = (self.next_frame + period).max(Instant::now());
         std::thread::sleep(self.next_frame.saturating_duration_since(Instant::now()));
     }
+}
+
+fn open_sound(player: &mut Player) -> Option<(Mixer, Speaker)> {
+    let mixer = player.mixer();
+    let speaker = Speaker::open(mixer.clone());
+    let speaker = speaker.inspect_err(|error| tell(format_args!("warning: there will be no sound: {error:#}")));
+    Some((mixer, speaker.ok()?))
 }

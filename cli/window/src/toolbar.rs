@@ -84,7 +84,8 @@ pub fn draw_icon(button: Button, [x, y]: Point, size: f64, canvas: &mut Canvas<'
     let mut shape = |corners: &[Point], colour| {
         canvas.polygon(corners.iter().map(|corner| [x + size * corner[0], y + size * corner[1]]), colour);
     };
-    let bar = |left: f64, top: f64, right: f64, bottom: f64| [[left, top], [right, top], [right, bottom], [left, bottom]];
+    let bar =
+        |left: f64, top: f64, right: f64, bottom: f64| [[left, top], [right, top], [right, bottom], [left, bottom]];
     match button {
         Button::Flag => {
             let wave = |step: i32, y: f64| [f64::from(step) - 7.0, y - 1.6 * (f64::from(step) * 0.39).sin()];
@@ -98,7 +99,9 @@ pub fn draw_icon(button: Button, [x, y]: Point, size: f64, canvas: &mut Canvas<'
             let angles = (0..8).map(|corner| (22.5 + 45.0 * f64::from(corner)).to_radians());
             shape(&angles.map(|angle| [10.5 * angle.cos(), 10.5 * angle.sin()]).collect::<Vec<_>>(), RED);
         }
-        Button::Turbo => shape(&[[3.0, -10.0], [-7.0, 2.0], [-1.0, 2.0], [-3.0, 10.0], [7.0, -2.0], [1.0, -2.0]], AMBER),
+        Button::Turbo => {
+            shape(&[[3.0, -10.0], [-7.0, 2.0], [-1.0, 2.0], [-3.0, 10.0], [7.0, -2.0], [1.0, -2.0]], AMBER)
+        }
         Button::FullScreen => {
             let bracket = [[8.0, 8.0], [2.5, 8.0], [2.5, 6.0], [6.0, 6.0], [6.0, 2.5], [8.0, 2.5]];
             for [across, down] in [[1.0, 1.0], [1.0, -1.0], [-1.0, 1.0], [-1.0, -1.0]] {

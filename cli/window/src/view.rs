@@ -90,7 +90,11 @@ impl View {
         self.stage.clone_from(painter.paint(scale));
         overlay.draw(&mut self.stage, scale);
         if mode == Mode::Waiting {
-            self.stage.iter_mut().enumerate().filter(|(index, _)| index % 4 != 3).for_each(|(_, level)| *level -= *level / 4);
+            self.stage
+                .iter_mut()
+                .enumerate()
+                .filter(|(index, _)| index % 4 != 3)
+                .for_each(|(_, level)| *level -= *level / 4);
         }
         let Some(mut canvas) = Canvas::new(&mut self.stage, scale, &mut self.typesetter) else { return };
         if let Some(ask) = &self.ask {

@@ -18,6 +18,8 @@ pub struct BundleContents {
     pub lean: Option<Artifact>,
     /// A file for [`RunOptions::packed_assets`](crate::RunOptions::packed_assets).
     pub assets: Option<Vec<u8>>,
+    /// Whether the player runs it without a window, unless it is told otherwise.
+    pub is_headless: bool,
 }
 
 impl BundleContents {
@@ -32,6 +34,7 @@ impl BundleContents {
             name: self.name.clone(),
             host: self.artifact.image.host.clone(),
             has_memory: self.artifact.image.symbols.memory.max_size > 0,
+            is_headless: self.is_headless,
             artifact: add(&deflate(&self.artifact)?),
             lean: self.lean.as_ref().map(deflate).transpose()?.as_deref().map(&mut add),
             assets: self.assets.as_deref().map(&mut add),

@@ -78,8 +78,11 @@ impl Raster {
         }
         for row in intersection(&self.area.rows, &within.rows) {
             let below = &mut picture[row * self.viewport.width..][..self.viewport.width];
-            let (start, pixels) =
-                if self.kept.is_empty() { self.span(row, columns.clone(), scratch) } else { self.kept_row(row, scratch) };
+            let (start, pixels) = if self.kept.is_empty() {
+                self.span(row, columns.clone(), scratch)
+            } else {
+                self.kept_row(row, scratch)
+            };
             let shared = intersection(&(start..start + pixels.len()), &columns);
             if !shared.is_empty() {
                 blend_span(&mut below[shared.clone()], &pixels[shared.start - start..shared.end - start]);

@@ -127,7 +127,11 @@ impl Skin {
             if self.outlines.len() == MAX_OUTLINES {
                 self.outlines.remove(0);
             }
-            self.outlines.push(Outline { detail, effects, corners: outline::trace(bitmap, self.costume.size, effects) });
+            self.outlines.push(Outline {
+                detail,
+                effects,
+                corners: outline::trace(bitmap, self.costume.size, effects),
+            });
             self.outlines.len() - 1
         });
         &self.outlines[index].corners

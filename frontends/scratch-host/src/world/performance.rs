@@ -43,7 +43,8 @@ impl<'a> Performance<'a> {
         let mut user = User::new(options, &world)?;
         user.journal = options.records_input.then(String::new);
         let stage_size = world.stage.edges().size().map(|side| side as u16);
-        let default_frames = if options.pace == Pace::Deterministic && !options.is_interactive { DEFAULT_FRAMES } else { u64::MAX };
+        let default_frames =
+            if options.pace == Pace::Deterministic && !options.is_interactive { DEFAULT_FRAMES } else { u64::MAX };
         Ok(Performance {
             frames: options.frames.or(user.frames).unwrap_or(default_frames),
             recording: options.recording.clone().map(|file| Recording::new(file, stage_size)).transpose()?,
