@@ -213,7 +213,8 @@ fn the_hosts_depend_on_no_compiler() {
         ["irtool-frontends", "irtool-passes", "irtool-backends", "cranelift-codegen", "capstone", "insta", "wast"];
     let stage = ["resvg", "notosans", "symphonia"];
     let cases = [
-        ("irtool-scratch-host", compiler.to_vec()),
+        ("irtool-scratch-host", [&compiler[..], &["winit"]].concat()),
+        ("irtool --no-default-features", vec!["winit"]),
         ("irtool-player", [&compiler[..], &stage].concat()),
         ("irtool-frontends --no-default-features", [&compiler[1..], &stage].concat()),
         ("irtool-backends", vec!["capstone"]),

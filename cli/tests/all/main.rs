@@ -11,7 +11,10 @@ mod build;
 mod builder;
 mod check;
 mod command;
+mod controls;
 mod damage;
+#[cfg(feature = "window")]
+mod desktop;
 mod docs;
 mod driver;
 mod embedding;
@@ -32,6 +35,7 @@ mod limits;
 mod loops;
 mod operations;
 mod outside;
+mod painter;
 mod pictures;
 mod pipeline;
 mod plugins;
@@ -53,3 +57,5 @@ mod test_command;
 mod tiny;
 mod traps;
 mod wasm;
+#[cfg(feature = "window")]
+mod window;
