@@ -30,11 +30,11 @@ pub fn give_up(reason: std::fmt::Arguments<'_>) -> ! {
 
 /// Under `ulimit -v`, has mimalloc reserve 32 MiB at a time. It would take 1 GiB, and might leave none for the stack.
 ///
-/// The first allocation reserves, and a binary makes its toolchain before it calls `main`. So the
-/// system's loader runs this.
+/// The first allocation reserves, and a binary makes its toolchain before it calls `main`. So the system's loader runs this,
+/// and its priority puts it before the constructors of other crates, which may allocate.
 #[cfg(target_os = "linux")]
 #[used]
-#[unsafe(link_section = ".init_array")]
+#[unsafe(link_section = ".init_array.00200")]
 static RESERVE_LITTLE: extern "C" fn() = {
     extern "C" fn reserve_little() {
         const KIB: std::ffi::c_long = 32 << 10;

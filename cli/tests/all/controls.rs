@@ -41,7 +41,7 @@ fn a_slider_writes_its_variable_within_its_range_and_on_its_steps() {
         [json!({"frame": frame, "slider": "v", "value": value}), space(true), space(false)]
     };
     let input = [(2, -1.254), (5, 70.0)].map(slide).concat();
-    for (is_discrete, expected) in [(true, ["-2", "10"]), (false, ["-2.5", "10"])] {
+    for (is_discrete, expected) in [(true, ["-2", "10"]), (false, ["-2.50", "10"])] {
         let folder = folder(&with_slider(is_discrete), &input);
         backends().for_each(|backend| assert_eq!(said(&folder, &format!("--backend {backend}")), expected));
     }

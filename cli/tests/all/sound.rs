@@ -133,7 +133,8 @@ fn a_note_has_its_pitch_and_its_length() {
         music_setInstrument(INSTRUMENT: 13); music_playNoteForBeats(NOTE: 67, BEATS: 0.6); music_restForBeats(BEATS: 0.3)
     }));
     assert_eq!(sound.frequency_at(200), 400);
-    assert_eq!(sound.levels_at(320), [0, 0]);
+    assert!(sound.levels_at(480)[0] > 0);
+    assert_eq!(sound.levels_at(780), [0, 0]);
 }
 
 #[test]

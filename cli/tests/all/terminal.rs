@@ -19,6 +19,7 @@ fn every_command_has_an_example_in_its_help() {
             "opt",
             "verify",
             "run",
+            "play",
             "build",
             "check",
             "test",

@@ -102,7 +102,7 @@ fn the_window_answers_while_a_script_never_yields() {
     for options in ["--mute", "--mute --record-input record"] {
         let game = desktop.launch(folder.command(&format!("play project.json --scale 2 {options}")));
         desktop.focus("project");
-        desktop.await_colour(pixel(0, 0), DIMMED);
+        desktop.await_colour(pixel(100, 100), DIMMED);
         desktop.act("key F5");
         desktop.await_colour(pixel(0, 0), 0x0000ff);
         desktop.act("sleep 0.3 key F8");
@@ -126,7 +126,7 @@ fn a_pause_stops_the_clock_and_the_stage_follows_the_size_of_the_window() {
     let desktop = Desktop::start();
     let game = desktop.launch(folder.command("play project.json --scale 1 --mute"));
     desktop.focus("project");
-    desktop.await_colour([240, 216], DIMMED);
+    desktop.await_colour([100, 100], DIMMED);
     desktop.act(CLICK_FLAG);
     desktop.await_colour([240, 216], 0x0000ff);
     desktop.act("key F6 getwindowfocus -f windowsize 960 756 sleep 2.5");
@@ -159,6 +159,14 @@ fn a_deterministic_play_ends_as_a_run_does_at_any_scale_and_when_built() {
         assert_eq!((outcome.status, &outcome.output, outcome.errors.as_str()), (0, &said, ""));
         assert_eq!(folder.json("state.json"), state);
     }
+}
+
+#[test]
+fn a_deterministic_play_ignores_the_real_pointer() {
+    let folder = with_project(&Test::new(blocks! { control_wait(DURATION: 5); looks_say(MESSAGE: sensing_mousex()) }));
+    let desktop = Desktop::start();
+    desktop.act(&point_at(-100, 0));
+    assert_eq!(desktop.launch(folder.command("play project.json --deterministic --scale 2")).wait().output, "0\n");
 }
 
 #[test]

@@ -137,7 +137,9 @@ impl<'a> Session<'a> {
         for input in delivery.inputs {
             let is_stale = matches!(input, Input::Answer(_)) && !is_asking;
             is_asking &= !matches!(input, Input::Answer(_) | Input::Flag | Input::Stop);
-            if !is_stale {
+            // A pointer that only happens to lie over the window must not change how an unattended play ends.
+            let is_button = matches!(input, Input::Flag | Input::Stop | Input::Turbo(_));
+            if !is_stale && (is_button || !self.plan.is_unattended) {
                 self.player.send(input);
             }
         }

@@ -9,11 +9,11 @@ mod typesetter;
 pub use canvas::{Area, Canvas, Colour, TextStyle};
 use image::RgbaImage;
 pub use monitors::{Contents, MonitorView, rows_in};
-use resvg::tiny_skia::{Pixmap, PixmapMut, PixmapPaint, Transform};
+use resvg::tiny_skia::Pixmap;
 pub use typesetter::Typesetter;
 
 use crate::manifest::Style;
-use crate::render::{Fonts, Point};
+use crate::render::{Fonts, Point, blend_span};
 
 /// Monitors that have never been placed go in a column, this far from each other and from the edge.
 const MARGIN: f64 = 5.0;
@@ -65,7 +65,6 @@ impl Overlay {
     /// Onto a picture of the stage that has `scale` pixels to the unit.
     pub fn draw(&mut self, stage: &mut RgbaImage, scale: f64) {
         let (width, height) = stage.dimensions();
-        let Some(mut stage) = PixmapMut::from_bytes(stage, width, height) else { return };
         for Shown { view, area, picture } in &mut self.shown {
             if picture.as_ref().is_none_or(|(drawn_at, _)| *drawn_at != scale) {
                 let side = |length: f64, most: u32| ((length * scale).ceil() as u32).min(most);
@@ -76,8 +75,8 @@ impl Overlay {
                 });
             }
             if let Some((_, pixmap)) = picture {
-                let [x, y] = [area.left, area.top].map(|edge| (edge * scale).round().clamp(-1e6, 1e6) as i32);
-                stage.draw_pixmap(x, y, pixmap.as_ref(), &PixmapPaint::default(), Transform::identity(), None);
+                let corner = [area.left, area.top].map(|edge| (edge * scale).round().clamp(-1e6, 1e6) as isize);
+                lay_over(stage, pixmap, corner);
             }
         }
     }
@@ -98,5 +97,18 @@ impl Overlay {
         let track = monitors::track(area.width);
         let share = ((x - area.left - track.left) / track.width).clamp(0.0, 1.0);
         Some(crate::Input::Slider { label: view.label.clone(), value: min * (1.0 - share) + max * share })
+    }
+}
+
+/// Whatever lies outside the stage is left out.
+fn lay_over(stage: &mut RgbaImage, picture: &Pixmap, [left, top]: [isize; 2]) {
+    let width = stage.width() as usize;
+    let skipped = |offset: isize| offset.max(0) as usize;
+    let lines = stage.as_chunks_mut().0.chunks_mut(width).skip(skipped(top));
+    let rows = picture.data().as_chunks().0.chunks(picture.width() as usize).skip(skipped(-top));
+    for (line, row) in lines.zip(rows) {
+        let (Some(below), Some(above)) = (line.get_mut(skipped(left)..), row.get(skipped(-left)..)) else { return };
+        let length = below.len().min(above.len());
+        blend_span(&mut below[..length], &above[..length]);
     }
 }

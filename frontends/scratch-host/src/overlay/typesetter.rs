@@ -10,6 +10,8 @@ use crate::render::{Fonts, svg};
 
 /// The size at which outlines are made, which is large enough for no rounding to show.
 const EM: f32 = 100.0;
+/// That of Noto Sans. usvg drops a text that shows nothing, and so cannot measure it.
+const SPACE_WIDTH: f32 = 0.26 * EM;
 const MOST_PIECES: usize = 4096;
 
 pub struct Typesetter {
@@ -74,7 +76,7 @@ fn shape(text: &str, is_bold: bool, fonts: Fonts) -> Piece {
         format!(r#"<text font-family="{family}" font-size="{EM}" xml:space="preserve">{}</text>"#, escape(text));
     let tree =
         svg::tree_of(&format!(r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 1 1">{element}</svg>"#), fonts);
-    let mut piece = Piece { outline: None, advance: 0.0 };
+    let mut piece = Piece { outline: None, advance: SPACE_WIDTH };
     if let Some(Node::Text(text)) = tree.as_ref().ok().and_then(|tree| tree.root().children().first()) {
         let mut outline = PathBuilder::new();
         collect_paths(text.flattened(), &mut outline);
@@ -92,5 +94,17 @@ fn collect_paths(group: &Group, outline: &mut PathBuilder) {
             Node::Group(group) => collect_paths(group, outline),
             _ => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ascii_is_as_wide_letter_by_letter_as_in_one_piece() {
+        let whole = shape("length 10", false, Fonts::BuiltIn).advance / EM;
+        let width = Typesetter::with(Fonts::BuiltIn).width("length 10", false);
+        assert!((width - f64::from(whole)).abs() < 0.02, "{width} {whole}");
     }
 }

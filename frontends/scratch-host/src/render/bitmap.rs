@@ -119,7 +119,7 @@ impl Bitmap {
     }
 
     /// It must have pixels.
-    #[inline]
+    #[inline(always)]
     pub fn sample(&self, [u, v]: Point, smooth: bool) -> Pixel {
         if smooth {
             let rows = Taps::linear(v, self.height);
@@ -174,7 +174,7 @@ impl Taps {
     }
 
     /// Bilinear interpolation between these columns of two rows.
-    #[inline]
+    #[inline(always)]
     pub fn interpolate(self, upper: &[Pixel], lower: &[Pixel], weight_of_lower: u8) -> Pixel {
         let [a, b, c, d] = [upper[self.first()], upper[self.second()], lower[self.first()], lower[self.second()]];
         // Most of a drawing is flat colour.

@@ -32,6 +32,7 @@ mod viewport;
 use std::sync::Arc;
 
 pub use bitmap::{Bitmap, MAX_PIXELS, measure as measure_bitmap};
+pub use blend::blend_span;
 use bubble::Bubble;
 use compositor::Compositor;
 pub use effects::Effects;
