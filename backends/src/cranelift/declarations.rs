@@ -28,7 +28,7 @@ pub struct Target {
 }
 
 impl Target {
-    fn isa(self) -> Result<OwnedTargetIsa> {
+    pub fn isa(self) -> Result<OwnedTargetIsa> {
         self.isa_with(if self.level == 0 { "none" } else { "speed" }, "backtracking")
     }
 

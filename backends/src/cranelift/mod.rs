@@ -117,6 +117,7 @@ fn compile_all<T: Send>(
     use rayon::prelude::*;
     let hasty = hasty_functions(module);
     let hasty_isa = declared.target.hasty_isa()?;
+    let wrapper_isa = Target { cpu: Cpu::Common, ..declared.target }.isa()?;
     let shields = Mutex::new(FxHashSet::default());
     let compile = |builder_context: &mut FunctionBuilderContext, &callee: &Callee| {
         let id = declared.ids[&callee];
@@ -130,9 +131,13 @@ fn compile_all<T: Send>(
         }
         shields.lock().expect("no thread panics with the lock").extend(called);
         context.set_disasm(disassemble);
-        let is_hasty = matches!(callee, Callee::Unit(Unit::Body(id)) if hasty.contains(id));
+        let isa = match callee {
+            Callee::Unit(Unit::Body(id)) if hasty.contains(id) => &hasty_isa,
+            Callee::Wrapper(_) => &wrapper_isa,
+            _ => &declared.isa,
+        };
         context
-            .compile(if is_hasty { &*hasty_isa } else { &*declared.isa }, &mut ControlPlane::default())
+            .compile(&**isa, &mut ControlPlane::default())
             .map_err(|error| anyhow!("Cranelift: {:?}", error.inner))?;
         keep(callee, id, context)
     };

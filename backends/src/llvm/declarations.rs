@@ -109,6 +109,9 @@ impl<'m, 'c> Declared<'m, 'c> {
         self.units.values().for_each(|function| function.set_linkage(Linkage::Internal));
         let declare = |&wrapper: &Wrapper| {
             let function = self.declare(&wrapper.name(module), wrapper.signature(module));
+            for attribute in processor_attributes(self.context, Cpu::Common) {
+                function.add_attribute(AttributeLoc::Function, attribute);
+            }
             function.set_linkage(match wrapper {
                 Wrapper::Export(_) => Linkage::External,
                 Wrapper::Main => Linkage::WeakAny,

@@ -7,8 +7,8 @@ use anyhow::{Result, ensure};
 use cranelift_entity::EntityRef;
 use irtool_ir::text::Name;
 use irtool_ir::{ExternId, FuncId, Module, Repr, Type};
-use irtool_runtime::artifact::Cpu;
 use irtool_runtime::artifact::object::{Description, is_scalar};
+use irtool_runtime::artifact::{Cpu, is_in_c_library};
 use irtool_runtime::{Extern, Image};
 
 use super::{Emitter, Region, Ty, Unary, Unit, offset};
@@ -25,7 +25,8 @@ pub struct CInterface {
     pub table: Vec<String>,
 }
 
-/// A C function of an object file.
+/// A C function of an object file. It runs before the runtime has checked the processor, so a back end compiles it for
+/// [`Cpu::Common`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Wrapper {
     /// Has the name and the types of an entry point, and calls it.
@@ -46,7 +47,7 @@ pub trait CEmitter: Emitter {
 
 impl CInterface {
     /// The runtime library has the `hosted` externs. Any other is a C function, and this fails if it cannot be one.
-    pub fn new(module: &Module, hosted: &[Extern], cpu: Cpu) -> Result<CInterface> {
+    pub fn imports(module: &Module, hosted: &[Extern]) -> Result<Vec<ExternId>> {
         let symbols = &module.symbols;
         let is_hosted = |&id: &ExternId| hosted.iter().any(|offer| offer.name == symbols.externs[id].name);
         let imports: Vec<ExternId> = symbols.externs.keys().filter(|id| !is_hosted(id)).collect();
@@ -56,7 +57,12 @@ impl CInterface {
             ensure!(is_c_name(&declared.name), "{not_c}: its name is not an identifier of C, or is reserved");
             ensure!(is_scalar(&declared.signature), "{not_c}: those take and return only `int`, `num` and `bool`");
         }
-        let is_exported = |&id: &FuncId| is_c_name(&symbols.funcs[id].name) && is_scalar(&symbols.funcs[id].signature);
+        Ok(imports)
+    }
+
+    pub fn new(module: &Module, hosted: &[Extern], cpu: Cpu) -> Result<CInterface> {
+        let imports = CInterface::imports(module, hosted)?;
+        let is_exported = |id: &FuncId| module.entries.contains(id) && CInterface::obstacle(module, *id).is_none();
         let exports = module.roots().into_iter().filter(is_exported).map(Wrapper::Export);
         let main = (module.main().is_some() || module.host.is_some()).then_some(Wrapper::Main);
         let thunks: Vec<Wrapper> = imports.iter().copied().map(Wrapper::Thunk).collect();
@@ -67,6 +73,20 @@ impl CInterface {
             wrappers: exports.chain(main).chain(thunks).collect(),
             description: Description { image: Image::of(module), requirements: cpu.requirements(), imports }.to_bytes(),
         })
+    }
+
+    /// Why C cannot call an entry point.
+    pub fn obstacle(module: &Module, entry: FuncId) -> Option<&'static str> {
+        let declared = &module.symbols.funcs[entry];
+        if !is_c_name(&declared.name) {
+            Some("its name is not an identifier of C, or is reserved")
+        } else if is_in_c_library(&declared.name) {
+            Some("it would replace the C library's function of that name")
+        } else if !is_scalar(&declared.signature) {
+            Some("it takes or returns something other than `int`, `num` and `bool`")
+        } else {
+            None
+        }
     }
 }
 

@@ -13,4 +13,4 @@ mod standalone;
 pub mod window;
 
 pub use allocator::Allocator;
-pub use standalone::{Program, main, own_file, run_command};
+pub use standalone::{Program, main, open_own_file, own_file, run_command};

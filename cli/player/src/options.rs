@@ -135,7 +135,7 @@ impl Play {
     }
 }
 
-pub(crate) fn is_scratch(host: Option<&HostSection>) -> bool {
+pub fn is_scratch(host: Option<&HostSection>) -> bool {
     host.is_some_and(|host| host.name == "scratch")
 }
 

@@ -1,6 +1,7 @@
 //! The command line of a program that runs by itself, without the compiler.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -87,6 +88,11 @@ pub fn own_file() -> Result<PathBuf> {
     std::env::current_exe().context("cannot find this program's own file")
 }
 
+/// The file that this process runs from, even if its name has since been removed or given to another.
+pub fn open_own_file() -> Result<File> {
+    File::open("/proc/self/exe").context("cannot read this program's own file")
+}
+
 /// The whole of a player: runs the bundle in its own file, with the runner that `runner_for` finds.
 pub fn main(
     runner_for: impl FnOnce(Option<&HostSection>) -> Result<&'static dyn Runner>,
@@ -94,7 +100,7 @@ pub fn main(
 ) -> ExitCode {
     let start = Instant::now();
     let play = || -> Result<u8> {
-        let bundle = Bundle::open(&own_file()?)?;
+        let bundle = Bundle::of_file(open_own_file()?).context(own_file()?.display().to_string())?;
         let runner = runner_for(bundle.host())?;
         Ok(run_command(
             OwnBundle { bundle, open_window },

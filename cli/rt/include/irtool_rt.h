@@ -5,7 +5,8 @@
  *     entry func @gcd(%a: int, %b: int) -> int        int64_t gcd(int64_t a, int64_t b);
  *
  * `int` is int64_t, `num` is double, `bool` is bool, and a result of type `unit` is void. Each thread has its own copy
- * of a module's globals and memory, which is made at its first call and freed when it ends.
+ * of a module's globals and memory, which is made at its first call and freed when it ends. A later call, as from an
+ * `atexit` handler, traps.
  */
 #ifndef IRTOOL_RT_H
 #define IRTOOL_RT_H

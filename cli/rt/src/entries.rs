@@ -7,11 +7,11 @@ use std::rc::Rc;
 use std::sync::LazyLock;
 
 use cranelift_entity::EntityRef;
-use irtool_hosts::runner_for;
+use irtool_hosts::{WasiRunner, runner_for};
 use irtool_ir::FuncId;
 use irtool_player::console::terminal::tell;
 use irtool_runtime::artifact::object::{self, from_word, to_word};
-use irtool_runtime::{Executable, LargeStack, Machine, Plain, Trap};
+use irtool_runtime::{Executable, LargeStack, Machine, Plain, Trap, Value};
 use rustc_hash::FxHashMap;
 
 use crate::Table;
@@ -19,11 +19,33 @@ use crate::stdout::CStdout;
 
 type TrapHandler = unsafe extern "C" fn(message: *const c_char);
 
-thread_local! {
-    static MACHINES: RefCell<FxHashMap<Table, Rc<Machine>>> = RefCell::default();
+#[derive(Default)]
+struct ThreadState {
+    machines: RefCell<FxHashMap<Table, Rc<Machine>>>,
     /// It is taken out while it is in use, because C may call `exit` on it, and that drops what is here.
-    static STACK: Cell<Option<LargeStack>> = const { Cell::new(None) };
+    stack: Cell<Option<LargeStack>>,
+}
+
+impl Drop for ThreadState {
+    fn drop(&mut self) {
+        HAS_ENDED.set(true);
+    }
+}
+
+thread_local! {
+    static STATE: ThreadState = ThreadState::default();
+    /// C's destructors and `atexit` handlers run after Rust's. This has no destructor, and so can still be read then.
+    static HAS_ENDED: Cell<bool> = const { Cell::new(false) };
     static HANDLER: Cell<Option<TrapHandler>> = const { Cell::new(None) };
+}
+
+fn with_state<R>(work: impl FnOnce(&ThreadState) -> R) -> Result<R, Trap> {
+    if HAS_ENDED.get() {
+        return Err(Trap::new("the module's state has been freed, because its thread is ending"));
+    }
+    // A thread drops its locals in the reverse order of their first uses, and a machine needs the collector's to the end.
+    irtool_runtime::value::prepare_collector();
+    Ok(STATE.with(work))
 }
 
 /// What an object's wrapper of an entry point calls.
@@ -39,32 +61,36 @@ unsafe extern "C" fn irtool_rt_call(table: Table, function: usize, words: *const
 /// # Safety
 /// The function is a root of the table's module, and there is a word for each of its parameters.
 unsafe fn call(table: Table, function: FuncId, words: *const u64) -> Result<u64, Trap> {
-    static OUTPUT: LazyLock<CStdout> = LazyLock::new(CStdout::new);
     // SAFETY: by the caller's promise.
-    let machine = unsafe { machine_of(table) }.map_err(Trap::new)?;
+    let machine = unsafe { machine_of(table) }?;
     let params = machine.image().symbols.funcs[function].signature.params.iter().enumerate();
     // SAFETY: by the caller's promise.
     let arguments = params.map(|(index, typ)| from_word(unsafe { words.add(index).read() }, typ.repr())).collect();
+    run(&machine, function, arguments).map(|value| to_word(&value))
+}
 
-    let mut stack = STACK.take().map_or_else(LargeStack::new, Ok)?;
+fn run(machine: &Machine, function: FuncId, arguments: Vec<Value>) -> Result<Value, Trap> {
+    static OUTPUT: LazyLock<CStdout> = LazyLock::new(CStdout::new);
+    let mut stack = with_state(|state| state.stack.take())?.map_or_else(LargeStack::new, Ok)?;
     let result = stack.run(|| machine.call(function, arguments, &mut Plain(&mut { *OUTPUT })));
-    STACK.set(Some(stack));
-    result.map(|value| to_word(&value))
+    with_state(|state| state.stack.set(Some(stack)))?;
+    result
 }
 
 /// # Safety
 /// The table is an object's.
-unsafe fn machine_of(table: Table) -> Result<Rc<Machine>, String> {
-    // A thread drops its locals in the reverse order of their first uses, and a machine needs the collector's to the end.
-    irtool_runtime::value::prepare_collector();
-    if let Some(machine) = MACHINES.with_borrow(|machines| machines.get(&table).cloned()) {
+unsafe fn machine_of(table: Table) -> Result<Rc<Machine>, Trap> {
+    if let Some(machine) = with_state(|state| state.machines.borrow().get(&table).cloned())? {
         return Ok(machine);
     }
     // SAFETY: by the caller's promise.
-    let (code, c_functions) = unsafe { object::bind(table) }?;
-    let hosted = runner_for(code.image().host.as_ref()).map_err(|error| error.to_string())?.externs();
-    let machine = Rc::new(Machine::new(Box::new(code), &[hosted, &c_functions].concat())?);
-    MACHINES.with_borrow_mut(|machines| machines.insert(table, machine.clone()));
+    let (code, c_functions) = unsafe { object::bind(table) }.map_err(Trap::new)?;
+    let hosted = runner_for(code.image().host.as_ref()).map_err(|error| Trap::new(error.to_string()))?.externs();
+    let machine = Rc::new(Machine::new(Box::new(code), &[hosted, &c_functions].concat()).map_err(Trap::new)?);
+    if let Some(start) = machine.image().symbols.function_named(WasiRunner::INSTANTIATE) {
+        run(&machine, start, Vec::new())?;
+    }
+    with_state(|state| state.machines.borrow_mut().insert(table, machine.clone()))?;
     Ok(machine)
 }
 
@@ -86,7 +112,5 @@ extern "C" fn irtool_rt_on_trap(handler: Option<TrapHandler>) {
 
 #[unsafe(no_mangle)]
 extern "C" fn irtool_rt_reset() {
-    irtool_runtime::value::prepare_collector();
-    drop(MACHINES.take());
-    drop(STACK.take());
+    drop(with_state(|state| (state.machines.take(), state.stack.take())));
 }

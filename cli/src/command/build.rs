@@ -1,10 +1,11 @@
 //! `irtool build`: compiles a program, and writes it after a player as an executable of its own.
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Read};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 use irtool_hosts::BundleContents;
+use irtool_player::options::is_scratch;
 
 use super::watch::Watcher;
 use crate::build::read_player;
@@ -12,6 +13,7 @@ use crate::console::terminal::tell;
 use crate::failure::Failure;
 use crate::files::{self, InputPath, OutputPath};
 use crate::options::{CpuOption, Input, Passes, Watch};
+use crate::scratch::Scratch;
 use crate::{BuildOptions, Pipeline, Toolchain};
 
 #[derive(Args)]
@@ -58,10 +60,17 @@ pub fn build(toolchain: &Toolchain, arguments: &Build) -> Result<()> {
 
     let name = files::name_of(&arguments.input.file);
     let (mut program, source) = arguments.input.load_for(&arguments.passes, toolchain)?;
-    let has_start = program.module.main().is_some() || toolchain.host_of(&program.module)?.name() == "scratch";
+    let has_start = program.module.main().is_some() || is_scratch(program.module.host.as_ref());
     let is_plug_in = toolchain.host_of(&program.module)?.player().is_none();
-    ensure!(has_start || is_plug_in || arguments.no_player, "{name}: there is no @main to run");
+    ensure!(has_start || is_plug_in || arguments.no_player, "{name}: there is no @main, or exported `_start`, to run");
     let assets = arguments.assets.as_deref().map(files::read).transpose()?.or(program.trusted.then_some(source));
+    if !program.trusted
+        && let Some(costume) = Scratch::lacking_costume(&program.module, assets.as_ref())?
+    {
+        tell(format_args!(
+            "warning: {name}: the picture of the costume {costume:?} is missing: name its project with --assets"
+        ));
+    }
     program.trusted |= arguments.trust;
     let options =
         BuildOptions { name: &name, assets: assets.as_ref(), pipeline: &pipeline, backend, cpu: arguments.cpu.get() };
@@ -80,6 +89,7 @@ fn check_output(toolchain: &Toolchain, output: &OutputPath) -> Result<()> {
     if toolchain.frontend_for(output).is_some() {
         bail!("an executable named {} would pass for a source file", output.display());
     }
+    ensure!(output.format() != "o", "`build` makes an executable; `opt -o {}` makes an object file", output.display());
     ensure!(!output.is_stdout() || !std::io::stdout().is_terminal(), "an executable is not for a terminal");
     Ok(())
 }
@@ -91,6 +101,7 @@ fn player(toolchain: &Toolchain, bundle: &BundleContents) -> Result<Vec<u8>> {
         Some(Err(error)) => tell(format_args!("warning: {error:#}, so the executable holds the whole compiler")),
         None => {}
     }
-    let compiler = irtool_player::own_file()?;
-    std::fs::read(&compiler).with_context(|| format!("cannot read {}", compiler.display()))
+    let mut compiler = Vec::new();
+    irtool_player::open_own_file()?.read_to_end(&mut compiler)?;
+    Ok(compiler)
 }

@@ -36,7 +36,7 @@ use crate::{Toolchain, files, workbench};
 /// `test`, `fuzz`, `reduce`, `eval` and `check` on a folder start the same binary again, with other arguments.
 /// The binary is also the player of a program that `build` has written after a copy of it.
 pub fn main(toolchain: &Toolchain) -> ExitCode {
-    if irtool_player::own_file().is_ok_and(|path| Bundle::is_in(&path)) {
+    if irtool_player::open_own_file().is_ok_and(|file| Bundle::is_in(&file)) {
         return irtool_player::main(|host| toolchain.runner_for(host), play::OPEN_WINDOW);
     }
     #[cfg(feature = "llvm")]

@@ -3,12 +3,19 @@
 use std::io::IsTerminal;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::{Args, ValueEnum};
+use irtool_backends::lower::CInterface;
 use irtool_backends::{Listing, ObjectForm, Settings};
+use irtool_hosts::WasiRunner;
+use irtool_ir::Module;
+use irtool_ir::text::Name;
+use irtool_player::options::is_scratch;
+use irtool_runtime::Extern;
 
 use super::listings;
 use super::watch::Watcher;
+use crate::console::terminal::tell;
 use crate::failure::Failure;
 use crate::files::{self, FileId, OutputPath};
 use crate::options::{CpuOption, Input, Passes, Watch};
@@ -173,11 +180,40 @@ pub fn opt(toolchain: &Toolchain, arguments: &Opt) -> Result<()> {
         }
         Format::Object { backend, form } => {
             let (backend, module) = prepare_for(backend, &mut watcher)?;
-            let hosted = toolchain.host_of(&module).with_context(name)?.externs();
             let settings = Settings { cpu: arguments.cpu.get(), ..pipeline.settings() };
-            backend.emit_for_c(&module, hosted, &settings, form).with_context(name)?
+            match (hosted_externs(toolchain, &module), form) {
+                (Err(cause), ObjectForm::OwnIr) => {
+                    tell(format_args!("warning: {}: this listing cannot be linked: {cause}", name()));
+                    backend.list(&module, settings.level, Listing::OwnIr).with_context(name)?.into()
+                }
+                (hosted, _) => {
+                    let bytes = backend.emit_for_c(&module, hosted.with_context(name)?, &settings, form);
+                    if form == ObjectForm::Elf {
+                        hidden_entries(&module).for_each(|fact| tell(format_args!("warning: {}: {fact}", name())));
+                    }
+                    bytes.with_context(name)?
+                }
+            }
         }
     };
     watcher.finish();
     arguments.output.write(bytes)
+}
+
+/// Those that the runtime library has for a module. It fails if the module cannot be linked with that library.
+fn hosted_externs(toolchain: &Toolchain, module: &Module) -> Result<&'static [Extern]> {
+    let host = toolchain.host_of(module)?;
+    ensure!(host.player().is_some(), "the runtime library does not have the host `{}` of a plug-in", host.name());
+    CInterface::imports(module, host.externs())?;
+    Ok(host.externs())
+}
+
+/// Says of each entry point that is meant for C why it has no symbol. Those of a project's scripts are for its host.
+fn hidden_entries(module: &Module) -> impl Iterator<Item = String> {
+    module.entries.iter().filter(|_| !is_scratch(module.host.as_ref())).filter_map(|&entry| {
+        let name = &module.symbols.funcs[entry].name;
+        let is_for_runtime = Some(entry) == module.main() || name == WasiRunner::INSTANTIATE;
+        let obstacle = CInterface::obstacle(module, entry).filter(|_| !is_for_runtime)?;
+        Some(format!("C cannot call {}: {obstacle}", Name('@', name)))
+    })
 }

@@ -93,9 +93,39 @@ fn what_cannot_be_built_is_refused() {
     let folder = Folder::with(&[("a.tiny", ECHO), ("library.ir", library), ("foreign.ir", foreign)]);
     folder.assert_fails("build a.tiny --backend interp -o a", 2, &["needs a native back end"]);
     folder.assert_fails("build a.tiny -o b.sb3", 2, &["would pass for a source file"]);
+    folder.assert_fails("build a.tiny -o b.o", 2, &["makes an object file"]);
     folder.assert_fails("build library.ir -o a", 1, &["no @main"]);
     folder.assert_fails("build foreign.ir -o a", 1, &["offers no extern @g"]);
     assert!(!folder.path("a").exists());
+}
+
+#[test]
+fn lowered_ir_without_its_pictures_gets_a_warning() {
+    let folder = Folder::with(&[("a.sb3", &testdata("tour/rocket.sb3")), ("other.sb3", &testdata("tour/score.sb3"))]);
+    folder.output("opt a.sb3 -o a.ir");
+    folder.output("build a.ir -O0 --no-player -o a --assets a.sb3");
+    for assets in ["", " --assets other.sb3"] {
+        folder.assert_fails(&format!("build a.ir -O0 --no-player -o a{assets}"), 0, &["costume \"sky\" is missing"]);
+    }
+}
+
+#[test]
+fn a_program_runs_after_its_name_has_been_removed() {
+    let folder = Folder::with(&[("a.tiny", ECHO)]);
+    assert_eq!(folder.shell("irtool build a.tiny -o a && exec 7<a && rm a && /proc/self/fd/7 x").output, "[\"x\"]\n");
+}
+
+#[test]
+fn what_c_cannot_call_or_define_is_named() {
+    let entries = b"entry func @free(%p: int) -> unit {\n return\n}\nentry func @boxed(%x: any) -> unit {\n return\n}";
+    let foreign = b"extern @g(str) -> int io\nentry func @f() -> int {\n %0: int = call @g(\"\")\n return %0\n}";
+    let folder = Folder::with(&[("entries.ir", entries), ("foreign.ir", foreign)]);
+    folder.assert_fails("opt entries.ir -o a.o", 0, &["@free: it would replace the C library's", "@boxed: it takes"]);
+    folder.assert_fails("opt foreign.ir -o a.o", 1, &["@g, and it cannot be a C function"]);
+    if cfg!(feature = "llvm") {
+        folder.assert_fails("opt foreign.ir -o a.ll", 0, &["this listing cannot be linked"]);
+        assert!(folder.read("a.ll").contains("define"));
+    }
 }
 
 #[test]

@@ -44,7 +44,7 @@ fn crowd() -> Source {
 #[test]
 fn at_scale_1_it_gives_the_picture_of_the_stage() {
     let cases = ["picture_effects", "picture_pen", "picture_bubbles"];
-    let files = cases.map(|case| Source::read(&root().join(format!("testdata/scratch/states/{case}.sb3"))).unwrap());
+    let files = cases.map(|case| Source::read(root().join(format!("testdata/scratch/states/{case}.sb3"))).unwrap());
     for source in files.into_iter().chain([crowd()]) {
         let (mut player, mut painter) = (player(source), Painter::default());
         for frame in 0..20 {
@@ -78,7 +78,7 @@ fn repainting_what_has_changed_gives_what_painting_everything_does() {
 
 #[test]
 fn vectors_and_the_pen_are_sharp_at_any_scale() {
-    let mut player = player(Source::read(&root().join("testdata/tour/rocket.sb3")).unwrap());
+    let mut player = player(Source::read(root().join("testdata/tour/rocket.sb3")).unwrap());
     player.step().unwrap();
     player.answer("Ada").unwrap();
     player.set_key("right arrow", true).unwrap();

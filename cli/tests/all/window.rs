@@ -118,6 +118,47 @@ fn the_window_answers_while_a_script_never_yields() {
 }
 
 #[test]
+fn a_play_ends_promptly_and_keeps_its_results_however_much_the_pen_draws() {
+    let folder = with_project(&Test::new(blocks! {
+        pen_setPenSizeTo(SIZE: 300); pen_penDown();
+        control_forever(SUBSTACK: { motion_goto(TO: "_random_") })
+    }));
+    let desktop = Desktop::start();
+    // The second is what a desktop does to a program that seems to hang: it cuts the connection.
+    for ending in [QUIT, "getwindowfocus -f windowkill"] {
+        let game = desktop.launch(folder.command("play project.json --scale 2 --mute --turbo --state state.json"));
+        desktop.focus("project");
+        desktop.await_colour(pixel(100, 100), DIMMED);
+        desktop.act("key F5");
+        desktop.await_colour(pixel(100, 100), 0x0000ff);
+        desktop.act(&format!("sleep 0.5 {ending}"));
+        assert_eq!(game.wait().status, 0);
+        assert_ne!(folder.json("state.json")["frames"], 0);
+        std::fs::remove_file(folder.path("state.json")).unwrap();
+    }
+}
+
+#[test]
+fn a_restart_forgets_what_has_been_typed_and_a_notch_of_the_wheel_counts_once() {
+    let test = Test::new(blocks! { sensing_askandwait(QUESTION: ""); looks_say(MESSAGE: sensing_answer()) })
+        .script(blocks! { event_whenkeypressed(KEY_OPTION: "up arrow"); pen_setPenSizeTo(SIZE: 50); pen_penDown() });
+    let (desktop, folder) = (Desktop::start(), with_project(&test));
+    let game = desktop.launch(folder.command("play project.json --scale 2 --mute --record-input record"));
+    desktop.focus("project");
+    desktop.await_colour(pixel(100, 100), DIMMED);
+    desktop.act("key F5");
+    let on_tick = pixel(208, -139);
+    desktop.await_colour(on_tick, 0x855cd6);
+    desktop.act(&format!("key F6 o Return h F5 {} click 4", point_at(100, 100)));
+    desktop.await_colour(pixel(0, -10), 0x0000ff);
+    desktop.act("key x Return");
+    desktop.await_colour(on_tick, WHITE);
+    desktop.act(QUIT);
+    assert_eq!(game.wait().output, "x\n");
+    assert_eq!(folder.read("record").matches("wheel").count(), 1);
+}
+
+#[test]
 fn a_pause_stops_the_clock_and_the_stage_follows_the_size_of_the_window() {
     let folder = with_project(&Test::new(blocks! {
         pen_setPenSizeTo(SIZE: 50); pen_penDown();

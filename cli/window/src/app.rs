@@ -2,7 +2,6 @@
 
 use std::num::NonZeroU32;
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, Sender, TryRecvError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
@@ -11,13 +10,13 @@ use irtool_scratch_host::settings::Settings;
 use softbuffer::Surface;
 use winit::application::ApplicationHandler;
 use winit::dpi::PhysicalSize;
-use winit::event::WindowEvent;
+use winit::event::{DeviceEvent, DeviceId, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
 use winit::platform::x11::EventLoopBuilderExtX11;
 use winit::window::{Fullscreen, Window, WindowId};
 
 use crate::controls::Controls;
-use crate::frames::{self, FrameSender, MOST_AHEAD, Message};
+use crate::frames::{Frames, News, Setting};
 use crate::layout::Layout;
 use crate::mailbox::{Mailbox, Mode};
 use crate::view::View;
@@ -30,21 +29,18 @@ pub struct Setup {
     /// Pixels to the stage's unit. None leaves that to the screen's size.
     pub scale: Option<f64>,
     pub is_full_screen: bool,
-    /// If not, a window that has fallen behind draws only the latest frame.
-    pub draws_every_frame: bool,
     pub mailbox: Arc<Mailbox>,
+    pub frames: Arc<Frames>,
 }
 
-/// Sends `opened` the way to reach the window once that is open, and returns when it is gone.
-pub fn serve(setup: Setup, opened: Sender<FrameSender>) -> Result<()> {
-    let mailbox = setup.mailbox.clone();
-    let _whatever_ends_it = scopeguard::guard((), |()| mailbox.set_mode(Mode::Closed));
+/// Calls `on_open` once the window is open, and returns when it is gone.
+pub fn serve(setup: Setup, on_open: &dyn Fn()) -> Result<()> {
     ensure!(std::env::var_os("DISPLAY").is_some_and(|name| !name.is_empty()), "there is no display");
     // winit would panic without it.
     ensure!(xkbcommon_dl::x11::xkbcommon_x11_option().is_some(), "the library libxkbcommon-x11 is not installed");
     let event_loop = EventLoop::builder().with_any_thread(true).build().map_err(without_source_place)?;
-    let (sender, messages) = frames::channel(event_loop.create_proxy());
-    let mut app = App { setup, opening: Some((opened, sender)), messages, open: None, failure: None };
+    setup.frames.connect(event_loop.create_proxy());
+    let mut app = App { setup, on_open: Some(on_open), open: None, failure: None };
     event_loop.run_app(&mut app).map_err(without_source_place)?;
     app.failure.map_or(Ok(()), Err)
 }
@@ -56,10 +52,9 @@ fn without_source_place(error: impl ToString) -> anyhow::Error {
     anyhow!("{}", cause.unwrap_or(&text))
 }
 
-struct App {
+struct App<'a> {
     setup: Setup,
-    opening: Option<(Sender<FrameSender>, FrameSender)>,
-    messages: Receiver<Message>,
+    on_open: Option<&'a dyn Fn()>,
     open: Option<Open>,
     failure: Option<anyhow::Error>,
 }
@@ -86,6 +81,7 @@ impl Open {
         layout.density = window.scale_factor();
         let context = softbuffer::Context::new(window.clone()).map_err(without_source_place)?;
         let surface = Surface::new(&context, window.clone()).map_err(without_source_place)?;
+        setup.frames.set_scale(layout.scale());
         let controls = Controls::new(window.clone(), setup.mailbox.clone());
         Ok(Open { window, surface, controls, view: View::new(layout), is_outdated: true })
     }
@@ -112,7 +108,7 @@ fn first_size(layout: &Layout, setup: &Setup, screen: Option<winit::monitor::Mon
     layout.window_for(setup.scale.unwrap_or_else(usual))
 }
 
-impl App {
+impl App<'_> {
     /// Takes what the project has sent, draws, and says how long to wait. None means that the window is done with.
     fn catch_up(&mut self) -> Result<Option<ControlFlow>> {
         let (Some(open), mailbox) = (&mut self.open, &self.setup.mailbox) else { return Ok(None) };
@@ -122,40 +118,36 @@ impl App {
         }
         let deadline = mailbox.enforce_deadline();
         let was_asking = open.view.ask.is_some();
-        let mut has_received = false;
-        for _ in 0..if self.setup.draws_every_frame { 1 } else { MOST_AHEAD } {
-            match self.messages.try_recv() {
-                Ok(Message::Ready { stage_size, overlay }) => {
-                    open.view.overlay = Some(overlay);
-                    open.fit_to(stage_size, &self.setup);
-                }
-                Ok(Message::Frame(frame)) => open.view.update(frame),
-                Ok(Message::End) | Err(TryRecvError::Disconnected) => return Ok(None),
-                Err(TryRecvError::Empty) => break,
-            }
-            has_received = true;
+        let Some(News { setting, painting }) = self.setup.frames.take_news() else { return Ok(None) };
+        if let Some(Setting { stage_size, overlay }) = setting {
+            open.view.overlay = Some(overlay);
+            open.fit_to(stage_size, &self.setup);
+        }
+        self.setup.frames.set_scale(open.view.layout.scale());
+        if let Some(painting) = painting {
+            open.view.update(painting);
+            open.is_outdated = true;
         }
         if was_asking != open.view.ask.is_some() {
             // An input method would swallow the keys of a game.
             open.window.set_ime_allowed(!was_asking);
         }
-        if std::mem::take(&mut open.is_outdated) || has_received || !open.view.has_frame() {
+        if std::mem::take(&mut open.is_outdated) || !open.view.has_frame() {
             open.present(mailbox)?;
         }
         let next_tick = (!open.view.has_frame()).then(|| Instant::now() + TICK);
-        Ok(Some(match deadline.into_iter().chain(next_tick).min() {
-            _ if has_received => ControlFlow::Poll,
-            Some(time) => ControlFlow::WaitUntil(time),
-            None => ControlFlow::Wait,
-        }))
+        Ok(Some(deadline.into_iter().chain(next_tick).min().map_or(ControlFlow::Wait, ControlFlow::WaitUntil)))
     }
 }
 
-impl ApplicationHandler for App {
+impl ApplicationHandler for App<'_> {
     fn resumed(&mut self, event_loop: &ActiveEventLoop) {
-        let Some((opened, sender)) = self.opening.take() else { return };
+        let Some(on_open) = self.on_open.take() else { return };
         match Open::new(&self.setup, event_loop) {
-            Ok(open) => self.open = opened.send(sender).ok().map(|()| open),
+            Ok(open) => {
+                self.open = Some(open);
+                on_open();
+            }
             Err(error) => self.failure = Some(error),
         }
     }
@@ -171,6 +163,12 @@ impl ApplicationHandler for App {
         }
         // A mouse may report a thousand movements in a second.
         *is_outdated |= !is_movement || view.hovered != hovered;
+    }
+
+    fn device_event(&mut self, _: &ActiveEventLoop, _: DeviceId, event: DeviceEvent) {
+        if let (Some(open), DeviceEvent::Button { button, state }) = (&mut self.open, event) {
+            open.controls.note_raw_button(button, state);
+        }
     }
 
     fn about_to_wait(&mut self, event_loop: &ActiveEventLoop) {

@@ -1,8 +1,9 @@
 //! The box in which the user types an answer. Coordinates are in the stage's units.
 
-use irtool_scratch_host::overlay::{Area, Canvas, Colour, TextStyle};
+use irtool_scratch_host::overlay::{Area, Canvas, Colour, TextStyle, Typesetter};
 use winit::keyboard::NamedKey;
 
+use crate::frames::Question;
 use crate::layout::Point;
 use crate::toolbar::INK;
 
@@ -13,19 +14,33 @@ const QUESTION: TextStyle = TextStyle { size: 12.0, colour: INK, is_bold: true, 
 const ANSWER: TextStyle = TextStyle { is_bold: false, ..QUESTION };
 const MARGIN: f64 = 8.0;
 const FIELD_HEIGHT: f64 = 32.0;
-const QUESTION_HEIGHT: f64 = 20.0;
+const LINE_HEIGHT: f64 = 18.0;
+/// No more of a question would fit the stage.
+const MOST_OF_QUESTION: usize = 2000;
 /// No more letters than this fit the field, on either side of the cursor.
 const MOST_SHOWN: usize = 400;
 
 #[derive(Default)]
 pub struct AskBox {
-    pub question: String,
+    /// That of its question.
+    pub number: u64,
+    /// The question.
+    lines: Vec<String>,
     /// The letters on each side of the cursor. Those after it are in reverse, so that both ends move cheaply.
     before: Vec<char>,
     after: Vec<char>,
 }
 
 impl AskBox {
+    pub fn new(question: &Question, stage: [u32; 2], typesetter: &mut Typesetter) -> AskBox {
+        let [width, height] = stage.map(f64::from);
+        let text: String = question.text.chars().take(MOST_OF_QUESTION).collect();
+        let mut lines = QUESTION.wrap(&text, width - 5.0 * MARGIN, typesetter);
+        let room = (height - FIELD_HEIGHT - 4.0 * MARGIN) / LINE_HEIGHT;
+        lines.truncate(if text.is_empty() { 0 } else { room as usize });
+        AskBox { number: question.number, lines, ..AskBox::default() }
+    }
+
     pub fn insert(&mut self, text: &str) {
         self.before.extend(text.chars().filter(|letter| !letter.is_control()));
     }
@@ -49,7 +64,7 @@ impl AskBox {
     }
 
     pub fn area(&self, stage: [u32; 2]) -> Area {
-        let height = FIELD_HEIGHT + 2.0 * MARGIN + if self.question.is_empty() { 0.0 } else { QUESTION_HEIGHT };
+        let height = FIELD_HEIGHT + 2.0 * MARGIN + LINE_HEIGHT * self.lines.len() as f64;
         let [stage_width, stage_height] = stage.map(f64::from);
         Area::new([MARGIN, stage_height - MARGIN - height], [stage_width - 2.0 * MARGIN, height])
     }
@@ -71,8 +86,11 @@ impl AskBox {
     pub fn draw(&self, stage: [u32; 2], canvas: &mut Canvas<'_>) {
         let (whole, field, tick) = (self.area(stage), self.field(stage), self.tick(stage));
         canvas.bordered_box(whole, MARGIN, WHITE, BORDER);
-        let question: String = self.question.chars().take(MOST_SHOWN).collect();
-        canvas.text(&question, Area { height: QUESTION_HEIGHT, ..whole.inset(1.5 * MARGIN, 5.0) }, QUESTION);
+        let mut line = Area { height: LINE_HEIGHT, ..whole.inset(1.5 * MARGIN, 5.0) };
+        for text in &self.lines {
+            canvas.text(text, line, QUESTION);
+            line.top += LINE_HEIGHT;
+        }
         canvas.bordered_box(field, FIELD_HEIGHT, WHITE, ACCENT);
         canvas.rounded_box(tick, tick.width, ACCENT);
         let mark = [[-6.0, 0.5], [-4.0, -1.5], [-1.5, 1.0], [4.5, -5.0], [6.5, -3.0], [-1.5, 5.0]];
@@ -98,7 +116,14 @@ impl AskBox {
 mod tests {
     use winit::keyboard::NamedKey::{ArrowLeft, Backspace, Delete, Home, Space};
 
-    use super::AskBox;
+    use super::*;
+
+    #[test]
+    fn a_long_question_is_wrapped() {
+        let question = Question { number: 0, text: "Is it Sydney, or is it Canberra? ".repeat(5) };
+        let ask = AskBox::new(&question, [480, 360], &mut Typesetter::default());
+        assert_eq!((ask.lines.len(), ask.lines.concat()), (3, question.text));
+    }
 
     #[test]
     fn an_answer_is_edited_at_the_cursor() {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use irtool_scratch_host::Input;
 use irtool_scratch_host::overlay::Hit;
-use winit::event::{Ime, KeyEvent, MouseButton, MouseScrollDelta, WindowEvent};
-use winit::keyboard::{Key, ModifiersState, NamedKey};
+use winit::event::{ElementState, Ime, KeyEvent, MouseScrollDelta, WindowEvent};
+use winit::keyboard::{Key, KeyCode, ModifiersState, NamedKey};
 use winit::window::{Fullscreen, Window};
 
 use crate::keyboard::Keyboard;
@@ -16,12 +16,15 @@ use crate::view::View;
 
 /// On a touchpad, this many pixels make one notch of a wheel.
 const NOTCH: f64 = 24.0;
+/// X11's numbers for a wheel that reports its notches as clicks.
+const WHEEL_BUTTONS: std::ops::RangeInclusive<u32> = 4..=7;
 
 /// What the mouse's button has been pressed on, and is still held on.
 #[derive(Clone, Copy)]
 enum Grab {
     Stage,
     Slider(usize),
+    Scrollbar(usize),
 }
 
 pub struct Controls {
@@ -34,6 +37,8 @@ pub struct Controls {
     grab: Option<Grab>,
     /// The part of a notch that the wheel has turned upwards.
     wheel: f64,
+    /// Whether the next turn of the wheel only repeats the last.
+    expects_echo: bool,
 }
 
 impl Controls {
@@ -46,6 +51,7 @@ impl Controls {
             pointer: [0.0; 2],
             grab: None,
             wheel: 0.0,
+            expects_echo: false,
         }
     }
 
@@ -66,12 +72,19 @@ impl Controls {
             }
             WindowEvent::CursorMoved { position, .. } => self.move_pointer(position.into(), view),
             WindowEvent::CursorLeft { .. } => view.hovered = None,
-            WindowEvent::MouseInput { state, button: MouseButton::Left, .. } if state.is_pressed() => self.press(view),
-            WindowEvent::MouseInput { button: MouseButton::Left, .. } => self.release(view),
+            WindowEvent::MouseInput { state, .. } if state.is_pressed() => self.press(view),
+            WindowEvent::MouseInput { .. } => self.release(view),
+            WindowEvent::MouseWheel { .. } if std::mem::take(&mut self.expects_echo) => {}
             WindowEvent::MouseWheel { delta: MouseScrollDelta::LineDelta(_, up), .. } => self.turn(up.into(), view),
             WindowEvent::MouseWheel { delta: MouseScrollDelta::PixelDelta(by), .. } => self.turn(by.y / NOTCH, view),
             _ => {}
         }
+    }
+
+    /// winit reports both the press and the release of a wheel's button as a turn. Only the raw event before each tells
+    /// them apart.
+    pub fn note_raw_button(&mut self, button: u32, state: ElementState) {
+        self.expects_echo = WHEEL_BUTTONS.contains(&button) && !state.is_pressed();
     }
 
     fn post(&self, inputs: impl IntoIterator<Item = Input>) {
@@ -105,15 +118,14 @@ impl Controls {
     fn press_key(&mut self, event: &KeyEvent, view: &mut View) {
         let is_command = self.modifiers.control_key() || self.modifiers.super_key();
         match (&event.logical_key, &mut view.ask) {
-            (&Key::Named(key), _) if let Some(button) = Button::of_key(key) => {
-                if !event.repeat {
-                    self.push(button, view);
-                }
+            (&Key::Named(key), _)
+                if !event.repeat
+                    && let Some(button) = Button::of_key(key) =>
+            {
+                self.push(button, view)
             }
             (Key::Named(NamedKey::Escape), _) => self.window.set_fullscreen(None),
-            (Key::Character(letter), _) if is_command && letter.eq_ignore_ascii_case("q") => {
-                self.mailbox.set_mode(Mode::Closed);
-            }
+            _ if is_command && is_q(event) => self.mailbox.set_mode(Mode::Closed),
             (Key::Named(NamedKey::Enter), Some(_)) if event.repeat => {}
             (Key::Named(NamedKey::Enter), Some(ask)) => self.mailbox.post(Input::Answer(ask.take_answer())),
             (&Key::Named(key), Some(ask)) => ask.edit(key),
@@ -132,15 +144,27 @@ impl Controls {
         let width = f64::from(layout.window[0]) / layout.density;
         view.hovered = Button::at(pixel.map(|along| along / layout.density), width).filter(|_| self.grab.is_none());
         let at = layout.on_stage(pixel);
-        self.post(match self.grab {
-            None => Some(Input::Mouse { at, down: None }),
-            Some(Grab::Stage) => Some(Input::Drag { to: at }),
-            Some(Grab::Slider(monitor)) => self.slide(monitor, view),
-        });
+        match self.grab {
+            None => self.mailbox.post(Input::Mouse { at, down: None }),
+            Some(grab) => self.drag(grab, view),
+        }
     }
 
-    fn slide(&self, monitor: usize, view: &View) -> Option<Input> {
-        view.overlay.as_ref()?.slide(monitor, view.layout.on_overlay(self.pointer)[0])
+    fn take_hold(&mut self, grab: Grab, view: &View) {
+        self.grab = Some(grab);
+        self.drag(grab, view);
+    }
+
+    fn drag(&self, grab: Grab, view: &View) {
+        let Some(overlay) = &view.overlay else { return };
+        let [x, y] = view.layout.on_overlay(self.pointer);
+        match grab {
+            Grab::Stage => self.mailbox.post(Input::Drag { to: view.layout.on_stage(self.pointer) }),
+            Grab::Slider(monitor) => self.post(overlay.slide(monitor, x)),
+            Grab::Scrollbar(monitor) => {
+                overlay.row_at(monitor, y).inspect(|&row| self.mailbox.scroll(Scroll::To { monitor, row }));
+            }
+        }
     }
 
     fn monitor_under_pointer(&self, view: &View) -> Option<Hit> {
@@ -162,11 +186,9 @@ impl Controls {
             return self.post(ask.is_on_tick(point, stage).then(|| Input::Answer(ask.take_answer())));
         }
         match self.monitor_under_pointer(view) {
+            Some(Hit::Scrollbar(monitor)) => self.take_hold(Grab::Scrollbar(monitor), view),
             _ if !self.is_running() => {}
-            Some(Hit::Slider(monitor)) => {
-                self.grab = Some(Grab::Slider(monitor));
-                self.post(self.slide(monitor, view));
-            }
+            Some(Hit::Slider(monitor)) => self.take_hold(Grab::Slider(monitor), view),
             Some(Hit::List(_) | Hit::Other) => {}
             None => {
                 self.grab = Some(Grab::Stage);
@@ -187,8 +209,18 @@ impl Controls {
         self.wheel -= notches;
         match self.monitor_under_pointer(view) {
             _ if notches == 0.0 => {}
-            Some(Hit::List(monitor)) => self.mailbox.scroll(Scroll { monitor, rows: -notches as isize }),
+            Some(Hit::List(monitor) | Hit::Scrollbar(monitor)) => {
+                self.mailbox.scroll(Scroll::By { monitor, rows: -notches as isize })
+            }
             _ => self.post(self.is_running().then_some(Input::Wheel { is_up: notches > 0.0 })),
         }
+    }
+}
+
+/// A layout with no Latin letters has the shortcut where a US keyboard has it.
+fn is_q(event: &KeyEvent) -> bool {
+    match event.logical_key.to_text() {
+        Some(letter) if letter.is_ascii() => letter.eq_ignore_ascii_case("q"),
+        _ => event.physical_key == KeyCode::KeyQ,
     }
 }

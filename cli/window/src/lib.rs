@@ -1,15 +1,16 @@
 //! The window in which a Scratch project is played. It uses only the public API of [`irtool_scratch_host::Player`].
 //!
-//! Two threads share the work, so that the window answers whatever the project is doing, and drawing gets a core of its own.
+//! Three threads share the work, so that the window answers however long a frame takes to run or to paint.
 //!
 //! ```text
-//!   the caller's thread                          the window's thread
-//!   compiles, and then runs  ── frames ───────►  app: winit's events
-//!   the project: session     ◄─ mailbox ───────  controls: keys and clicks; view: pixels
+//!   the caller's thread                  the painter's thread                the window's thread
+//!   compiles, and then runs ── scenes ─► frames: paints them ── pictures ─► app: winit's events; view: pixels
+//!   the project: session    ◄─────────────────── mailbox ────────────────── controls: keys and clicks
 //! ```
 
 mod app;
 mod ask;
+mod connection;
 mod controls;
 mod frames;
 mod keyboard;
@@ -21,8 +22,7 @@ mod view;
 
 use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::mpsc::channel;
-use std::thread::JoinHandle;
+use std::sync::mpsc::{Receiver, Sender, channel};
 
 use anyhow::{Context, Result, anyhow};
 use irtool_hosts::{Compiled, Pace, RunOptions, Runner};
@@ -31,7 +31,7 @@ use irtool_player::window::{Window, WindowFlags};
 use irtool_scratch_host::Primitives;
 
 use crate::app::Setup;
-use crate::frames::FrameSender;
+use crate::frames::Frames;
 use crate::mailbox::{Mailbox, Mode};
 use crate::session::{Plan, Session};
 
@@ -39,41 +39,63 @@ use crate::session::{Plan, Session};
 pub fn open(title: &str, flags: &WindowFlags, run: &RunFlags) -> Result<Box<dyn Window>> {
     let is_scripted = run.deterministic || run.play.frames.is_some() || run.play.events.is_some();
     let mailbox = Arc::new(Mailbox::new(if is_scripted { Mode::Running } else { Mode::Waiting }));
+    let frames = Arc::new(Frames::new(run.deterministic));
     let setup = Setup {
         title: title.to_owned(),
         scale: flags.scale,
         is_full_screen: flags.full_screen,
-        draws_every_frame: run.deterministic,
         mailbox: mailbox.clone(),
+        frames: frames.clone(),
     };
-    let (opened, opening) = channel();
-    // Drawing a costume recurses on its SVG.
-    let serve = move || irtool_runtime::on_large_stack(|| app::serve(setup, opened))?;
-    let thread = std::thread::Builder::new().name("window".into()).spawn(serve)?;
-    let Ok(frames) = opening.recv() else {
-        return Err(outcome(thread).err().unwrap_or_else(|| anyhow!("it was closed at once")));
-    };
+    let (reporter, reports) = channel();
+    spawn("window", move || serve(setup, reporter))?;
+    reports.recv().context(PANICKED)??;
+    let link = Rc::new(Link { mailbox, frames: frames.clone(), reports: Some(reports).into() });
+    spawn("painter", move || {
+        let _whatever_ends_it = scopeguard::guard((), |()| frames.end());
+        frames.paint();
+    })?;
     let plan = Plan { is_unattended: run.deterministic, is_turbo: run.turbo, is_muted: flags.mute };
-    let link = Rc::new(Link { mailbox, frames, thread: Some(thread).into() });
     Ok(Box::new(OpenWindow { link, plan, records_input: flags.record_input.is_some() }))
 }
 
-fn outcome(thread: JoinHandle<Result<()>>) -> Result<()> {
-    thread.join().map_err(|_| anyhow!("the window's thread has panicked"))?
+const PANICKED: &str = "the window's thread has panicked";
+
+fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
+    std::thread::Builder::new().name(name.into()).spawn(work)?;
+    Ok(())
+}
+
+/// Reports whether the window has opened, and if so, later how it has ended.
+fn serve(setup: Setup, reporter: Sender<Result<()>>) {
+    let (mailbox, frames) = (setup.mailbox.clone(), setup.frames.clone());
+    let end_play = move || {
+        frames.end();
+        mailbox.close_unattended();
+    };
+    let (end_play_at_loss, reporter_at_loss) = (end_play.clone(), reporter.clone());
+    connection::on_loss(move || {
+        _ = reporter_at_loss.send(Err(anyhow!("the connection to the display is lost")));
+        end_play_at_loss();
+    });
+    let _whatever_ends_it = scopeguard::guard((), |()| end_play());
+    _ = reporter.send(app::serve(setup, &|| _ = reporter.send(Ok(()))));
 }
 
 /// The project's end of the connection to the window's thread.
 struct Link {
     mailbox: Arc<Mailbox>,
-    frames: FrameSender,
-    thread: std::cell::Cell<Option<JoinHandle<Result<()>>>>,
+    frames: Arc<Frames>,
+    /// None once the window is gone.
+    reports: std::cell::Cell<Option<Receiver<Result<()>>>>,
 }
 
 impl Link {
-    /// Lets the window draw the frames that it still has, and waits until it is gone.
+    /// Waits until the window is gone.
     fn close(&self) -> Result<()> {
+        self.mailbox.disconnect();
         self.frames.end();
-        self.thread.take().map_or(Ok(()), outcome)
+        self.reports.take().map_or(Ok(()), |reports| reports.recv().context(PANICKED)?)
     }
 }
 

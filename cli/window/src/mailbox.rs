@@ -29,14 +29,15 @@ struct Contents {
     /// When the frame under way is to be cut short.
     deadline: Option<Instant>,
     has_interrupted: bool,
-    /// None while the project is being compiled.
+    /// None before and after the play.
     interrupter: Option<Interrupter>,
-    progress: String,
+    /// None once the project has been compiled.
+    progress: Option<String>,
 }
 
-pub struct Scroll {
-    pub monitor: usize,
-    pub rows: isize,
+pub enum Scroll {
+    By { monitor: usize, rows: isize },
+    To { monitor: usize, row: usize },
 }
 
 pub struct Delivery {
@@ -57,7 +58,7 @@ impl Mailbox {
             deadline: None,
             has_interrupted: false,
             interrupter: None,
-            progress: "starting".to_owned(),
+            progress: Some("starting".to_owned()),
         }))
     }
 
@@ -66,17 +67,31 @@ impl Mailbox {
     }
 
     pub fn set_progress(&self, step: String) {
-        self.lock().progress = step;
+        self.lock().progress = Some(step);
     }
 
     /// None once the project has been compiled.
     pub fn progress(&self) -> Option<String> {
-        let contents = self.lock();
-        contents.interrupter.is_none().then(|| contents.progress.clone())
+        self.lock().progress.clone()
     }
 
     pub fn connect(&self, interrupter: Interrupter) {
-        self.lock().interrupter = Some(interrupter);
+        let mut contents = self.lock();
+        contents.interrupter = Some(interrupter);
+        contents.progress = None;
+    }
+
+    /// The play is over, and its results must not be interrupted.
+    pub fn disconnect(&self) {
+        self.lock().interrupter = None;
+    }
+
+    /// Ends the play when there is no event loop left to enforce the deadline.
+    pub fn close_unattended(&self) {
+        self.set_mode(Mode::Closed);
+        while let Some(deadline) = self.enforce_deadline() {
+            std::thread::sleep(deadline.saturating_duration_since(Instant::now()));
+        }
     }
 
     pub fn mode(&self) -> Mode {

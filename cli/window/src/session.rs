@@ -12,8 +12,8 @@ use irtool_scratch_host::{Input, Mixer, Player, Primitives};
 use irtool_speaker::Speaker;
 
 use crate::Link;
-use crate::frames::{Frame, Message};
-use crate::mailbox::{Delivery, Mode};
+use crate::frames::{Foreground, Question, Setting};
+use crate::mailbox::{Delivery, Mode, Scroll};
 
 /// Turbo mode can run frames far faster than a screen shows them.
 const SCREEN_PERIOD: Duration = Duration::from_millis(16);
@@ -35,7 +35,6 @@ pub struct Session<'a> {
     has_started: bool,
     /// Since when the project has been paused, or has waited to be started.
     halted_since: Option<Instant>,
-    next_frame: Instant,
     last_shown: Instant,
 }
 
@@ -54,23 +53,16 @@ impl<'a> Session<'a> {
         }
         let sound = if plan.is_muted || plan.is_unattended { None } else { open_sound(&mut player) };
         let now = Instant::now();
-        Ok(Session {
-            player,
-            options,
-            link,
-            plan,
-            sound,
-            has_started: false,
-            halted_since: Some(now),
-            next_frame: now,
-            last_shown: now,
-        })
+        Ok(Session { player, options, link, plan, sound, has_started: false, halted_since: Some(now), last_shown: now })
     }
 
     pub fn play(mut self) -> Result<RunReport> {
         self.link.mailbox.connect(self.player.interrupter());
-        self.link.frames.send(Message::Ready { stage_size: self.player.stage_size(), overlay: self.player.overlay() });
+        self.link.frames.introduce(Setting { stage_size: self.player.stage_size(), overlay: self.player.overlay() });
         let ending = self.run_frames();
+        if self.plan.is_unattended {
+            self.link.frames.flush(|| self.is_ending());
+        }
         self.sound = None;
         let closing = self.link.close();
         // The results are worth more to the user than the window was.
@@ -86,7 +78,7 @@ impl<'a> Session<'a> {
     /// Says whether it has ended because the project is idle.
     fn run_frames(&mut self) -> Result<bool> {
         // A frame that is interrupted fails, and what becomes of that depends on the next delivery.
-        let mut last_frame = Ok(());
+        let mut last_frame = self.show();
         loop {
             let delivery = self.link.mailbox.collect();
             if delivery.has_interrupted {
@@ -123,6 +115,10 @@ impl<'a> Session<'a> {
         self.options.console.as_ref().is_some_and(|console| console.is_stopped())
     }
 
+    fn is_ending(&self) -> bool {
+        self.is_stopped_from_outside() || self.link.mailbox.mode() == Mode::Closed
+    }
+
     fn recover(&mut self) {
         if self.options.records_input && self.player.has_trapped() {
             tell("warning: a frame has been cut short, and a replay will try to run all of it");
@@ -131,12 +127,17 @@ impl<'a> Session<'a> {
     }
 
     fn deliver(&mut self, delivery: Delivery) {
-        delivery.scrolls.iter().for_each(|scroll| self.player.scroll(scroll.monitor, scroll.rows));
-        // The box outlasts its question by a frame, and a second answer must not be kept for a later question.
-        let mut is_asking = self.player.question().is_some();
+        for scroll in delivery.scrolls {
+            match scroll {
+                Scroll::By { monitor, rows } => self.player.scroll(monitor, rows),
+                Scroll::To { monitor, row } => self.player.scroll_to(monitor, row),
+            }
+        }
+        // An answer must not be kept for a later question: not a second one, nor one whose question is about to be stopped.
+        let stops = delivery.inputs.iter().any(|input| matches!(input, Input::Flag | Input::Stop));
+        let mut is_asking = self.player.question().is_some() && !stops;
         for input in delivery.inputs {
-            let is_stale = matches!(input, Input::Answer(_)) && !is_asking;
-            is_asking &= !matches!(input, Input::Answer(_) | Input::Flag | Input::Stop);
+            let is_stale = matches!(input, Input::Answer(_)) && !std::mem::take(&mut is_asking);
             // A pointer that only happens to lie over the window must not change how an unattended play ends.
             let is_button = matches!(input, Input::Flag | Input::Stop | Input::Turbo(_));
             if !is_stale && (is_button || !self.plan.is_unattended) {
@@ -149,7 +150,7 @@ impl<'a> Session<'a> {
         self.halted_since.get_or_insert_with(Instant::now);
         self.pause_sound(true);
         self.show()?;
-        self.wait();
+        self.player.wait();
         Ok(())
     }
 
@@ -176,26 +177,20 @@ impl<'a> Session<'a> {
             self.show()?;
         }
         if waits {
-            self.wait();
+            self.player.wait();
         }
         Ok(())
     }
 
     fn show(&mut self) -> Result<()> {
         let player = &mut self.player;
-        let question = player.question().map(|text| if player.asks_in_bubble() { String::new() } else { text });
-        let frame =
-            Frame { scene: player.scene()?, monitors: player.monitor_views()?, question, is_turbo: player.is_turbo() };
-        self.link.frames.send(Message::Frame(frame));
+        let text = player.question().filter(|_| !player.asks_in_bubble()).unwrap_or_default();
+        let question = player.question_number().map(|number| Question { number, text });
+        let foreground = Foreground { monitors: player.monitor_views()?, question, is_turbo: player.is_turbo() };
+        let scene = player.scene()?;
+        self.link.frames.send(scene, foreground, || self.is_ending());
         self.last_shown = Instant::now();
         Ok(())
-    }
-
-    /// Counts from when the last frame was due, so that oversleeping does not add up. Lost time is not made up.
-    fn wait(&mut self) {
-        let period = Duration::from_secs_f64(self.player.frame_rate().recip());
-        self.next_frame = (self.next_frame + period).max(Instant::now());
-        std::thread::sleep(self.next_frame.saturating_duration_since(Instant::now()));
     }
 }
 

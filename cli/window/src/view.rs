@@ -2,11 +2,11 @@
 
 use std::time::Instant;
 
+use irtool_scratch_host::RgbaImage;
 use irtool_scratch_host::overlay::{Area, Canvas, Colour, Overlay, TextStyle, Typesetter};
-use irtool_scratch_host::{Painter, RgbaImage};
 
 use crate::ask::AskBox;
-use crate::frames::Frame;
+use crate::frames::{Foreground, Painting};
 use crate::layout::Layout;
 use crate::mailbox::{Mailbox, Mode};
 use crate::toolbar::{self, Button, Toolbar};
@@ -25,8 +25,8 @@ pub struct View {
     pub is_turbo: bool,
     /// As the last frame had it. The button goes by what the user has asked for since then.
     was_turbo: bool,
-    /// None until the first frame.
-    painter: Option<Painter>,
+    /// The painter's latest picture, and its scale. None until the first frame.
+    painting: Option<(RgbaImage, f64)>,
     typesetter: Typesetter,
     stage: RgbaImage,
     toolbar: Option<(Toolbar, RgbaImage)>,
@@ -42,7 +42,7 @@ impl View {
             hovered: None,
             is_turbo: false,
             was_turbo: false,
-            painter: None,
+            painting: None,
             typesetter: Typesetter::default(),
             stage: RgbaImage::default(),
             toolbar: None,
@@ -51,20 +51,20 @@ impl View {
     }
 
     pub fn has_frame(&self) -> bool {
-        self.painter.is_some()
+        self.painting.is_some()
     }
 
-    pub fn update(&mut self, frame: Frame) {
-        self.painter.get_or_insert_default().update(frame.scene);
+    pub fn update(&mut self, Painting { stage, scale, foreground }: Painting) {
+        self.painting = Some((stage, scale));
+        let Some(Foreground { monitors, question, is_turbo }) = foreground else { return };
         if let Some(overlay) = &mut self.overlay {
-            overlay.set_monitors(frame.monitors);
+            overlay.set_monitors(monitors);
         }
-        match frame.question {
-            Some(question) => self.ask.get_or_insert_default().question = question,
-            None => self.ask = None,
+        if self.ask.as_ref().map(|ask| ask.number) != question.as_ref().map(|question| question.number) {
+            self.ask = question.map(|question| AskBox::new(&question, self.layout.stage, &mut self.typesetter));
         }
-        if std::mem::replace(&mut self.was_turbo, frame.is_turbo) != frame.is_turbo {
-            self.is_turbo = frame.is_turbo;
+        if std::mem::replace(&mut self.was_turbo, is_turbo) != is_turbo {
+            self.is_turbo = is_turbo;
         }
     }
 
@@ -85,9 +85,8 @@ impl View {
     }
 
     fn draw_stage(&mut self, mode: Mode) {
-        let (Some(painter), Some(overlay)) = (&mut self.painter, &mut self.overlay) else { return };
-        let scale = self.layout.scale();
-        self.stage.clone_from(painter.paint(scale));
+        let (&Some((ref painted, scale)), Some(overlay)) = (&self.painting, &mut self.overlay) else { return };
+        self.stage.clone_from(painted);
         overlay.draw(&mut self.stage, scale);
         if mode == Mode::Waiting {
             self.stage

@@ -37,6 +37,11 @@ const NAP: Duration = Duration::from_millis(20);
 
 pub struct WasiRunner;
 
+impl WasiRunner {
+    /// The entry point that a host must call first, in a module that is not a command and has anything to do at its start.
+    pub const INSTANTIATE: &str = "wasm.instantiate";
+}
+
 impl Runner for WasiRunner {
     fn externs(&self) -> &[Extern] {
         &EXTERNS

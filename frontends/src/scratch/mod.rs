@@ -57,11 +57,24 @@ impl Scratch {
         Player::new(&self.table().primitives, machine, options)
     }
 
+    /// The name of a costume of a module's project whose picture is not among the assets.
+    pub fn lacking_costume(module: &Module, assets: Option<&Source>) -> Result<Option<String>> {
+        let Some(host) = module.host.as_ref().filter(|host| host.name == irtool_scratch_host::HOST) else {
+            return Ok(None);
+        };
+        let archive = assets.map(open_assets).transpose()?;
+        Ok(assets::lacking_costume(&Manifest::of(Some(host))?, archive).map(String::from))
+    }
+
     /// Says so if a run with these options will not follow the settings that TurboWarp has stored in a module's project.
     pub fn settings_warning(module: &Module, options: &RunOptions) -> Option<String> {
         let host = module.host.as_ref().filter(|host| host.name == irtool_scratch_host::HOST)?;
         Scratch::STANDARD.runner().warning(host, options)
     }
+}
+
+fn open_assets(source: &Source) -> Result<Archive> {
+    Archive::open(source).with_context(|| format!("cannot take pictures from {}", source.name))
 }
 
 impl Frontend for Scratch {
@@ -112,9 +125,7 @@ impl Frontend for Scratch {
     }
 
     fn pack_assets(&self, module: &Module, source: &Source) -> Result<Option<Vec<u8>>> {
-        let mut archive =
-            Archive::open(source).with_context(|| format!("cannot take pictures from {}", source.name))?;
-        assets::pack(&Manifest::of(module.host.as_ref())?, &mut archive).map(Some)
+        assets::pack(&Manifest::of(module.host.as_ref())?, &mut open_assets(source)?).map(Some)
     }
 
     /// It has only Scratch's own blocks.

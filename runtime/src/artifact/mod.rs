@@ -11,7 +11,7 @@ pub mod object;
 use std::rc::Rc;
 
 pub use cpu::{Cpu, Requirements};
-pub use imports::address_of_import;
+pub use imports::{address_of_import, is_in_c_library};
 use irtool_ir::FuncId;
 use memmap2::MmapMut;
 use serde::de::DeserializeOwned;

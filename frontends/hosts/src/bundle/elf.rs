@@ -59,10 +59,19 @@ pub fn with_headers_last(player: &[u8]) -> Result<Vec<u8>> {
     Ok(file)
 }
 
-/// The offset after the program headers. None if this is not an ELF file.
-pub fn end_of_headers(file: &File) -> Option<u64> {
+fn header_of(file: &File) -> Option<FileHeader> {
     let mut bytes = [0; size_of::<FileHeader>()];
     file.read_exact_at(&mut bytes, 0).ok()?;
-    let header = FileHeader::parse(&bytes[..]).ok()?;
+    FileHeader::parse(&bytes[..]).ok().copied()
+}
+
+/// Whether [`with_headers_last`] has written it.
+pub fn has_headers_last(file: &File) -> bool {
+    header_of(file).is_some_and(|header| header.e_shnum.get(LE) == 0 && header.e_phoff.get(LE) >= PAGE)
+}
+
+/// The offset after the program headers. None if this is not an ELF file.
+pub fn end_of_headers(file: &File) -> Option<u64> {
+    let header = header_of(file)?;
     header.e_phoff.get(LE).checked_add(u64::from(header.e_phnum.get(LE)) * size_of::<Segment>() as u64)
 }

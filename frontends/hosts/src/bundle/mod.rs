@@ -22,7 +22,7 @@ pub use reader::Bundle;
 use serde::{Deserialize, Serialize};
 pub use writer::BundleContents;
 
-const MAGIC: &[u8; 8] = b"\0irbuilt";
+const MAGIC: &[u8; 8] = b"\x7firbuilt";
 const HEADER_BYTES: usize = MAGIC.len() + 2 * size_of::<u64>();
 const CHECKSUM_BYTES: usize = size_of::<u32>();
 

@@ -24,19 +24,21 @@ pub struct Bundle {
 }
 
 impl Bundle {
-    /// Whether a file has a bundle's header, whatever state the rest is in.
-    pub fn is_in(path: &Path) -> bool {
-        File::open(path).is_ok_and(|file| Header::find(&file).is_some())
+    /// Whether an executable has been made by `irtool build`, whatever state its bundle is in.
+    pub fn is_in(executable: &File) -> bool {
+        elf::has_headers_last(executable)
     }
 
     /// Opens a built executable or a bare bundle. It fails if the file is damaged, or is for another runtime.
     pub fn open(path: &Path) -> Result<Bundle> {
         let name = path.display();
         let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
-        Bundle::of_file(file.into()).with_context(|| name.to_string())
+        Bundle::of_file(file).with_context(|| name.to_string())
     }
 
-    fn of_file(file: Arc<File>) -> Result<Bundle> {
+    /// As [`Bundle::open`], but an error does not name the file.
+    pub fn of_file(file: File) -> Result<Bundle> {
+        let file = Arc::new(file);
         let Header { length, index } =
             Header::find(&file).context("this file holds no program that `irtool build` has written, or is damaged")?;
         let actual = file.metadata()?.len();

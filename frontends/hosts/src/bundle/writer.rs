@@ -18,7 +18,7 @@ pub struct BundleContents {
     pub lean: Option<Artifact>,
     /// A file for [`RunOptions::packed_assets`](crate::RunOptions::packed_assets).
     pub assets: Option<Vec<u8>>,
-    /// Whether the player runs it without a window, unless it is told otherwise.
+    /// Whether the player runs it without a window.
     pub is_headless: bool,
 }
 

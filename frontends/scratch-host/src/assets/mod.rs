@@ -6,5 +6,5 @@ mod picture;
 mod svg;
 
 pub use archive::{Archive, Folder, MAX_TOTAL, PROJECT, TooLarge, ZIP_MAGIC, is_json};
-pub use pack::pack;
+pub use pack::{lacking_costume, pack};
 pub use picture::Picture;

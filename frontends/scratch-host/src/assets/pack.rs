@@ -9,6 +9,7 @@ use zip::write::SimpleFileOptions;
 
 use super::{Archive, Picture};
 use crate::manifest::Manifest;
+use crate::render::Files;
 
 /// A zip of the files that a manifest's costumes and sounds are made from, and so without the project's scripts.
 pub fn pack(manifest: &Manifest, archive: &mut Archive) -> Result<Vec<u8>> {
@@ -26,4 +27,11 @@ pub fn pack(manifest: &Manifest, archive: &mut Archive) -> Result<Vec<u8>> {
         }
     }
     Ok(zip.finish()?.into_inner())
+}
+
+/// The name of the first costume whose file the archive does not have.
+pub fn lacking_costume(manifest: &Manifest, mut archive: Option<Archive>) -> Option<&str> {
+    let mut costumes = manifest.targets.iter().flat_map(|target| &target.costumes);
+    let lacking = costumes.find(|costume| costume.asset.as_ref().is_some_and(|asset| archive.read(asset).is_none()));
+    lacking.map(|costume| costume.name.as_str())
 }

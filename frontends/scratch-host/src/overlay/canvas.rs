@@ -5,6 +5,7 @@ use resvg::tiny_skia::{FillRule, Paint, Path, PathBuilder, PixmapMut, Transform}
 
 use super::Typesetter;
 use crate::render::Point;
+use crate::render::bubble::wrap;
 
 /// As `0xRRGGBB`.
 pub type Colour = u32;
@@ -55,6 +56,11 @@ pub struct TextStyle {
 impl TextStyle {
     pub fn width(&self, text: &str, typesetter: &mut Typesetter) -> f64 {
         self.size * typesetter.width(text, self.is_bold)
+    }
+
+    /// Breaks a text into lines that are no wider than `width`.
+    pub fn wrap(&self, text: &str, width: f64, typesetter: &mut Typesetter) -> Vec<String> {
+        wrap(text, |line| self.width(line, typesetter) <= width)
     }
 }
 

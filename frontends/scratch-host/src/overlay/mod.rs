@@ -17,6 +17,8 @@ use crate::render::{Fonts, Point, blend_span};
 
 /// Monitors that have never been placed go in a column, this far from each other and from the edge.
 const MARGIN: f64 = 5.0;
+/// Of the strip in which a press takes hold of a list's scrollbar.
+const SCROLLBAR_WIDTH: f64 = 10.0;
 
 /// The monitors of one frame. Each is drawn anew only when it has changed.
 pub struct Overlay {
@@ -37,6 +39,7 @@ pub enum Hit {
     /// With the monitor's [index](MonitorView::index).
     Slider(usize),
     List(usize),
+    Scrollbar(usize),
     Other,
 }
 
@@ -85,9 +88,18 @@ impl Overlay {
         let Shown { view, area, .. } = self.shown.iter().rfind(|shown| shown.area.contains(point))?;
         Some(match view.layout.style {
             Style::Slider { .. } if point[1] >= area.top + monitors::LINE_HEIGHT => Hit::Slider(view.index),
+            Style::List { .. } if point[0] >= area.left + area.width - SCROLLBAR_WIDTH => Hit::Scrollbar(view.index),
             Style::List { .. } => Hit::List(view.index),
             _ => Hit::Other,
         })
+    }
+
+    /// The row that a list starts with when its scrollbar is dragged to `y`. None if that list is no longer shown.
+    pub fn row_at(&self, monitor: usize, y: f64) -> Option<usize> {
+        let Shown { view, area, .. } = self.shown.iter().find(|shown| shown.view.index == monitor)?;
+        let Contents::Items { length, .. } = view.contents else { return None };
+        let body = area.inset(0.0, monitors::LINE_HEIGHT);
+        Some(((y - body.top) / body.height * length as f64) as usize)
     }
 
     /// What it means to drag a monitor's slider to `x`. None if that slider is no longer shown.

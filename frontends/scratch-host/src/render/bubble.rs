@@ -47,15 +47,14 @@ fn width_of(line: &str, fonts: Fonts) -> f64 {
 }
 
 /// Breaks between words, and within one that is wider than a line.
-fn lines_of(text: &str, fonts: Fonts) -> Vec<String> {
-    let width_of = |line: &str| width_of(line, fonts);
+pub fn wrap(text: &str, mut fits: impl FnMut(&str) -> bool) -> Vec<String> {
     let (mut lines, mut start) = (vec![String::new()], 0);
     for (end, kind) in linebreaks(text) {
         let word = text[std::mem::replace(&mut start, end)..end].trim_end_matches('\n');
-        let pieces = if width_of(word) > LINE_WIDTH { word.split_inclusive(|_| true).collect() } else { vec![word] };
+        let pieces = if fits(word) { vec![word] } else { word.split_inclusive(|_| true).collect() };
         for piece in pieces {
             match lines.last_mut() {
-                Some(line) if line.is_empty() || width_of(&format!("{line}{piece}")) <= LINE_WIDTH => *line += piece,
+                Some(line) if line.is_empty() || fits(&format!("{line}{piece}")) => *line += piece,
                 _ => lines.push(piece.to_owned()),
             }
         }
@@ -84,7 +83,7 @@ pub struct Bubble {
 
 impl Bubble {
     pub fn new(text: &str, is_thought: bool, fonts: Fonts) -> Bubble {
-        let lines = lines_of(text, fonts);
+        let lines = wrap(text, |line| width_of(line, fonts) <= LINE_WIDTH);
         let width = lines.iter().map(|line| width_of(line, fonts)).fold(LEAST_WIDTH, f64::max);
         let size = [width, LINE_HEIGHT * lines.len() as f64].map(|side| side + 2.0 * PADDING);
         Bubble { lines, is_thought, fonts, size, pictures: Default::default() }

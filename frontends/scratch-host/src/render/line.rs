@@ -36,6 +36,13 @@ struct Segment {
 }
 
 impl Line {
+    /// Roughly how many it touches at scale 1.
+    pub fn pixels(&self) -> f64 {
+        let [[x1, y1], [x2, y2]] = self.ends;
+        let breadth = f64::from(self.width) + LANES as f64;
+        ((x2 - x1).abs() + (y2 - y1).abs() + breadth) * breadth
+    }
+
     /// Draws its part in some of the rows, and gives a rectangle around that part.
     #[inline]
     pub fn draw(&self, layer: &mut Bitmap, viewport: &Viewport, rows: &Range<usize>) -> Area {

@@ -55,6 +55,8 @@ use crate::assets::Archive;
 
 /// Past so many pixels in all, the other costumes' pictures are dropped, and made again if they are needed.
 const MAX_KEPT_PIXELS: usize = 1 << 27;
+/// While scenes are being taken, the pen is drawn whenever about so many pixels of marks are waiting.
+const MAX_UNDRAWN_PIXELS: f64 = (1 << 21) as f64;
 /// At scale 1. Larger bubbles are kept in smaller numbers.
 const MAX_BUBBLES: f64 = 512.0;
 
@@ -101,6 +103,7 @@ pub struct Renderer<F = Option<Archive>> {
     assets: F,
     pub fonts: Fonts,
     pen: PenLayer,
+    undrawn_pixels: f64,
     bubbles: FxHashMap<Words, Bubble>,
     compositor: Compositor,
     /// For each skin, whether a scene has carried its file. None until the first scene.
@@ -119,6 +122,7 @@ impl<F: Files> Renderer<F> {
             assets,
             fonts,
             pen: PenLayer::new(viewport),
+            undrawn_pixels: 0.0,
             bubbles: FxHashMap::default(),
             compositor: Compositor::default(),
             files_sent: None,
@@ -216,6 +220,7 @@ impl<F: Files> Renderer<F> {
 
     pub fn clear_pen(&mut self) {
         self.pen.restart(None);
+        self.undrawn_pixels = 0.0;
     }
 
     pub fn draw_line(&mut self, line: Line) {
@@ -229,10 +234,27 @@ impl<F: Files> Renderer<F> {
 
     #[inline]
     fn mark(&mut self, mark: Mark) {
+        if self.files_sent.is_some() {
+            self.pay_for(&mark);
+        }
         self.pen.push(mark);
         if self.pen.is_full() {
             self.draw_pen(self.edges());
             self.pen.flatten();
+        }
+    }
+
+    /// Noting a mark takes no time, so a script could make in one frame what a painter needs a minute for. Drawing heavy
+    /// marks here too makes the script wait for them, as it does in Scratch, and so its turn ends in time.
+    fn pay_for(&mut self, mark: &Mark) {
+        let pixels = match mark {
+            Mark::Line(line) => line.pixels(),
+            Mark::Stamp(look) => Placement::of(&look.pose, self.costume(look.skin)).bounds().points(),
+        };
+        self.undrawn_pixels += pixels.min(self.edges().points());
+        if self.undrawn_pixels > MAX_UNDRAWN_PIXELS {
+            self.draw_pen(self.edges());
+            self.undrawn_pixels = 0.0;
         }
     }
 

@@ -96,7 +96,7 @@ impl World<'_> {
         let Monitor { ref spec, setter: Some(setter), .. } = self.monitors[index] else { return Ok(()) };
         let Style::Slider { min, max, is_discrete } = spec.layout.style else { return Ok(()) };
         let steps_per_unit = if is_discrete { 1.0 } else { 100.0 };
-        let value = ((value * steps_per_unit).round() / steps_per_unit).min(max).max(min) + 0.0;
+        let value = ((value * steps_per_unit).round() / steps_per_unit).clamp(min.min(max), max.max(min)) + 0.0;
         let arguments = vec![self.stage[spec.target].instance.clone(), value.into()];
         self.machine.clone().call(setter, arguments, self).map(drop)
     }

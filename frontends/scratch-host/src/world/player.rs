@@ -130,6 +130,11 @@ impl Player {
         self.performance.world.clock.waits_after(self.was_busy)
     }
 
+    /// Sleeps until the next frame is due.
+    pub fn wait(&mut self) {
+        self.performance.world.clock.sleep_until_next_frame();
+    }
+
     pub fn is_turbo(&self) -> bool {
         self.performance.world.clock.is_turbo()
     }
@@ -172,6 +177,11 @@ impl Player {
     /// What an `ask` block is waiting to have answered.
     pub fn question(&self) -> Option<String> {
         self.performance.world.talk.open_question().map(|question| question.1.to_string())
+    }
+
+    /// Tells that question from an earlier one with the same words.
+    pub fn question_number(&self) -> Option<u64> {
+        self.performance.world.talk.open_question().map(|question| question.0)
     }
 
     /// Whether that question shows in a sprite's bubble. If not, it belongs above the box for the answer.
@@ -256,6 +266,12 @@ impl Player {
     pub fn scroll(&mut self, monitor: usize, rows: isize) {
         if let Some(monitor) = self.performance.world.monitors.get_mut(monitor) {
             monitor.first_row = monitor.first_row.saturating_add_signed(rows);
+        }
+    }
+
+    pub fn scroll_to(&mut self, monitor: usize, first_row: usize) {
+        if let Some(monitor) = self.performance.world.monitors.get_mut(monitor) {
+            monitor.first_row = first_row;
         }
     }
 

@@ -32,8 +32,7 @@ static PRELUDE: LazyLock<Prelude> = LazyLock::new(|| {
 /// A page of memory has 2 to this power of bytes.
 const PAGE_BITS: i64 = 16;
 
-/// The entry point that a host must call first, in a module that is not a command and has anything to do at its start.
-pub const INSTANTIATE: &str = "wasm.instantiate";
+pub const INSTANTIATE: &str = irtool_hosts::WasiRunner::INSTANTIATE;
 
 /// The global that holds a function's result at this position, which is not 0.
 pub fn result_name(position: usize) -> String {
