@@ -88,7 +88,7 @@ pub struct Play {
     /// Give the program this file as its standard input. For Scratch, replay the key presses, clicks and answers in this file of JSON lines [default: NAME.stdin or NAME.input.jsonl beside the program, if deterministic]
     #[arg(long = "input", value_name = "FILE")]
     pub events: Option<InputPath>,
-    /// Take the costumes' pictures from this project, when running IR that was lowered from it
+    /// Take the costumes and sounds from this project, when running IR that was lowered from it
     #[arg(long, value_name = "PROJECT", help_heading = "Scratch")]
     pub assets: Option<InputPath>,
     /// The arguments that are passed to the program

@@ -31,7 +31,7 @@ for (const name of ['sum', 'sum-llvm']) {
         await page.locator('#source .row', {hasText: 'print(total)'}).click();
         assert.deepEqual(await texts('#source .marked'), ['    print(total);']);
         assert.match((await texts('#ir .related')).join(), /= to_str %total\.\d+.*= print /);
-        assert.match((await texts('#code .related')).join(), /irtool_print/);
+        assert.match((await texts('#code .related')).join(), /irtool_rt_print/);
         assert.equal((await texts('#graph .related')).length, 1);
     });
 }

@@ -24,8 +24,8 @@ use irtool_scratch_host::assets::{self, Archive};
 use irtool_scratch_host::manifest::Manifest;
 pub use irtool_scratch_host::values::number;
 pub use irtool_scratch_host::{
-    Cares, Event, In, Input, Painter, Player, Primitive, Reading, Reported, RgbaImage, Scene, Speech, Voice, Waits,
-    World, declare_written, overlay,
+    Cares, Event, In, Input, Mixer, Painter, Player, Primitive, Reading, Reported, RgbaImage, Scene, Speech, Voice,
+    Waits, World, declare_written, overlay,
 };
 pub use lower::{Script, Tail};
 pub use project::Node;
