@@ -30,6 +30,37 @@ pub mod double {
     }
 }
 
+/// serde would reserve only 1 MiB, and a list of a million items would then be copied several times as it grew.
+pub mod long_list {
+    use std::marker::PhantomData;
+
+    use serde::de::{SeqAccess, Visitor};
+
+    use super::*;
+
+    struct Items<T>(PhantomData<T>);
+
+    impl<'a, T: Deserialize<'a>> Visitor<'a> for Items<T> {
+        type Value = Vec<T>;
+
+        fn expecting(&self, to: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            to.write_str("a list")
+        }
+
+        fn visit_seq<A: SeqAccess<'a>>(self, mut from: A) -> Result<Vec<T>, A::Error> {
+            let mut items = Vec::with_capacity(from.size_hint().unwrap_or_default());
+            while let Some(item) = from.next_element()? {
+                items.push(item);
+            }
+            Ok(items)
+        }
+    }
+
+    pub fn deserialize<'a, T: Deserialize<'a>, D: Deserializer<'a>>(from: D) -> Result<Vec<T>, D::Error> {
+        from.deserialize_seq(Items(PhantomData))
+    }
+}
+
 pub mod shared_slice {
     use std::sync::Arc;
 

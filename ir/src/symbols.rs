@@ -73,7 +73,7 @@ impl Access {
 pub enum Init {
     Const(Const),
     /// A new list.
-    List(Vec<Const>),
+    List(#[serde(deserialize_with = "crate::serial::long_list::deserialize")] Vec<Const>),
     /// A new record, all of whose fields have initial values. Only a global may start as one.
     Record(ShapeId),
 }

@@ -6,7 +6,7 @@
 //! | Player | An ELF executable, whose program headers come last. A bare bundle has none |
 //! | Header | [`MAGIC`], the length of the whole file, and that of the index. Each length takes eight bytes |
 //! | [`Index`] | What must be known to choose an artifact, and where each part lies |
-//! | Parts | The deflated artifacts, and the assets. Each is read only if it is needed |
+//! | Parts | The deflated artifacts, each after its inflated length, and the assets. Each is read only if it is needed |
 //! | Checksum | The CRC-32 of all the bytes before it, in four bytes |
 
 mod elf;

@@ -90,8 +90,11 @@ impl Bundle {
     }
 
     fn artifact_at(&self, range: &Range<u64>) -> Result<Artifact> {
-        let mut bytes = Vec::new();
-        DeflateDecoder::new(self.part(range)).read_to_end(&mut bytes)?;
+        let mut part = self.part(range);
+        let mut length = [0; size_of::<u64>()];
+        part.read_exact(&mut length)?;
+        let mut bytes = Vec::with_capacity(u64::from_le_bytes(length) as usize);
+        DeflateDecoder::new(part).read_to_end(&mut bytes)?;
         decode(&bytes).map_err(|reason| anyhow!(reason))
     }
 }

@@ -53,7 +53,8 @@ impl BundleContents {
 }
 
 fn deflate(artifact: &Artifact) -> Result<Vec<u8>> {
-    let mut encoder = DeflateEncoder::new(Vec::new(), Compression::default());
-    encoder.write_all(&encode(artifact))?;
+    let bytes = encode(artifact);
+    let mut encoder = DeflateEncoder::new((bytes.len() as u64).to_le_bytes().to_vec(), Compression::default());
+    encoder.write_all(&bytes)?;
     Ok(encoder.finish()?)
 }

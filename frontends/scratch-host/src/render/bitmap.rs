@@ -2,12 +2,14 @@
 
 use std::io::Cursor;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, imageops};
 
 use super::Point;
 use super::blend::mix;
+use super::gamut::Gamut;
 use super::viewport::Area;
 
 /// Red, green, blue and alpha, with the first three multiplied by the last.
@@ -25,6 +27,7 @@ pub struct Bitmap {
     pub height: usize,
     /// Row by row from the top.
     pub pixels: Vec<Pixel>,
+    gamut: OnceLock<Gamut>,
 }
 
 /// None if the header is broken, or if the file has lost its end.
@@ -48,8 +51,17 @@ pub fn measure(bytes: &[u8]) -> Option<[f64; 2]> {
 }
 
 impl Bitmap {
+    pub fn new(width: usize, height: usize, pixels: Vec<Pixel>) -> Bitmap {
+        Bitmap { width, height, pixels, gamut: OnceLock::new() }
+    }
+
     pub fn blank(width: usize, height: usize) -> Bitmap {
-        Bitmap { width, height, pixels: vec![CLEAR; width * height] }
+        Bitmap::new(width, height, vec![CLEAR; width * height])
+    }
+
+    /// It is worked out once, and so is only for a bitmap that changes no more.
+    pub fn gamut(&self) -> Gamut {
+        *self.gamut.get_or_init(|| Gamut::around(&self.pixels))
     }
 
     /// Scratch doubles a picture that has only one pixel to the stage's unit.
@@ -64,7 +76,7 @@ impl Bitmap {
             image = imageops::resize(&image, 2 * image.width(), 2 * image.height(), imageops::FilterType::Nearest);
         }
         let pixels = image.pixels().map(|&image::Rgba([r, g, b, a])| [times(r, a), times(g, a), times(b, a), a]);
-        Some(Bitmap { width: image.width() as usize, height: image.height() as usize, pixels: pixels.collect() })
+        Some(Bitmap::new(image.width() as usize, image.height() as usize, pixels.collect()))
     }
 
     #[inline]

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use super::bitmap::{CLEAR, Pixel};
+use super::gamut::Gamut;
 use super::geometry::single;
 use super::viewport::Area;
 use super::{Bitmap, Effects, Placement, Point, Rect};
@@ -24,6 +25,8 @@ pub struct Figure {
     last_tint: Cell<(Pixel, Pixel)>,
     /// Whether its pixels run into each other.
     pub(super) smooth: bool,
+    /// Whether its bitmap is a costume's, which never changes.
+    is_costume: bool,
 }
 
 /// Two figures that exist at once and have the same key look the same.
@@ -55,13 +58,17 @@ impl Figure {
             tints,
             last_tint: Cell::default(),
             smooth,
+            is_costume: true,
         }
     }
 
     /// With pixels of a width and height in the stage's units.
     pub fn upright(bitmap: Arc<Bitmap>, top_left: Point, pixel_size: [f64; 2]) -> Figure {
         let size = [bitmap.width as f64 * pixel_size[0], bitmap.height as f64 * pixel_size[1]];
-        Figure::new(bitmap, Placement::upright(size, top_left), Effects::default(), false)
+        Figure {
+            is_costume: false,
+            ..Figure::new(bitmap, Placement::upright(size, top_left), Effects::default(), false)
+        }
     }
 
     pub fn without_ghost(self) -> Figure {
@@ -102,6 +109,11 @@ impl Figure {
             self.last_tint.set((pixel, self.effects.tint(pixel)));
         }
         if self.tints { self.last_tint.get().1 } else { pixel }
+    }
+
+    /// It holds every [colour](Figure::colour_at) that the figure has.
+    pub fn gamut(&self) -> Gamut {
+        if self.is_costume && !self.tints { self.bitmap.gamut() } else { Gamut::ALL }
     }
 
     /// True only if it [touches](Figure::touches) no point of a rectangle.

@@ -5,10 +5,10 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x4, i32x4, u32x4};
 
+use super::Point;
 use super::bitmap::{CLEAR, Pixel, between};
 use super::blend::{Pixels, fill_span};
 use super::viewport::{Area, Viewport, intersection};
-use super::{Bitmap, Point};
 
 /// So many pixels are shaded at once.
 const LANES: usize = 4;
@@ -20,6 +20,20 @@ pub struct Line {
     pub ends: [Point; 2],
     pub width: f32,
     pub colour: Pixel,
+}
+
+/// Some whole rows of a picture.
+pub struct Strip<'a> {
+    pub pixels: &'a mut [Pixel],
+    pub first_row: usize,
+    pub width: usize,
+}
+
+impl Strip<'_> {
+    #[inline]
+    fn row_mut(&mut self, row: usize) -> &mut [Pixel] {
+        &mut self.pixels[(row - self.first_row) * self.width..][..self.width]
+    }
 }
 
 /// A line in the coordinates of a picture, where the middles of pixels are whole numbers.
@@ -43,9 +57,9 @@ impl Line {
         ((x2 - x1).abs() + (y2 - y1).abs() + breadth) * breadth
     }
 
-    /// Draws its part in some of the rows, and gives a rectangle around that part.
+    /// Draws its part in a strip of the viewport, and gives a rectangle around that part.
     #[inline]
-    pub fn draw(&self, layer: &mut Bitmap, viewport: &Viewport, rows: &Range<usize>) -> Area {
+    pub fn draw(&self, layer: &mut Strip<'_>, viewport: &Viewport) -> Area {
         // Scratch moves these two widths onto the pixels, where they are sharp.
         let nudge = if self.width == 1.0 || self.width == 3.0 { 0.5 } else { 0.0 };
         let [start, end] = self.ends.map(|[x, y]| {
@@ -56,7 +70,8 @@ impl Line {
         let extent = |axis: usize, margin: f64, limit: usize| {
             between(start[axis].min(end[axis]) - margin, start[axis].max(end[axis]) + margin, limit)
         };
-        let rows = intersection(&extent(1, reach, layer.height), rows);
+        let end_of_strip = layer.first_row + layer.pixels.len() / layer.width;
+        let rows = intersection(&extent(1, reach, viewport.height), &(layer.first_row..end_of_strip));
         if rows.is_empty() {
             return Area::default();
         }
@@ -69,7 +84,7 @@ impl Line {
         }
         let along = if length > 0.0 { [dx / length, dy / length] } else { [1.0, 0.0] };
         let segment = Segment { start, along, length, reach, colour: self.colour };
-        let body = intersection(&extent(1, -reach, layer.height), &rows);
+        let body = intersection(&extent(1, -reach, viewport.height), &rows);
         let body = if body.is_empty() { rows.end..rows.end } else { body };
         dispatch!(Level::new(), simd => {
             segment.draw_caps(simd, layer, (rows.start..body.start).chain(body.end..rows.end));
@@ -82,7 +97,7 @@ impl Line {
 impl Segment {
     /// For the rows that the round ends reach.
     #[inline(always)]
-    fn draw_caps<S: Simd>(&self, simd: S, layer: &mut Bitmap, rows: impl Iterator<Item = usize>) {
+    fn draw_caps<S: Simd>(&self, simd: S, layer: &mut Strip<'_>, rows: impl Iterator<Item = usize>) {
         let is_filled = self.reach >= LEAST_FILLED_REACH;
         for row in rows {
             let touched = self.columns(row, self.reach, layer.width);
@@ -93,7 +108,7 @@ impl Segment {
 
     /// For the rows between the ends, which meet only the two straight sides.
     #[inline(always)]
-    fn draw_body<S: Simd>(&self, simd: S, layer: &mut Bitmap, rows: Range<usize>) {
+    fn draw_body<S: Simd>(&self, simd: S, layer: &mut Strip<'_>, rows: Range<usize>) {
         if rows.is_empty() {
             return;
         }

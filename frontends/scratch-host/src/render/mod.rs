@@ -15,6 +15,7 @@ mod effects;
 pub mod fence;
 mod figure;
 mod fonts;
+mod gamut;
 mod geometry;
 mod line;
 mod outline;

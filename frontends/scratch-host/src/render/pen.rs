@@ -3,11 +3,13 @@
 //! The log stays after it is drawn, so that it can be replayed at another scale and sent to a painter. When it is full
 //! it is flattened: the bitmap becomes the base on which a new log begins.
 
+use std::num::NonZero;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::bitmap::{CLEAR, Pixel};
 use super::blend::blend_span;
+use super::line::Strip;
 use super::raster::Raster;
 use super::region::Region;
 use super::viewport::{Area, Viewport, intersection};
@@ -19,11 +21,20 @@ const MAX_MARKS: usize = 1 << 18;
 const MAX_REPLAYED_AREA: f64 = (1 << 28) as f64;
 /// The rows catch up in bands of this height.
 const BAND_HEIGHT: usize = 8;
+/// So many lines in a row are worth starting threads for, each of which draws at least so many rows.
+const MANY_LINES: usize = 4096;
+const LEAST_PART_HEIGHT: usize = 64;
 
 #[derive(Clone)]
 pub enum Mark {
     Line(Line),
     Stamp(Box<Look>),
+}
+
+impl Mark {
+    fn line(&self) -> Option<&Line> {
+        if let Mark::Line(line) = self { Some(line) } else { None }
+    }
 }
 
 /// What has happened to a layer, as its copy needs to know it.
@@ -151,27 +162,24 @@ impl PenLayer {
     fn draw_from(&mut self, first_mark: usize, rows: Range<usize>, mut stamp: impl FnMut(&Look) -> Raster) {
         let within = Area { rows, ..self.viewport.whole() };
         let bitmap = writable(&mut self.bitmap, &self.viewport);
-        let mut changed = Region::empty(&self.viewport);
+        let mut change = Change::none(&self.viewport);
         let mut scratch = Vec::new();
-        for mark in &self.log[first_mark..] {
-            match mark {
-                Mark::Line(line) => {
-                    let area = line.draw(bitmap, &self.viewport, &within.rows);
-                    let breadth = (f64::from(line.width) * self.viewport.scale) as usize;
-                    self.work += area.pixels().min((area.columns.len() + area.rows.len()) * breadth);
-                    changed.add(&area);
-                }
-                Mark::Stamp(look) => {
-                    let mut raster = stamp(look);
-                    raster.paint(&mut bitmap.pixels, &within, &mut scratch);
-                    let area = Area { rows: intersection(&raster.area.rows, &within.rows), ..raster.area };
-                    self.work += area.pixels();
-                    changed.add(&area);
-                }
+        for run in self.log[first_mark..].chunk_by(|a, b| a.line().is_some() && b.line().is_some()) {
+            if let [Mark::Stamp(look)] = run {
+                let mut raster = stamp(look);
+                raster.paint(&mut bitmap.pixels, &within, &mut scratch);
+                let area = Area { rows: intersection(&raster.area.rows, &within.rows), ..raster.area };
+                change.add(&area, area.pixels());
+            } else {
+                let (width, rows) = (bitmap.width, intersection(&within.rows, &(0..bitmap.height)));
+                let pixels = &mut bitmap.pixels[rows.start * width..rows.end * width];
+                let draw = if run.len() < MANY_LINES { draw_lines } else { draw_lines_in_parallel };
+                draw(run, Strip { pixels, first_row: rows.start, width }, &self.viewport, &mut change);
             }
         }
-        self.inked.merge(&changed);
-        self.damage.merge(&changed);
+        self.work += change.work;
+        self.inked.merge(&change.region);
+        self.damage.merge(&change.region);
     }
 
     fn reset_bitmap(&mut self) {
@@ -212,6 +220,57 @@ impl PenLayer {
     }
 }
 
+/// What drawing some marks has done.
+struct Change {
+    region: Region,
+    /// Roughly how many pixels it has taken.
+    work: usize,
+}
+
+impl Change {
+    fn none(viewport: &Viewport) -> Change {
+        Change { region: Region::empty(viewport), work: 0 }
+    }
+
+    fn add(&mut self, area: &Area, work: usize) {
+        self.region.add(area);
+        self.work += work;
+    }
+}
+
+fn draw_lines(marks: &[Mark], mut strip: Strip<'_>, viewport: &Viewport, change: &mut Change) {
+    for line in marks.iter().filter_map(Mark::line) {
+        let area = line.draw(&mut strip, viewport);
+        let breadth = (f64::from(line.width) * viewport.scale) as usize;
+        change.add(&area, area.pixels().min((area.columns.len() + area.rows.len()) * breadth));
+    }
+}
+
+/// Rows do not depend on each other, so each core takes a part of the strip.
+fn draw_lines_in_parallel(marks: &[Mark], strip: Strip<'_>, viewport: &Viewport, change: &mut Change) {
+    let Strip { pixels, first_row, width } = strip;
+    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+    let height = (pixels.len() / width).div_ceil(cores).max(LEAST_PART_HEIGHT);
+    let helpers = pixels.len().div_ceil(height * width).saturating_sub(1);
+    let parts = pixels.chunks_mut(height * width).zip((first_row..).step_by(height));
+    let (parts, change) = (Mutex::new(parts), Mutex::new(change));
+    let work = || {
+        let next_part = || parts.lock().expect("no thread panics with the lock").next();
+        while let Some((pixels, first_row)) = next_part() {
+            let mut own = Change::none(viewport);
+            draw_lines(marks, Strip { pixels, first_row, width }, viewport, &mut own);
+            let mut change = change.lock().expect("no thread panics with the lock");
+            change.region.merge(&own.region);
+            change.work += own.work;
+        }
+    };
+    std::thread::scope(|scope| {
+        // If the system refuses a thread, this one does that part too.
+        (0..helpers).for_each(|_| _ = std::thread::Builder::new().spawn_scoped(scope, work));
+        work();
+    });
+}
+
 fn writable<'a>(bitmap: &'a mut Arc<Bitmap>, viewport: &Viewport) -> &'a mut Bitmap {
     if bitmap.pixels.is_empty() {
         *bitmap = Bitmap::blank(viewport.width, viewport.height).into();
@@ -226,5 +285,27 @@ fn resample(base: &Arc<Bitmap>, viewport: &Viewport) -> Arc<Bitmap> {
     }
     let middles = |side: usize| (0..side).map(move |index| (index as f64 + 0.5) / side as f64);
     let pixels = middles(height).flat_map(|v| middles(width).map(move |u| base.sample([u, v], true)));
-    Bitmap { width, height, pixels: pixels.collect() }.into()
+    Bitmap::new(width, height, pixels.collect()).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::Rect;
+    use super::*;
+
+    #[test]
+    fn lines_look_the_same_drawn_at_once_and_one_by_one() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let viewport = Viewport::new(Rect::centred([100.0, 150.0]), 1.0);
+        let [mut at_once, mut one_by_one] = [viewport; 2].map(PenLayer::new);
+        for _ in 0..MANY_LINES {
+            let ends = [[0; 2]; 2].map(|end| end.map(|_| random.f64() * 200.0 - 100.0));
+            let line = Line { ends, width: random.f32() * 9.0, colour: [random.u8(..40), 0, random.u8(..40), 40] };
+            at_once.push(Mark::Line(line));
+            one_by_one.push(Mark::Line(line));
+            one_by_one.draw(0..viewport.height, |_| unreachable!());
+        }
+        at_once.draw(0..viewport.height, |_| unreachable!());
+        assert!(at_once.bitmap.pixels == one_by_one.bitmap.pixels && !at_once.bitmap.pixels.contains(&CLEAR));
+    }
 }

@@ -1,11 +1,12 @@
 //! Whether a figure touches another, or a colour, at any whole point of a rectangle.
 //!
 //! The answers are those of testing every point. The search halves the rectangle recursively, as Warnock's algorithm
-//! does, and sets aside each figure that is clear, flat or hidden in a part. So single points are tested only near the
-//! edges of shapes, and in pictures that have no flat colour.
+//! does, and sets aside each figure that is clear, flat or hidden in a part. It also skips a part whose colours cannot
+//! blend to the one sought. So single points are tested only near the edges of shapes, and in pictures with no flat colour.
 
 use super::bitmap::{CLEAR, Pixel, WHITE};
 use super::colour::to_byte;
+use super::gamut::Gamut;
 use super::{Figure, Point, Rect};
 use crate::settings::MAX_SIDE;
 
@@ -71,13 +72,28 @@ impl ColourSearch<'_> {
         let stack = visible_in(stack, area);
         let shows = |point| is_like(&composite(&stack, point), self.colour, TOUCHED_BITS);
         let is_flat = stack.iter().all(|cover| matches!(cover, Cover::Flat(_)));
-        if is_flat && !shows([area.left, area.top]) {
+        let is_possible = if is_flat { shows([area.left, area.top]) } else { self.may_show(&stack) };
+        if !is_possible {
             false
         } else if area.points() > LEAF_POINTS {
             area.halves().into_iter().any(|half| self.search(&stack, half))
         } else {
             area.any_point(|point| shows(point) && self.counts(point))
         }
+    }
+
+    fn may_show(&self, stack: &[Cover<'_>]) -> bool {
+        let gamuts = stack.iter().map(|cover| match cover {
+            Cover::Flat(pixel) => Gamut::of(*pixel),
+            Cover::Varied(figure) => figure.gamut(),
+        });
+        let is_opaque = matches!(stack.last(), Some(Cover::Flat([.., 255])));
+        let ground = if is_opaque { Gamut::EMPTY } else { Gamut::of(WHITE) };
+        let wanted = [0, 1, 2].map(|channel| {
+            let ignored = u8::MAX >> TOUCHED_BITS[channel];
+            self.colour[channel] & !ignored..=self.colour[channel] | ignored
+        });
+        gamuts.fold(ground, Gamut::union).may_blend_to(&wanted, stack.len() + 1)
     }
 
     fn is_own_colour(&self, pixel: Pixel) -> bool {
@@ -141,4 +157,54 @@ fn composite(stack: &[Cover<'_>], point: Point) -> [u8; 3] {
     }
     add(WHITE, clearness);
     sum
+}
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+
+    use super::super::blend::scaled;
+    use super::super::{Bitmap, Effects, Placement};
+    use super::*;
+    use crate::manifest::{Costume, Pose, Rotation};
+
+    /// Blocks of one colour, at several opacities, in any place and direction.
+    fn figure(random: &mut Rng) -> Figure {
+        let colour = [random.u8(..), random.u8(..), random.u8(..), 255];
+        let shades = [CLEAR, colour, colour, scaled(colour, random.u8(..))];
+        let blocks: Vec<Pixel> = (0..16).map(|_| shades[random.usize(..4)]).collect();
+        let pixels = (0..32 * 32).map(|index| blocks[index / 256 * 4 + index % 32 / 8]).collect();
+        let costume = Costume { name: String::new(), size: [32.0; 2], centre: [16.0; 2], vector: false, asset: None };
+        let [x, y, direction] = [20, 20, 180].map(|most| random.i32(-most..most).into());
+        let (size, rotation) = (random.u8(30..200).into(), Rotation::AllAround);
+        let pose = Pose { x, y, direction, size, rotation, visible: true, draggable: false, costume: 0, volume: 0.0 };
+        Figure::new(
+            Bitmap::new(32, 32, pixels).into(),
+            Placement::of(&pose, &costume),
+            Effects::default(),
+            random.bool(),
+        )
+    }
+
+    #[test]
+    fn a_search_gives_what_testing_every_point_does() {
+        let mut random = Rng::with_seed(1);
+        let area = Rect::centred([40.0; 2]);
+        let mut found = 0;
+        for _ in 0..2000 {
+            let own = figure(&mut random);
+            let others: Vec<Figure> = (0..random.usize(1..5)).map(|_| figure(&mut random)).collect();
+            let touches = |point| own.touches(point) && others.iter().any(|other| other.touches(point));
+            assert_eq!(touches_any(&own, &others, area), area.any_point(touches));
+
+            let stack: Vec<Cover<'_>> = others.iter().map(Cover::Varied).collect();
+            let shown = composite(&stack, [0; 2].map(|_| random.i32(-20..20).into()));
+            let colour = shown.map(|level| level.saturating_add_signed(random.i8(-4..4)));
+            let shows = |point| own.touches(point) && is_like(&composite(&stack, point), &colour, TOUCHED_BITS);
+            let expected = area.any_point(shows);
+            assert_eq!(touches_colour(&own, None, &others, &colour, area), expected);
+            found += usize::from(expected);
+        }
+        assert!((200..1800).contains(&found), "{found}");
+    }
 }
