@@ -61,8 +61,9 @@ pub fn build(toolchain: &Toolchain, arguments: &Build) -> Result<()> {
     let name = files::name_of(&arguments.input.file);
     let (mut program, source) = arguments.input.load_for(&arguments.passes, toolchain)?;
     let has_start = program.module.main().is_some() || is_scratch(program.module.host.as_ref());
-    let is_plug_in = toolchain.host_of(&program.module)?.player().is_none();
-    ensure!(has_start || is_plug_in || arguments.no_player, "{name}: there is no @main, or exported `_start`, to run");
+    let host = toolchain.host_of(&program.module).with_context(|| name.clone())?;
+    let is_plug_in = host.player().is_none();
+    ensure!(has_start || is_plug_in || arguments.no_player, "{name}: {}", host.runner().why_no_main());
     let assets = arguments.assets.as_deref().map(files::read).transpose()?.or(program.trusted.then_some(source));
     if !program.trusted
         && let Some(costume) = Scratch::lacking_costume(&program.module, assets.as_ref())?

@@ -90,11 +90,17 @@ fn a_profile_is_applied() {
 fn what_cannot_be_built_is_refused() {
     let library = b"func @f() -> int {\n return 1\n}";
     let foreign = b"extern @g() -> int io\nfunc @main() -> int {\n %0: int = call @g()\n return %0\n}";
-    let folder = Folder::with(&[("a.tiny", ECHO), ("library.ir", library), ("foreign.ir", foreign)]);
+    let folder = Folder::with(&[
+        ("a.tiny", ECHO),
+        ("library.ir", library),
+        ("library.wat", b"(module)"),
+        ("foreign.ir", foreign),
+    ]);
     folder.assert_fails("build a.tiny --backend interp -o a", 2, &["needs a native back end"]);
     folder.assert_fails("build a.tiny -o b.sb3", 2, &["would pass for a source file"]);
     folder.assert_fails("build a.tiny -o b.o", 2, &["makes an object file"]);
     folder.assert_fails("build library.ir -o a", 1, &["no @main"]);
+    folder.assert_fails("build library.wat -o a", 1, &["library.wat: the module exports no function `_start`"]);
     folder.assert_fails("build foreign.ir -o a", 1, &["offers no extern @g"]);
     assert!(!folder.path("a").exists());
 }

@@ -68,10 +68,12 @@ pub struct RunReport {
     pub recorded_input: Option<String>,
 }
 
+pub(crate) const NO_MAIN: &str = "there is no @main to run";
+
 /// Reads the arguments by the types of `@main`'s parameters, and runs it with a host that has only the standard streams.
 pub(crate) fn run_plainly(machine: &Machine, options: &RunOptions, output: &mut dyn Write) -> Result<RunReport> {
     let image = machine.image();
-    let main = image.main().context("there is no @main to run")?;
+    let main = image.main().context(NO_MAIN)?;
     let params = &image.symbols.funcs[main].signature.params;
     ensure!(params.len() == options.arguments.len(), "@main takes {} argument(s), after `--`", params.len());
     let read = |(text, &typ): (&String, &Type)| {
@@ -102,7 +104,7 @@ pub fn call_main(
         "only a Scratch project has a stage to take pictures of"
     );
     ensure!(options.sound_recording.is_none(), "only a Scratch project has sound to record");
-    let ending = machine.call(image.main().context("there is no @main to run")?, arguments, host);
+    let ending = machine.call(image.main().context(NO_MAIN)?, arguments, host);
     let result = ending.as_ref().map_or_else(
         |trap| (trap.cause() == Cause::Interruption).then_some(Value::UNIT),
         |result| Some(result.clone()),

@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use irtool_ir::HostSection;
 use irtool_runtime::{Extern, Machine};
 
-use crate::run::run_plainly;
+use crate::run::{NO_MAIN, run_plainly};
 use crate::{BrilRunner, RunOptions, RunReport, TinyRunner, WasiRunner};
 
 /// Runs the compiled programs of one language.
@@ -21,6 +21,11 @@ pub trait Runner {
     /// An error means that the program could not be started; a trap is in the report.
     fn run(&self, machine: &Rc<Machine>, options: &RunOptions, output: &mut dyn Write) -> Result<RunReport> {
         run_plainly(machine, options, output)
+    }
+
+    /// The error for a module that has no `@main`, in the terms of the language.
+    fn why_no_main(&self) -> &'static str {
+        NO_MAIN
     }
 
     /// Whether a run with these options can use the program's *lean* variant, from which the front end has removed

@@ -47,8 +47,12 @@ impl Runner for WasiRunner {
         &EXTERNS
     }
 
+    fn why_no_main(&self) -> &'static str {
+        "the module exports no function `_start` to run"
+    }
+
     fn run(&self, machine: &Rc<Machine>, options: &RunOptions, output: &mut dyn Write) -> Result<RunReport> {
-        ensure!(machine.image().main().is_some(), "the module exports no function `_start` to run");
+        ensure!(machine.image().main().is_some(), self.why_no_main());
         let mut host = WasiHost::new(machine, options, output);
         let report = call_main(machine, Vec::new(), options, &mut host)?;
         Ok(match host.exit_status {
