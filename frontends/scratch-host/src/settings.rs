@@ -1,6 +1,6 @@
 //! The settings that TurboWarp stores in a project: frame rate, turbo mode, stage size, fencing and limits.
 //!
-//! They are one line of a comment on the stage: a JSON object that may hold `Infinity`, followed by [`MARKER`]. The host
+//! They are one line of a comment on the stage: a JSON object that may hold `Infinity`, followed by `MARKER`. The host
 //! section keeps what the project asks for, and a run [bounds](Settings::bounded) that, since either may be hostile.
 
 use indexmap::IndexMap;
